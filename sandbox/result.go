@@ -1,0 +1,82 @@
+package sandbox
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Status is the verdict on a program.
+type Status string
+
+// The verdicts.
+const (
+	StatusOK          Status = "ok"           // exit code 0
+	StatusError       Status = "error"        // another exit code
+	StatusTimeout     Status = "timeout"      // stopped at the time limit
+	StatusMemoryLimit Status = "memory_limit" // killed at the memory limit
+	StatusOutputLimit Status = "output_limit" // printed more than the cap
+	StatusKilled      Status = "killed"       // ended by another signal
+)
+
+// Cleanup is what is known of a container's removal.
+type Cleanup string
+
+// The states of a removal.
+const (
+	CleanupUnchecked Cleanup = ""          // the caller did not wait, or the container lives on
+	CleanupConfirmed Cleanup = "confirmed" // the engine answered that the container does not exist
+	CleanupFailed    Cleanup = "failed"    // the engine did not say so; the removal is being retried
+)
+
+// Result is how a program ended and what it left.
+type Result struct {
+	Status Status
+	// Stdout and Stderr are the bytes that the program wrote, up to the cap, whatever ended it.
+	Stdout, Stderr string
+	ExitCode       int    // the program's own, or -1 if it had none
+	Signal         string // such as "SIGSEGV", if a signal ended it
+
+	TimedOut      bool
+	OutputLimited bool
+	OOMKilled     bool // some process of the run was killed for memory, perhaps only a child
+
+	Files        []File   // the new or changed regular files under /work, by name
+	FilesOmitted []string // those left behind: over a limit, or with a name that is not safe
+	Hint         string   // advice from brz, such as the profile that has a missing module
+
+	Duration   time.Duration // from the program's start to its end
+	Queued     time.Duration // the wait for a slot and a container
+	CPU        time.Duration // summed over all its processes
+	PeakMemory int64         // the largest process's resident size, in bytes
+
+	Container string // the container's name
+	Image     string // the image's id
+	Cleanup   Cleanup
+
+	// Value is the repr of a session call's last expression; "" for a statement or None.
+	Value string
+	// StateLost says that a session's interpreter died, and its variables with it.
+	StateLost bool
+}
+
+// Passes reports whether the program succeeded and printed the expected text,
+// but for whitespace at the ends of lines and at the end of the text.
+func (r Result) Passes(expectedStdout string) bool {
+	return r.Status == StatusOK && slices.Equal(trimmedLines(r.Stdout), trimmedLines(expectedStdout))
+}
+
+func trimmedLines(text string) []string {
+	const space = " \t\r\n\v\f"
+	lines := strings.Split(strings.TrimRight(text, space), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, space)
+	}
+	return lines
+}
+
+// Outcome is one run of a batch: a Result, or in Err the reason why brz could not make that run.
+type Outcome struct {
+	Result
+	Err error
+}
