@@ -1,0 +1,48 @@
+package pki
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+)
+
+const optIn = "or, on a private network or behind a proxy that ends TLS, set BRZ_ALLOW_PLAIN_HTTP=true"
+
+// CheckListen refuses to serve plain HTTP off loopback, unless BRZ_ALLOW_PLAIN_HTTP allows it.
+func CheckListen(address string, config *tls.Config, allowPlain bool) error {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return fmt.Errorf("BRZ_LISTEN must be a host and a port, such as 127.0.0.1:8080: %w", err)
+	}
+	if config != nil || allowPlain || IsLoopback(host) {
+		return nil
+	}
+	return fmt.Errorf("BRZ_LISTEN is %s, which other hosts can reach, and there is no TLS: "+
+		"set BRZ_TLS_CERT and BRZ_TLS_KEY (`brz init` writes them), %s", address, optIn)
+}
+
+// CheckWorkerURL refuses to send the worker's token in plain HTTP off loopback, unless
+// BRZ_ALLOW_PLAIN_HTTP allows it, and refuses TLS settings that the URL would leave unused.
+func CheckWorkerURL(workerURL string, config *tls.Config, allowPlain bool) error {
+	parsed, err := url.Parse(workerURL)
+	switch {
+	case err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
+		return errors.New("BRZ_WORKER_URL must be a URL such as https://10.0.0.4:8081")
+	case parsed.Scheme == "https" || allowPlain:
+		return nil
+	case config != nil:
+		return fmt.Errorf("BRZ_WORKER_URL starts with http://, so the TLS settings would go unused: use https://%s", parsed.Host)
+	case !IsLoopback(parsed.Hostname()):
+		return fmt.Errorf("BRZ_WORKER_URL would send the token to %s without TLS: "+
+			"use https:// with the files that `brz init` writes, %s", parsed.Host, optIn)
+	}
+	return nil
+}
+
+// IsLoopback reports whether a host name or an IP address is this machine's alone.
+func IsLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
