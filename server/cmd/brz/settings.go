@@ -1,0 +1,62 @@
+package main
+
+import (
+	"github.com/blast-radius-zero/brz/server/internal/setting"
+	"github.com/blast-radius-zero/brz/server/internal/units"
+)
+
+// settings is all that brz reads from the environment; docs/settings.md explains each.
+// A tag has the whole name, since with a prefix envconfig falls back to the bare one.
+// A secret can also come from NAME_FILE, and no child process inherits it.
+type settings struct {
+	// The commands' gateway.
+	URL    setting.URL `envconfig:"BRZ_URL"`
+	APIKey string      `envconfig:"BRZ_API_KEY" secret:"true"`
+	CA     string      `envconfig:"BRZ_CA"`
+
+	// The sandbox.
+	Docker            setting.Words    `envconfig:"BRZ_DOCKER" default:"docker"`
+	Runtime           string           `envconfig:"BRZ_RUNTIME"`
+	Profiles          setting.List     `envconfig:"BRZ_PROFILES"`
+	ProfileFile       string           `envconfig:"BRZ_PROFILE_FILE"`
+	NoPull            setting.Switch   `envconfig:"BRZ_NO_PULL"`
+	Concurrency       setting.Count    `envconfig:"BRZ_CONCURRENCY"`
+	Queue             setting.Capacity `envconfig:"BRZ_QUEUE"`
+	Pool              setting.Capacity `envconfig:"BRZ_POOL"`
+	ReuseKeys         setting.List     `envconfig:"BRZ_REUSE_KEYS"`
+	WorkerName        setting.Name     `envconfig:"BRZ_WORKER_NAME"`
+	SessionIdle       setting.Period   `envconfig:"BRZ_SESSION_IDLE"`
+	SessionLifetime   setting.Period   `envconfig:"BRZ_SESSION_LIFETIME"`
+	MaxSessions       setting.Count    `envconfig:"BRZ_MAX_SESSIONS"`
+	MaxSessionsPerKey setting.Count    `envconfig:"BRZ_MAX_SESSIONS_PER_KEY"`
+
+	// The model.
+	InferenceURL     setting.URL         `envconfig:"BRZ_INFERENCE_URL"`
+	InferenceKey     string              `envconfig:"BRZ_INFERENCE_KEY" secret:"true"`
+	VultrKey         string              `envconfig:"VULTR_INFERENCE_API_KEY" secret:"true"`
+	InferenceTimeout setting.Period      `envconfig:"BRZ_INFERENCE_TIMEOUT"`
+	Model            string              `envconfig:"BRZ_MODEL"`
+	MaxTokens        setting.Count       `envconfig:"BRZ_MAX_TOKENS"`
+	Temperature      setting.Temperature `envconfig:"BRZ_TEMPERATURE"`
+	ReasoningEffort  string              `envconfig:"BRZ_REASONING_EFFORT"`
+	Previews         setting.Switch      `envconfig:"BRZ_PREVIEWS" default:"true"`
+
+	// Every server.
+	Listen         setting.Address  `envconfig:"BRZ_LISTEN"`
+	LogLevel       setting.LogLevel `envconfig:"BRZ_LOG_LEVEL"`
+	DrainDelay     units.Duration   `envconfig:"BRZ_DRAIN_DELAY"`
+	DrainTimeout   setting.Period   `envconfig:"BRZ_DRAIN_TIMEOUT" default:"150s"`
+	TLSCert        string           `envconfig:"BRZ_TLS_CERT"`
+	TLSKey         string           `envconfig:"BRZ_TLS_KEY"`
+	TLSClientCA    string           `envconfig:"BRZ_TLS_CLIENT_CA"`
+	AllowPlainHTTP setting.Switch   `envconfig:"BRZ_ALLOW_PLAIN_HTTP"`
+
+	// The gateway, and its worker.
+	APIKeys     setting.Keys  `envconfig:"BRZ_API_KEYS" secret:"true"`
+	WorkerURL   setting.URL   `envconfig:"BRZ_WORKER_URL"`
+	WorkerToken setting.Token `envconfig:"BRZ_WORKER_TOKEN" secret:"true"`
+	WorkerCA    string        `envconfig:"BRZ_WORKER_CA"`
+	WorkerCert  string        `envconfig:"BRZ_WORKER_CERT"`
+	WorkerKey   string        `envconfig:"BRZ_WORKER_KEY"`
+	NATSURL     string        `envconfig:"BRZ_NATS_URL" secret:"true"`
+}

@@ -1,0 +1,173 @@
+// Package setting has the kinds of value that settings take, each with envconfig's Decode method.
+// An error completes a sentence that starts with the setting's name, and never repeats the value.
+package setting
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/google/shlex"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/units"
+)
+
+const maxCount = 1_000_000
+
+// Switch is on or off.
+type Switch bool
+
+// Decode reads true, 1, yes or on, and their opposites.
+func (s *Switch) Decode(text string) error {
+	switch strings.ToLower(text) {
+	case "true", "1", "yes", "on":
+		*s = true
+	case "false", "0", "no", "off":
+		*s = false
+	default:
+		return errors.New("must be true or false")
+	}
+	return nil
+}
+
+// Count is 1 or more, and zero when it is not set.
+type Count int
+
+// Decode reads a decimal number.
+func (c *Count) Decode(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 || n > maxCount {
+		return errors.New("must be a whole number from 1 to 1000000")
+	}
+	*c = Count(n)
+	return nil
+}
+
+// Capacity is a [Count] that can be turned off: a typed 0 becomes [sandbox.None].
+type Capacity int
+
+// Decode reads a decimal number.
+func (c *Capacity) Decode(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 || n > maxCount {
+		return errors.New("must be a whole number from 0 to 1000000")
+	}
+	if *c = Capacity(n); n == 0 {
+		*c = sandbox.None
+	}
+	return nil
+}
+
+// Period is a duration above zero, and zero when it is not set.
+type Period units.Duration
+
+// UnmarshalText reads what [units.Duration] does. It serves flags as well.
+func (p *Period) UnmarshalText(text []byte) error {
+	if err := (*units.Duration)(p).UnmarshalText(text); err != nil || *p == 0 {
+		return errors.New("must be a duration above 0, such as 500ms, 30s or 10m")
+	}
+	return nil
+}
+
+// Temperature is a model's sampling temperature.
+type Temperature struct {
+	Value *float64 // nil when it is not set
+}
+
+// Decode reads a decimal fraction.
+func (t *Temperature) Decode(text string) error {
+	if value, err := strconv.ParseFloat(text, 64); err == nil && value >= 0 && value <= 2 {
+		t.Value = &value
+		return nil
+	}
+	return errors.New("must be a number from 0 to 2, such as 0.2")
+}
+
+// LogLevel is the least level that is logged.
+type LogLevel slog.Level
+
+// Decode reads a level's name.
+func (l *LogLevel) Decode(text string) error {
+	if (*slog.Level)(l).UnmarshalText([]byte(text)) != nil {
+		return errors.New("must be debug, info, warn or error")
+	}
+	return nil
+}
+
+// Words is a command.
+type Words []string
+
+// Decode splits the text as a shell would.
+func (w *Words) Decode(text string) error {
+	words, err := shlex.Split(text)
+	// shlex takes a word that starts with # for a comment, which would swallow a word added at the end.
+	more, _ := shlex.Split(text + " end")
+	if err != nil || len(words) == 0 || words[0] == "" || len(more) == len(words) {
+		return errors.New(`must be a command such as "podman" or "sudo -n brz gate", with its quotes closed and any # quoted`)
+	}
+	*w = words
+	return nil
+}
+
+// List is some names.
+type List []string
+
+// Decode splits the text at commas and white space.
+func (l *List) Decode(text string) error {
+	*l = strings.Fields(strings.ReplaceAll(text, ",", " "))
+	return nil
+}
+
+// Name is safe in a log, a header and a session's id.
+type Name string
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+const maxName = 40
+
+// Decode refuses any other text.
+func (n *Name) Decode(text string) error {
+	if text == "" || SafeName(text) != Name(text) {
+		return errors.New("must have up to 40 letters, digits, - and _")
+	}
+	*n = Name(text)
+	return nil
+}
+
+// SafeName makes a name of any text.
+func SafeName(text string) Name {
+	name := unsafeInName.ReplaceAllString(text, "-")
+	return Name(name[:min(len(name), maxName)])
+}
+
+// Address is where a server listens.
+type Address string
+
+// Decode reads HOST:PORT.
+func (a *Address) Decode(text string) error {
+	_, port, splitErr := net.SplitHostPort(text)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || splitErr != nil {
+		return errors.New("must be HOST:PORT, such as 127.0.0.1:8080; port 0 takes any free one")
+	}
+	*a = Address(text)
+	return nil
+}
+
+// URL is a server's, without a slash at its end.
+type URL string
+
+// Decode reads an http or https URL. Credentials are refused, since URLs appear in messages.
+func (u *URL) Decode(text string) error {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" ||
+		parsed.User != nil || strings.ContainsAny(text, "?#") {
+		return errors.New("must be a URL such as https://host:8080, with no user, password, ? or #")
+	}
+	*u = URL(strings.TrimRight(parsed.String(), "/"))
+	return nil
+}

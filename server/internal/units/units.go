@@ -1,0 +1,67 @@
+// Package units reads sizes and durations as people type them.
+package units
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	sizeForm    = regexp.MustCompile(`^(\d+(?:\.\d+)?)(?:b|([kmg])(?:i?b|i)?)?$`)
+	secondsForm = regexp.MustCompile(`^\d*\.?\d+$`)
+
+	errSize     = errors.New("must be a size such as 64KiB, 256MiB or 1.5GiB")
+	errDuration = errors.New("must be a duration such as 500ms, 30s or 10m")
+)
+
+// ParseSize returns the bytes in "256MiB", "256 MB" or "256m". As in Docker, every unit is a power of 1024.
+func ParseSize(text string) (int64, error) {
+	match := sizeForm.FindStringSubmatch(compact(text))
+	if match == nil {
+		return 0, errSize
+	}
+	size, err := strconv.ParseFloat(match[1], 64)
+	size *= map[string]float64{"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}[match[2]]
+	if err != nil || size > 1<<50 {
+		return 0, errSize
+	}
+	return int64(size), nil
+}
+
+// FormatSize writes a size in the largest unit that it fills: "64 KiB".
+func FormatSize(bytes int64) string {
+	size, unit := float64(bytes), "B"
+	for _, next := range []string{"KiB", "MiB", "GiB"} {
+		if size >= 1024 {
+			size, unit = size/1024, next
+		}
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + unit
+}
+
+// Duration is a span of time that is not negative. In text, a bare number counts seconds.
+type Duration time.Duration
+
+// UnmarshalText reads "500ms", "1m30s", "2 min" or "2.5".
+func (d *Duration) UnmarshalText(text []byte) error {
+	typed := strings.NewReplacer(
+		"seconds", "s", "second", "s", "sec", "s", "minutes", "m", "minute", "m", "min", "m", "hours", "h", "hour", "h",
+	).Replace(compact(string(text)))
+	if secondsForm.MatchString(typed) {
+		typed += "s"
+	}
+	parsed, err := time.ParseDuration(typed)
+	if err != nil || parsed < 0 {
+		return errDuration
+	}
+	*d = Duration(parsed)
+	return nil
+}
+
+func compact(text string) string {
+	return strings.ToLower(strings.Join(strings.Fields(text), ""))
+}
