@@ -1,0 +1,103 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// The limits on a batch.
+const (
+	MaxBatchRuns = 1000
+	// MaxBatchAnswerBytes bounds the results that have their output and files. The rest have [BatchResult.Omitted].
+	MaxBatchAnswerBytes = 32 << 20
+)
+
+// BatchRequest is the body of POST /v1/batch and POST /v1/jobs.
+type BatchRequest struct {
+	Runs []BatchRun `json:"runs"`
+	// Code, Files and Profile serve the runs that give none.
+	Code      string `json:"code,omitzero"`
+	Files     []File `json:"files,omitempty"`
+	Profile   string `json:"profile,omitzero"`
+	MaxWaitMS *Whole `json:"max_wait_ms,omitzero"`
+	// StreamResults, with server-sent events, sends each result whole as a run event and keeps none for the answer.
+	StreamResults bool `json:"stream_results,omitzero"`
+}
+
+// BatchRun is one program of a batch.
+type BatchRun struct {
+	Program
+	ExpectedStdout *string `json:"expected_stdout,omitzero"`
+}
+
+// Parse decodes the runs, which share one copy of the batch's code and files. Where a run cannot be
+// decoded, refusals has the reason at its index. An error refuses the whole batch.
+func (r BatchRequest) Parse(maxRuns int) (programs []sandbox.Program, refusals []error, err error) {
+	switch {
+	case len(r.Runs) == 0:
+		return nil, nil, invalid("runs", `give at least one, such as [{"code": "print(1)"}]`)
+	case len(r.Runs) > maxRuns:
+		return nil, nil, tooLarge("runs", "there are %d, and the limit is %d; send several batches", len(r.Runs), maxRuns)
+	case len(r.Code) > sandbox.MaxCodeBytes:
+		return nil, nil, tooLarge("code", "is over the limit of %d bytes; send data as files", sandbox.MaxCodeBytes)
+	}
+	shared, err := ExecuteRequest{Program{Input: Input{Files: r.Files}}, Waits{MaxWaitMS: r.MaxWaitMS}}.Parse()
+	if err != nil {
+		return nil, nil, err
+	}
+	programs, refusals = make([]sandbox.Program, len(r.Runs)), make([]error, len(r.Runs))
+	for i, run := range r.Runs {
+		program, err := run.Parse()
+		if len(program.Files) == 0 {
+			program.Files = shared.Files
+		}
+		if !slices.ContainsFunc(run.Files, func(f File) bool { return f.Name == mainFile }) {
+			program.Code = cmp.Or(program.Code, r.Code)
+		}
+		program.Profile, program.MaxWait = cmp.Or(program.Profile, r.Profile), shared.MaxWait
+		programs[i], refusals[i] = program, err
+	}
+	return programs, refusals, nil
+}
+
+// BatchResponse answers POST /v1/batch.
+type BatchResponse struct {
+	Results        []BatchResult `json:"results"`
+	CleanupSuccess bool          `json:"cleanup_success"`
+}
+
+// BatchResult has a Result or, for a run that brz could not make, an Error.
+type BatchResult struct {
+	*Result
+	Passed  *bool  `json:"passed,omitzero"`  // if the run had an expected_stdout
+	Omitted bool   `json:"omitted,omitzero"` // the answer had no room for the output and files
+	Error   *Error `json:"error,omitzero"`
+}
+
+// NewBatchResult encodes an outcome, and judges it if there is an expected output.
+func NewBatchResult(outcome sandbox.Outcome, expectedStdout *string) BatchResult {
+	if outcome.Err != nil {
+		return BatchResult{Error: ErrorOf(outcome.Err)}
+	}
+	result := BatchResult{Result: new(NewResult(outcome.Result))}
+	if expectedStdout != nil {
+		result.Passed = new(outcome.Passes(*expectedStdout))
+	}
+	return result
+}
+
+// Parse decodes the outcome as [Result.Parse] does.
+func (r BatchResult) Parse() (sandbox.Outcome, error) {
+	switch {
+	case r.Error != nil:
+		return sandbox.Outcome{Err: r.Error}, nil
+	case r.Result == nil:
+		return sandbox.Outcome{}, errors.New("a run has neither a result nor an error")
+	default:
+		result, err := r.Result.Parse()
+		return sandbox.Outcome{Result: result}, err
+	}
+}

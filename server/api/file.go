@@ -1,0 +1,125 @@
+package api
+
+import (
+	"encoding/base64"
+	"fmt"
+	"mime"
+	"net/http"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// File is a file under /work. One that comes back has a Size and a MediaType; going in, they are ignored.
+type File struct {
+	Name      string `json:"name"`
+	Content   string `json:"content"`
+	Encoding  string `json:"encoding,omitzero"` // "utf8", also if empty, or "base64"
+	Size      *Whole `json:"size,omitzero"`
+	MediaType string `json:"media_type,omitzero"`
+}
+
+// spareBytes is how much longer than base64 JSON's escapes may make a program's text.
+const spareBytes = 1 << 20
+
+// NewFiles encodes text as utf8 and all else as base64.
+func NewFiles(files []sandbox.File) []File {
+	encoded, spare := make([]File, len(files)), spareBytes
+	for i, file := range files {
+		encoded[i] = File{Name: file.Name, Encoding: "utf8"}
+		if content := string(file.Content); fitsAsText(content, &spare) {
+			encoded[i].Content = content
+		} else {
+			encoded[i].Content, encoded[i].Encoding = base64.StdEncoding.EncodeToString(file.Content), "base64"
+		}
+	}
+	return encoded
+}
+
+// fitsAsText reports whether the bytes are text whose JSON is hardly longer than their base64,
+// so that a body's size follows from its files' sizes. It takes any excess from spare.
+func fitsAsText(content string, spare *int) bool {
+	if !utf8.ValidString(content) {
+		return false
+	}
+	excess := -len(content) / 3
+	for i := range len(content) {
+		switch char := content[i]; {
+		case char == 0:
+			return false
+		case char == '\n' || char == '\r' || char == '\t' || char == '"' || char == '\\':
+			excess++
+		case char < ' ':
+			excess += len(`\u0000`) - 1
+		}
+	}
+	if excess > *spare {
+		return false
+	}
+	*spare -= max(excess, 0)
+	return true
+}
+
+func parseFiles(files []File) ([]sandbox.File, error) {
+	if len(files) > sandbox.MaxFiles {
+		return nil, tooLarge("files", "there are %d, and the limit is %d; send an archive", len(files), sandbox.MaxFiles)
+	}
+	var parsed []sandbox.File
+	for i, file := range files {
+		content, err := file.bytes(fmt.Sprintf("files[%d]", i))
+		if err != nil {
+			return nil, err
+		}
+		parsed = append(parsed, sandbox.File{Name: file.Name, Content: content})
+	}
+	return parsed, nil
+}
+
+func (f File) bytes(field string) ([]byte, error) {
+	switch f.Encoding {
+	case "", "utf8", "utf-8":
+		return []byte(f.Content), nil
+	case "base64":
+		return parseBase64(field+".content", f.Content)
+	default:
+		return nil, invalid(field+".encoding", `must be "utf8" or "base64", not %.40q`, f.Encoding)
+	}
+}
+
+// parseBase64 accepts line breaks, missing padding and the URL alphabet.
+func parseBase64(field, text string) ([]byte, error) {
+	encoding := base64.RawStdEncoding
+	if strings.Contains(text, "-") || strings.Contains(text, "_") {
+		encoding = base64.RawURLEncoding
+	}
+	content, err := encoding.DecodeString(strings.TrimRight(text, "=\r\n"))
+	if err != nil {
+		return nil, invalid(field, "is not base64 (%v); send the bare encoding, with no data: prefix", err)
+	}
+	return content, nil
+}
+
+// mediaType goes by the name, then by the content. The listed types do not vary with the host's tables.
+func mediaType(file sandbox.File) string {
+	var found string
+	switch extension := strings.ToLower(path.Ext(file.Name)); extension {
+	case ".csv":
+		found = "text/csv"
+	case ".tsv":
+		found = "text/tab-separated-values"
+	case ".md":
+		found = "text/markdown"
+	case ".py":
+		found = "text/x-python"
+	case ".xlsx":
+		found = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+	default:
+		if found = mime.TypeByExtension(extension); found == "" {
+			found = http.DetectContentType(file.Content)
+		}
+	}
+	found, _, _ = strings.Cut(found, ";")
+	return found
+}

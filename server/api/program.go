@@ -1,0 +1,114 @@
+package api
+
+import (
+	"encoding/base64"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// Input is what a program is given.
+type Input struct {
+	Stdin       string            `json:"stdin,omitzero"`
+	StdinBase64 string            `json:"stdin_base64,omitzero"` // in place of Stdin, for bytes that are not text
+	Args        []string          `json:"args,omitempty"`
+	Env         map[string]string `json:"env,omitempty"`
+	Files       []File            `json:"files,omitempty"`
+	Profile     string            `json:"profile,omitzero"`
+	TimeoutMS   *Whole            `json:"timeout_ms,omitzero"`
+}
+
+// Program is code and its input.
+type Program struct {
+	Code string `json:"code,omitzero"`
+	Input
+}
+
+// Waits says what the caller waits for.
+type Waits struct {
+	WaitForCleanup *bool  `json:"wait_for_cleanup,omitzero"` // nil means true
+	MaxWaitMS      *Whole `json:"max_wait_ms,omitzero"`      // for a free slot
+}
+
+// ExecuteRequest is the body of POST /v1/execute.
+type ExecuteRequest struct {
+	Program
+	Waits
+}
+
+// NewExecuteRequest encodes a program. Code that is not UTF-8 travels as the file main.py.
+// Arguments, variables and names that are not UTF-8 are a [sandbox.InputError], as JSON would change them.
+func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
+	if !utf8.ValidString(p.Code) {
+		p.Code, p.Files = "", append(slices.Clip(p.Files), sandbox.File{Name: mainFile, Content: []byte(p.Code)})
+	}
+	request := ExecuteRequest{
+		Program{p.Code, Input{Args: p.Args, Env: p.Env, Files: NewFiles(p.Files), Profile: p.Profile, TimeoutMS: wholeMS(p.Timeout)}},
+		Waits{MaxWaitMS: wholeMS(p.MaxWait)},
+	}
+	if fitsAsText(p.Stdin, new(spareBytes)) {
+		request.Stdin = p.Stdin
+	} else {
+		request.StdinBase64 = base64.StdEncoding.EncodeToString([]byte(p.Stdin))
+	}
+	if p.SkipCleanupWait {
+		request.WaitForCleanup = new(false)
+	}
+	return request, checkText(p)
+}
+
+const mainFile = "main.py"
+
+func checkText(p sandbox.Program) error {
+	const reason = "%.60q is not valid UTF-8"
+	for _, arg := range p.Args {
+		if !utf8.ValidString(arg) {
+			return invalid("args", reason, arg)
+		}
+	}
+	for name, value := range p.Env {
+		if !utf8.ValidString(name) || !utf8.ValidString(value) {
+			return invalid("env", reason, name)
+		}
+	}
+	for _, file := range p.Files {
+		if !utf8.ValidString(file.Name) {
+			return invalid("files", reason, file.Name)
+		}
+	}
+	return nil
+}
+
+// Parse decodes the program. The sandbox checks it against its profile when it runs.
+func (p Program) Parse() (program sandbox.Program, err error) {
+	program = sandbox.Program{Code: p.Code, Stdin: p.Stdin, Args: p.Args, Env: p.Env, Profile: p.Profile}
+	if p.StdinBase64 != "" {
+		if p.Stdin != "" {
+			return program, invalid("stdin_base64", "give stdin or stdin_base64, not both")
+		}
+		stdin, err := parseBase64("stdin_base64", p.StdinBase64)
+		if err != nil {
+			return program, err
+		}
+		program.Stdin = string(stdin)
+	}
+	if program.Timeout, err = parseLimit("timeout_ms", p.TimeoutMS); err != nil {
+		return program, err
+	}
+	program.Files, err = parseFiles(p.Files)
+	return program, err
+}
+
+// Parse decodes the program and its waits.
+func (r ExecuteRequest) Parse() (sandbox.Program, error) {
+	program, err := r.Program.Parse()
+	if err != nil {
+		return program, err
+	}
+	program.SkipCleanupWait = r.WaitForCleanup != nil && !*r.WaitForCleanup
+	if program.MaxWait, err = parseLimit("max_wait_ms", r.MaxWaitMS); program.MaxWait > sandbox.MaxQueueWait {
+		err = invalid("max_wait_ms", "must be at most %d", sandbox.MaxQueueWait.Milliseconds())
+	}
+	return program, err
+}

@@ -1,0 +1,132 @@
+package api
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io/fs"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// Result is a [sandbox.Result] as JSON. The OpenAPI document describes each field.
+type Result struct {
+	Status          sandbox.Status `json:"status"`
+	Stdout          string         `json:"stdout"`
+	Stderr          string         `json:"stderr"`
+	StdoutBase64    string         `json:"stdout_base64,omitzero"`
+	StderrBase64    string         `json:"stderr_base64,omitzero"`
+	ExitCode        *int           `json:"exit_code"`
+	Signal          *string        `json:"signal"`
+	TimedOut        bool           `json:"timed_out"`
+	OOMKilled       bool           `json:"oom_killed"`
+	OutputLimited   bool           `json:"output_limited"`
+	CleanupSuccess  *bool          `json:"cleanup_success"`
+	Container       string         `json:"container"`
+	Image           string         `json:"image"`
+	DurationMS      float64        `json:"duration_ms"`
+	QueuedMS        float64        `json:"queued_ms"`
+	CPUMS           float64        `json:"cpu_ms"`
+	PeakMemoryBytes int64          `json:"peak_memory_bytes"`
+	Files           []File         `json:"files"`
+	FilesOmitted    []string       `json:"files_omitted,omitempty"`
+	Hint            string         `json:"hint,omitzero"`
+}
+
+// NewResult encodes a result.
+func NewResult(r sandbox.Result) Result {
+	stdout, stderr := NewText(r.Stdout), NewText(r.Stderr)
+	result := Result{
+		Status: r.Status, Stdout: stdout.Text, Stderr: stderr.Text, StdoutBase64: stdout.Base64, StderrBase64: stderr.Base64,
+		Signal: optional(r.Signal), TimedOut: r.TimedOut, OOMKilled: r.OOMKilled, OutputLimited: r.OutputLimited,
+		Container: r.Container, Image: r.Image,
+		DurationMS: measured(r.Duration), QueuedMS: measured(r.Queued), CPUMS: measured(r.CPU), PeakMemoryBytes: r.PeakMemory,
+		Files: NewFiles(r.Files), FilesOmitted: r.FilesOmitted, Hint: r.Hint,
+	}
+	if r.ExitCode >= 0 {
+		result.ExitCode = new(r.ExitCode)
+	}
+	if r.Cleanup != sandbox.CleanupUnchecked {
+		result.CleanupSuccess = new(r.Cleanup == sandbox.CleanupConfirmed)
+	}
+	for i, file := range r.Files {
+		result.Files[i].Size, result.Files[i].MediaType = new(Whole(len(file.Content))), mediaType(file)
+	}
+	return result
+}
+
+// Parse decodes a result, and refuses one that no sandbox could have given.
+func (r Result) Parse() (result sandbox.Result, err error) {
+	result = sandbox.Result{
+		Status: r.Status, ExitCode: -1, Signal: orZero(r.Signal),
+		TimedOut: r.TimedOut, OutputLimited: r.OutputLimited, OOMKilled: r.OOMKilled,
+		FilesOmitted: r.FilesOmitted, Hint: r.Hint, Container: r.Container, Image: r.Image,
+		Duration: duration(r.DurationMS), Queued: duration(r.QueuedMS), CPU: duration(r.CPUMS), PeakMemory: r.PeakMemoryBytes,
+	}
+	if r.ExitCode != nil {
+		result.ExitCode = *r.ExitCode
+	}
+	if r.CleanupSuccess != nil {
+		result.Cleanup = sandbox.CleanupFailed
+		if *r.CleanupSuccess {
+			result.Cleanup = sandbox.CleanupConfirmed
+		}
+	}
+	if result.Stdout, err = (Text{r.Stdout, r.StdoutBase64}).Parse(); err != nil {
+		return result, err
+	}
+	if result.Stderr, err = (Text{r.Stderr, r.StderrBase64}).Parse(); err != nil {
+		return result, err
+	}
+	if result.Files, err = parseFiles(r.Files); err != nil {
+		return result, err
+	}
+	return result, checkResult(result)
+}
+
+func checkResult(r sandbox.Result) error {
+	statuses := []sandbox.Status{
+		sandbox.StatusOK, sandbox.StatusError, sandbox.StatusTimeout,
+		sandbox.StatusMemoryLimit, sandbox.StatusOutputLimit, sandbox.StatusKilled,
+	}
+	switch {
+	case !slices.Contains(statuses, r.Status):
+		return fmt.Errorf("%.40q is not a status", r.Status)
+	case r.ExitCode < -1 || r.ExitCode > 255 || r.PeakMemory < 0:
+		return fmt.Errorf("the exit code %d or the peak memory %d is out of range", r.ExitCode, r.PeakMemory)
+	case max(len(r.Signal), len(r.Container), len(r.Image)) > 128 || len(r.Hint) > maxMessage:
+		return fmt.Errorf("the signal, container, image or hint of %.40q is too long", r.Container)
+	}
+	seen := make(map[string]bool, len(r.Files))
+	for _, file := range r.Files {
+		if seen[file.Name] || !fs.ValidPath(file.Name) {
+			return fmt.Errorf("the file name %.60q is unsafe or given twice", file.Name)
+		}
+		seen[file.Name] = true
+	}
+	return nil
+}
+
+// Text is the data of a code, stdout or stderr event.
+type Text struct {
+	Text   string `json:"text"`            // with U+FFFD for each byte that is not UTF-8
+	Base64 string `json:"base64,omitzero"` // the bytes, if any are not UTF-8
+}
+
+// NewText encodes bytes that are probably text.
+func NewText(content string) Text {
+	if utf8.ValidString(content) {
+		return Text{Text: content}
+	}
+	return Text{string([]rune(content)), base64.StdEncoding.EncodeToString([]byte(content))}
+}
+
+// Parse returns the exact bytes.
+func (t Text) Parse() (string, error) {
+	if t.Base64 == "" {
+		return t.Text, nil
+	}
+	content, err := parseBase64("base64", t.Base64)
+	return string(content), err
+}

@@ -1,0 +1,58 @@
+package api
+
+import (
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// SessionRequest is the body of POST /v1/sessions.
+type SessionRequest struct {
+	Profile string `json:"profile,omitzero"`
+}
+
+// Session answers POST /v1/sessions.
+type Session struct {
+	ID        string    `json:"id"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// SessionCall is the body of POST /v1/sessions/{id}/execute.
+type SessionCall struct {
+	Code        string `json:"code,omitzero"`
+	Stdin       string `json:"stdin,omitzero"`
+	StdinBase64 string `json:"stdin_base64,omitzero"`
+	Files       []File `json:"files,omitempty"`
+	TimeoutMS   *Whole `json:"timeout_ms,omitzero"`
+	MaxWaitMS   *Whole `json:"max_wait_ms,omitzero"`
+}
+
+// Parse decodes the call.
+func (c SessionCall) Parse() (sandbox.Program, error) {
+	input := Input{Stdin: c.Stdin, StdinBase64: c.StdinBase64, Files: c.Files, TimeoutMS: c.TimeoutMS}
+	return ExecuteRequest{Program{c.Code, input}, Waits{MaxWaitMS: c.MaxWaitMS}}.Parse()
+}
+
+// SessionResult answers a [SessionCall].
+type SessionResult struct {
+	Result
+	Value     *string `json:"value"`
+	StateLost bool    `json:"state_lost"`
+}
+
+// NewSessionResult encodes a call's result.
+func NewSessionResult(r sandbox.Result) SessionResult {
+	return SessionResult{NewResult(r), optional(r.Value), r.StateLost}
+}
+
+// Parse decodes the result as [Result.Parse] does.
+func (r SessionResult) Parse() (sandbox.Result, error) {
+	result, err := r.Result.Parse()
+	result.Value, result.StateLost = orZero(r.Value), r.StateLost
+	return result, err
+}
+
+// SessionClosed answers DELETE /v1/sessions/{id}.
+type SessionClosed struct {
+	CleanupSuccess bool `json:"cleanup_success"`
+}

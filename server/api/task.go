@@ -1,0 +1,111 @@
+package api
+
+import (
+	"github.com/blast-radius-zero/brz/generator"
+)
+
+// Turn is an earlier task of the same thread.
+type Turn struct {
+	Prompt string `json:"prompt"`
+	Code   string `json:"code"`
+	Output string `json:"output"`
+}
+
+// Usage counts a model's tokens.
+type Usage struct {
+	PromptTokens     int `json:"prompt_tokens"`
+	CompletionTokens int `json:"completion_tokens"`
+	TotalTokens      int `json:"total_tokens"`
+}
+
+// GenerateRequest is the body of POST /v1/generate.
+type GenerateRequest struct {
+	Prompt  string `json:"prompt"`
+	History []Turn `json:"history,omitempty"`
+	Files   []File `json:"files,omitempty"`
+	Profile string `json:"profile,omitzero"`
+}
+
+// Parse decodes the task.
+func (r GenerateRequest) Parse() (generator.Task, error) {
+	return AskRequest{Prompt: r.Prompt, History: r.History, Input: Input{Files: r.Files, Profile: r.Profile}}.Parse()
+}
+
+// GenerateResponse answers POST /v1/generate.
+type GenerateResponse struct {
+	GeneratedCode string `json:"generated_code"`
+	Model         string `json:"model"`
+	Usage         Usage  `json:"usage"`
+}
+
+// AskRequest is the body of POST /v1/ask.
+type AskRequest struct {
+	Prompt      string `json:"prompt"`
+	History     []Turn `json:"history,omitempty"`
+	MaxAttempts *Whole `json:"max_attempts,omitzero"`
+	Input
+	Waits
+}
+
+// NewAskRequest encodes a task. Its errors are those of [NewExecuteRequest].
+func NewAskRequest(task generator.Task) (AskRequest, error) {
+	run, err := NewExecuteRequest(task.Program)
+	request := AskRequest{Prompt: task.Prompt, MaxAttempts: optional(Whole(task.MaxAttempts)), Input: run.Input, Waits: run.Waits}
+	for _, turn := range task.History {
+		request.History = append(request.History, Turn(turn))
+	}
+	return request, err
+}
+
+// Parse decodes the task.
+func (r AskRequest) Parse() (task generator.Task, err error) {
+	task = generator.Task{Prompt: r.Prompt, MaxAttempts: int(orZero(r.MaxAttempts))}
+	if r.MaxAttempts != nil && *r.MaxAttempts < 1 {
+		return task, invalid("max_attempts", "must be 1 or more; leave it out for the default")
+	}
+	for _, turn := range r.History {
+		task.History = append(task.History, generator.Turn(turn))
+	}
+	task.Program, err = ExecuteRequest{Program{Input: r.Input}, r.Waits}.Parse()
+	return task, err
+}
+
+// Attempt is one round of generating and running.
+type Attempt struct {
+	Attempt       int    `json:"attempt"` // from 1
+	GeneratedCode string `json:"generated_code"`
+	Execution     Result `json:"execution"`
+}
+
+// NewAttempt encodes an attempt.
+func NewAttempt(a generator.Attempt) Attempt { return Attempt{a.Number, a.Code, NewResult(a.Result)} }
+
+// Parse decodes the attempt as [Result.Parse] does.
+func (a Attempt) Parse() (generator.Attempt, error) {
+	result, err := a.Execution.Parse()
+	return generator.Attempt{Number: a.Attempt, Code: a.GeneratedCode, Result: result}, err
+}
+
+// AskResponse answers POST /v1/ask. GeneratedCode and Execution are the last attempt's.
+type AskResponse struct {
+	GeneratedCode string    `json:"generated_code"`
+	Execution     Result    `json:"execution"`
+	Attempts      []Attempt `json:"attempts"`
+	Model         string    `json:"model"`
+	Usage         Usage     `json:"usage"`
+	Error         *Error    `json:"error,omitzero"` // why no further attempt could be made
+}
+
+// NewAskResponse encodes what [generator.Generator.Ask] returned.
+func NewAskResponse(answer generator.Answer, err error) AskResponse {
+	response := AskResponse{Model: answer.Model, Usage: Usage(answer.Usage)}
+	for _, attempt := range answer.Attempts {
+		last := NewAttempt(attempt)
+		response.GeneratedCode, response.Execution = last.GeneratedCode, last.Execution
+		response.Attempts = append(response.Attempts, last)
+	}
+	if err != nil {
+		response.Error = ErrorOf(err)
+	}
+	return response
+}

@@ -1,0 +1,179 @@
+// Package wire reads and writes what crosses the network: JSON, within bounds and with
+// errors that name the field, and server-sent events.
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// The bounds on a document's shape. Without them, three bytes of "{}," would each become a struct.
+const (
+	maxDepth   = 16
+	maxEntries = 10_000 // in one list or object
+	maxTokens  = 500_000
+)
+
+// Encode returns the JSON for a value, with U+FFFD for bytes that are not UTF-8.
+func Encode(value any) ([]byte, error) {
+	return json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+}
+
+// Decode reads one JSON object as people save it, and refuses an unknown field.
+// Its error is a [sandbox.InputError].
+func Decode(data []byte, into any) error {
+	return decode(data, into, json.RejectUnknownMembers(true))
+}
+
+// DecodeKnown is [Decode] for a peer that may be newer: it skips the fields that it does not know.
+func DecodeKnown(data []byte, into any) error {
+	return decode(data, into, json.RejectUnknownMembers(false))
+}
+
+func decode(data []byte, into any, options json.Options) error {
+	data, err := toUTF8(data)
+	if err != nil {
+		return err
+	}
+	if err := checkShape(data); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into, options); err != nil {
+		return explain(err, data)
+	}
+	return nil
+}
+
+// checkShape walks the document without building anything.
+func checkShape(data []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
+	if decoder.PeekKind() != '{' {
+		return refuse("", `must be one JSON object, such as {"code": "print(1)"}; check the shell's quoting`)
+	}
+	for tokens := 0; tokens == 0 || decoder.StackDepth() > 0; tokens++ {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return explain(err, data)
+		}
+		depth := decoder.StackDepth()
+		parent, length := decoder.StackIndex(depth)
+		if parent == '{' {
+			length /= 2 // names count too
+		}
+		switch {
+		case depth > maxDepth:
+			return refuse(decoder.StackPointer(), "is nested more than %d deep", maxDepth)
+		case length > maxEntries:
+			return tooMany(decoder.StackPointer().Parent(), maxEntries)
+		case tokens > maxTokens:
+			return tooMany("", maxTokens)
+		case token.Kind() == 'n' && (parent == '[' || needsValue(decoder.StackPointer())):
+			return refuse(decoder.StackPointer(), "must not be null")
+		}
+	}
+	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
+		return refuse("", "has more after its JSON object, which ends at byte %d; send one object", decoder.InputOffset())
+	}
+	return nil
+}
+
+// needsValue tells the members for which null cannot mean "left out".
+func needsValue(at jsontext.Pointer) bool {
+	return at.Parent().LastToken() == "env" || (at.LastToken() == "content" && at.Parent().Parent().LastToken() == "files")
+}
+
+func explain(err error, data []byte) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return explainSyntax(syntax, data)
+	}
+	meaning, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case !ok || meaning.GoType == nil:
+		return refuse("", "is not valid JSON: %v", err)
+	case errors.Is(err, json.ErrUnknownName):
+		return refuse(meaning.JSONPointer, "unknown field; the fields here are %s", strings.Join(fields(meaning.GoType), ", "))
+	default:
+		return refuse(meaning.JSONPointer, "must be %s", describe(meaning.GoType))
+	}
+}
+
+func explainSyntax(err *jsontext.SyntacticError, data []byte) error {
+	line := 1 + bytes.Count(data[:min(int(err.ByteOffset), len(data))], []byte("\n"))
+	switch {
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return refuse(err.JSONPointer, "is given twice")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return refuse(err.JSONPointer, "the JSON ends too early, on line %d", line)
+	case strings.Contains(err.Error(), "invalid UTF-8"):
+		return refuse(err.JSONPointer, "is not valid UTF-8 on line %d; save the JSON as UTF-8, and send other bytes as base64", line)
+	default:
+		return refuse(err.JSONPointer, "is not valid JSON on line %d: %.200v", line, err.Err)
+	}
+}
+
+func describe(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return describe(t.Elem())
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Int, reflect.Int64:
+		return "a whole number of at most 15 digits, without quotes"
+	case reflect.Float64:
+		return "a number of a usual size, without quotes"
+	case reflect.Slice:
+		return "a list"
+	default:
+		return "an object"
+	}
+}
+
+// fields lists a struct's JSON names.
+func fields(t reflect.Type) (names []string) {
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// fieldName turns /files/0/name into files[0].name.
+func fieldName(at jsontext.Pointer) string {
+	var name strings.Builder
+	for token := range at.Tokens() {
+		if index, err := strconv.ParseUint(token, 10, 16); err == nil && name.Len() > 0 {
+			fmt.Fprintf(&name, "[%d]", index)
+		} else {
+			quoted := fmt.Sprintf("%.60q", token)
+			name.WriteString("." + quoted[1:len(quoted)-1])
+		}
+	}
+	if name.Len() <= 1 {
+		return "body"
+	}
+	return name.String()[1:]
+}
+
+func refuse(at jsontext.Pointer, format string, args ...any) error {
+	return &sandbox.InputError{Field: fieldName(at), Reason: fmt.Sprintf(format, args...)}
+}
+
+func tooMany(at jsontext.Pointer, limit int) error {
+	return &sandbox.InputError{Field: fieldName(at), Reason: fmt.Sprintf("has more than %d entries; send fewer", limit), TooLarge: true}
+}
