@@ -1,0 +1,74 @@
+package image
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// command is interrupted when the context ends, not killed, so that it can tidy up.
+func command(ctx context.Context, words ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 10 * time.Second
+	return cmd
+}
+
+func (b *builder) docker(ctx context.Context, args ...string) *exec.Cmd {
+	return command(ctx, slices.Concat(b.Docker, args)...)
+}
+
+// inspect returns the labels of a local image.
+func (b *builder) inspect(ctx context.Context, name string) (labels map[string]string, found bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	answer, err := output(b.docker(ctx, "image", "inspect", "--format", "{{json .Config.Labels}}", name))
+	if err == nil {
+		return labels, true, json.Unmarshal([]byte(answer), &labels)
+	}
+	if text := strings.ToLower(err.Error()); strings.Contains(text, "no such image") || strings.Contains(text, "image not known") {
+		return nil, false, nil
+	}
+	return nil, false, fmt.Errorf("check that Docker is installed and running, and that you may use it: %w", err)
+}
+
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr tail
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	return string(stdout), stderr.explain(err)
+}
+
+// stream runs a long command, showing its output but for a stdout that is already taken.
+func (b *builder) stream(cmd *exec.Cmd, stdin io.Reader) error {
+	var last tail
+	cmd.Stdin, cmd.Stderr = stdin, io.MultiWriter(&last, b.Progress)
+	if cmd.Stdout == nil {
+		cmd.Stdout = cmd.Stderr
+	}
+	return last.explain(cmd.Run())
+}
+
+// tail keeps the end of a command's output, where the reason for a failure is.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-2000):]
+	return len(p), nil
+}
+
+func (t *tail) explain(err error) error {
+	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+		return err
+	}
+	plain := strings.NewReplacer("\x1b[91m", "", "\x1b[0m", "").Replace(string(t.text))
+	return fmt.Errorf("%w: %s", err, strings.TrimSpace(strings.ToValidUTF8(plain, "")))
+}
