@@ -12,8 +12,9 @@ RUN sh /build/pip.sh /build/requirements.txt
 COPY site/ /build/site/
 RUN site=$(python3 -c 'import site; print(site.getsitepackages()[0])') \
  && mkdir -p "$site" && cp -r /build/site/. "$site" \
- && cp /usr/share/fonts/truetype/wqy/wqy-microhei.ttc "$site/_brz_charts/" \
- && cp /usr/share/doc/fonts-wqy-microhei/copyright "$site/_brz_charts/wqy-microhei.copyright" \
+ && mkdir -p /usr/local/share/fonts \
+ && mv /usr/share/fonts/truetype/wqy/wqy-microhei.ttc /usr/local/share/fonts/ \
+ && cp /usr/share/doc/fonts-wqy-microhei/copyright /usr/local/share/fonts/wqy-microhei.copyright \
  && python3 -m compileall -q "$site/_brz_charts" \
  && python3 -c 'import _brz_charts.fonts; _brz_charts.fonts.build_cache()'
 

@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 FOLDER = os.path.dirname(__file__)
-CJK_FONT = os.path.join(FOLDER, "wqy-microhei.ttc")
+CJK_FONT = "/usr/local/share/fonts/wqy-microhei.ttc"
 FIRST_CJK = "\u2e80"
 
 
@@ -51,7 +51,4 @@ def adapt_formulas(mathtext: Any) -> None:
 def build_cache() -> None:
     """Run while the image is built, when this folder is writable."""
     if importlib.util.find_spec("matplotlib"):
-        font_manager = importlib.import_module("matplotlib.font_manager")
-        manager = font_manager.fontManager
-        manager.addfont(CJK_FONT)
-        font_manager.json_dump(manager, os.path.join(FOLDER, f"fontlist-v{manager.__version__}.json"))
+        importlib.import_module("matplotlib.font_manager")

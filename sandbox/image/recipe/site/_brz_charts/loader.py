@@ -25,6 +25,7 @@ def own_settings(matplotlib: Any) -> Iterator[None]:
     finally:
         del os.environ["MATPLOTLIBRC"]
     matplotlib.get_configdir = lambda: fonts.FOLDER
+    matplotlib.get_cachedir = lambda: "/tmp/.cache/matplotlib"  # its users make it
 
 
 @contextmanager
