@@ -8,7 +8,7 @@ readonly runtime_dir=/var/run/docker
 
 answers() { docker version >/dev/null 2>&1; }
 
-has_systemd() { [[ -d /run/systemd/system ]]; }
+has_systemd() { grep -qsx systemd /proc/1/comm; }
 
 # running NAME PID_FILE tells a live daemon from a stale file whose number another process now has.
 running() {
@@ -57,7 +57,8 @@ offers_gvisor() { [[ $(docker info --format '{{range $name, $_ := .Runtimes}} {{
 # The engine reads its runtimes again on SIGHUP, so no container stops.
 register_gvisor() {
 	need runsc
-	local entry="\"runtimes\": {\"runsc\": {\"path\": \"$(command -v runsc)\", \"runtimeArgs\": [\"--network=none\"]}}"
+	local entry
+	printf -v entry '"runtimes": {"runsc": {"path": "%s", "runtimeArgs": ["--network=none"]}}' "$(command -v runsc)"
 	running dockerd $pid_file || die "the specs need gVisor: add $entry to your engine's daemon.json"
 	if [[ ! -e $settings ]]; then
 		say "Registering gVisor in $settings"

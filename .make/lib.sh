@@ -76,3 +76,19 @@ venv() {
 	fi
 	echo "$folder/bin"
 }
+
+# build_images PROFILE... gets an engine, builds bin/brz, and with it the images.
+build_images() {
+	local profile
+	.make/docker.sh
+	say "Building bin/brz"
+	go build -o bin/brz ./server/cmd/brz
+	[[ -z ${BRZ_NO_PULL:-} ]] || have mmdebstrap || apt_install mmdebstrap debian-archive-keyring
+	for profile; do
+		bin/brz image build "$profile" && continue
+		! have mmdebstrap || die "the image of the profile $profile was not built"
+		say "Trying again with a base that needs no registry"
+		apt_install mmdebstrap debian-archive-keyring
+		bin/brz image build "$profile"
+	done
+}

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Usage: specs.sh [--model tiny|useful] [--venv NAME] GO-TEST-ARGUMENTS...
+# Sets up all that the specs need, and runs them.
+# shellcheck source=.make/lib.sh
+source "$(dirname "$0")/lib.sh"
+# shellcheck source=.make/model.sh
+source .make/model.sh
+
+# Outside CI, a spec that lacks something is skipped and says why.
+do_without() {
+	[[ ${CI:-} != true ]] || die "CI needs $1"
+	say "Going on without $1: the specs that need it will be skipped"
+}
+
+model='' race=false
+while [[ $1 == --model || $1 == --venv ]]; do
+	if [[ $1 == --model ]]; then model=$2; else PATH=$PATH:$(venv "$2"); fi
+	shift 2
+done
+[[ " $* " != *" -race "* ]] || race=true
+
+(need python3 curl gcc mmdebstrap haproxy nats-server sudo ip:iproute2 unshare:util-linux systemd-analyze:systemd chromium) ||
+	do_without "some of those programs"
+build_images default data
+.make/docker.sh --gvisor || do_without gVisor
+
+SPEC_PYTHON=$(venv specs)/python
+SPEC_BRZ=$PWD/bin/specs/brz
+export SPEC_PYTHON SPEC_BRZ
+go build -race=$race -o "$SPEC_BRZ" ./server/cmd/brz
+
+if [[ -n $model && -z ${SPEC_MODEL_URL:-} ]]; then
+	if start_model "$model"; then
+		export SPEC_MODEL_URL=$model_url SPEC_MODEL=$model_name
+	else
+		do_without "a real model"
+	fi
+fi
+
+say "go test $*"
+exec go test -count=1 -timeout 60m "$@"

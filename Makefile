@@ -1,0 +1,45 @@
+# Each target sets up what it needs: see docs/development.md.
+
+ARGS ?=
+FUZZTIME ?= 30s
+
+.PHONY: help run test lint bench cpython fuzz soak schemathesis deploy-check vulncheck demo dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+
+run: ## Start the product, with a small local model unless the settings name one
+	@.make/run.sh
+
+test: ## Run the specs with the race detector; ARGS=./specs/http for some
+	@.make/specs.sh --model tiny -race $(or $(ARGS),./...)
+
+lint: ## Check the Go, Python, shell and JavaScript, and the macOS build; ARGS=python for one
+	@.make/lint.sh $(ARGS)
+
+bench: ## Measure speed and memory beside the peers; ARGS=-h for the options
+	@.make/measure.sh bench $(ARGS)
+
+cpython: ## Run part of CPython's test suite in the sandbox and in plain Python, and compare
+	@.make/measure.sh cpython $(ARGS)
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@.make/fuzz.sh $(FUZZTIME)
+
+soak: ## Ten minutes of good and runaway programs at twice the capacity
+	@.make/specs.sh -v -tags soak ./specs/soak $(ARGS)
+
+schemathesis: ## Test the server against its OpenAPI document
+	@.make/specs.sh --venv schemathesis -v -tags schemathesis ./specs/http -ginkgo.label-filter=schemathesis $(ARGS)
+
+deploy-check: ## Check the deployment's files and scripts offline; needs root and tofu
+	@.make/specs.sh -v -tags deploycheck ./specs/deploy -ginkgo.label-filter=slow $(ARGS)
+
+vulncheck: ## Look for known vulnerabilities in the Go dependencies
+	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...
+
+demo: ## Record docs/demo.gif
+	@.make/specs.sh --model useful -tags demo ./specs/web -ginkgo.label-filter=demo
+
+dist: ## Build the binaries and checksums in dist/; VERSION=v1.2.3 names them
+	@.make/dist.sh $(VERSION)
