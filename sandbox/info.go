@@ -1,5 +1,16 @@
 package sandbox
 
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
+)
+
 // Info describes a sandbox.
 type Info struct {
 	Profiles     []ProfileInfo // the default first
@@ -20,4 +31,98 @@ type Stats struct {
 	Ready, Containers int   // in the pool; in all, those not yet removed included
 	Sessions          int   // open
 	CleanupFailures   int64 // removals that the engine did not confirm at the first try, ever
+}
+
+// Info describes the engine and the profiles on offer. Only the first call asks the engine.
+func (s *Sandbox) Info(ctx context.Context) (Info, error) {
+	s.health.surveyed.Do(func() {
+		for _, profile := range s.cfg.Profiles {
+			_, _ = s.images.find(s.life, profile) // one that is not built yet is described without its image
+		}
+	})
+	engine := s.fleet.engine
+	info := Info{Runtime: engine.Runtime, SharedKernel: !engine.GVisor(), Concurrency: s.offers[0].concurrency}
+	for _, profile := range s.cfg.Profiles {
+		command := profile.command(s.cfg.Docker, engine, cmp.Or(s.images.known(profile.Image).ID, profile.Image))
+		profile.Packages, profile.Preload = s.packages(profile), slices.Clone(profile.Preload)
+		info.Profiles = append(info.Profiles, ProfileInfo{profile, command})
+	}
+	return info, context.Cause(ctx)
+}
+
+// packages lists the profile's own, and those that were added to its image.
+func (s *Sandbox) packages(profile Profile) []string {
+	packages := slices.Clone(profile.Packages)
+	for _, name := range s.images.known(profile.Image).Packages {
+		if !slices.Contains(packages, name) {
+			packages = append(packages, name)
+		}
+	}
+	return packages
+}
+
+// Command returns the Docker command that would start the profile's containers, without asking
+// the engine. The real one has the image's id, and a name and an owner of its own.
+func Command(cfg Config, profile string) ([]string, error) {
+	cfg, err := cfg.complete()
+	if err != nil {
+		return nil, err
+	}
+	i, err := findProfile(cfg.Profiles, profile)
+	if err != nil {
+		return nil, err
+	}
+	return cfg.Profiles[i].command(cfg.Docker, docker.Engine{Runtime: cfg.Runtime}, cfg.Profiles[i].Image), nil
+}
+
+type health struct {
+	surveyed    sync.Once
+	poolFailure atomic.Pointer[error] // why the default profile's last container did not start
+
+	mu      sync.Mutex
+	checked time.Time
+	err     error
+}
+
+// Ready returns nil if the engine answers, has the default profile's image, and started the last
+// container that it was asked to start ahead. An answer holds for a second.
+func (s *Sandbox) Ready(context.Context) error {
+	h := &s.health
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if time.Since(h.checked) > time.Second {
+		ctx, cancel := context.WithTimeoutCause(s.life, readyWait,
+			unavailable("the Docker engine did not answer in %s; check that it is running, or restart it", readyWait))
+		defer cancel()
+		_, h.err = s.images.check(ctx, s.cfg.Profiles[0])
+		h.checked = time.Now()
+	}
+	if failure := h.poolFailure.Load(); h.err == nil && failure != nil {
+		return unavailable("%w", *failure)
+	}
+	return cmp.Or(context.Cause(s.life), h.err)
+}
+
+const readyWait = 5 * time.Second
+
+// Stats counts programs, containers and sessions.
+func (s *Sandbox) Stats() Stats {
+	stats := Stats{CleanupFailures: s.fleet.cleanupFailures.Load()}
+	s.admission.mu.Lock()
+	stats.Running, stats.Waiting = s.admission.running, len(s.admission.waiting)
+	s.admission.mu.Unlock()
+
+	s.sessions.mu.Lock()
+	stats.Sessions = len(s.sessions.open)
+	s.sessions.mu.Unlock()
+
+	s.fleet.mu.Lock()
+	defer s.fleet.mu.Unlock()
+	stats.Containers = len(s.fleet.live)
+	for _, c := range s.fleet.spare {
+		if c.runs == 0 && isClosed(c.ready) && !c.dead() {
+			stats.Ready++
+		}
+	}
+	return stats
 }

@@ -1,0 +1,74 @@
+"""Makes a fork of the supervisor look like a new interpreter."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+
+MAIN = "/work/main.py"
+
+# Variables that the interpreter, the C library or a preloaded package reads only as it starts.
+START_UP = (
+    "PYTHON", "HOME", "LANG", "LC_", "TZ", "TMPDIR", "LD_", "MALLOC_", "GLIBC_", "OPENSSL_", "XDG_",
+    "OMP_", "OPENBLAS_", "MKL_", "NPY_", "NUMPY_", "PANDAS_", "MPL", "MATPLOTLIB",
+)  # fmt: skip
+
+
+class Template:
+    """The interpreter that every program is forked from."""
+
+    def __init__(self, preload: list[str]) -> None:
+        cpus = int(os.environ["PYTHON_CPU_COUNT"])
+        if sys.version_info < (3, 13):
+            os.cpu_count = lambda: cpus
+        for name in preload:
+            __import__(name)
+        self.reseeds = find_reseeds()
+        self.loaded = {name.partition(".")[0] for name in sys.modules}
+        sys.path_importer_cache[MAIN] = None  # type: ignore[assignment]  # what Python would find out in each child
+
+    def needs_new_interpreter(self, env: dict[str, str], names: list[str]) -> bool:
+        """Say whether a fork would miss a variable, or an input file that shadows a module."""
+        return any(name.startswith(START_UP) for name in env) or any(
+            name.partition("/")[0].partition(".")[0] in self.loaded
+            for name in names
+            if "/" in name or name.endswith((".py", ".pyc"))
+        )
+
+    def adopt(self, streams: list[int]) -> None:
+        """In the child: take the streams as 0, 1, 2..., and drop all that is the supervisor's."""
+        try:
+            fd = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
+            os.write(fd, b"1000")  # at the memory limit the kernel kills this, not PID 1
+        except OSError:
+            pass  # a runtime without the file
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for target, source in enumerate(streams):
+            os.dup2(source, target, inheritable=target < 3)
+        os.closerange(len(streams), 256)
+        for reseed in self.reseeds:
+            reseed()
+
+    def become(self, args: list[str], env: dict[str, str], names: list[str]) -> None:
+        """In the child: get ready to go on as `python3 -u main.py`."""
+        if self.needs_new_interpreter(env, names):
+            os.execve(sys.executable, [sys.executable, "-u", "main.py", *args], {**os.environ, **env})
+        if env:
+            os.environ.update(env)
+        sys.argv += args
+        getattr(sys, "orig_argv", []).extend(args)
+
+
+def find_reseeds() -> list[Callable[[], object]]:
+    """List the preloaded random generators, whose state every fork would otherwise share."""
+    reseeds: list[Callable[[], object]] = []
+    if random := sys.modules.get("random"):
+        reseeds += [item.seed for item in gc.get_objects() if type(item) is random.Random]
+    if numpy_random := sys.modules.get("numpy.random"):
+        reseeds.append(numpy_random.seed)
+    return reseeds

@@ -1,0 +1,68 @@
+"""What PID 1 reads and sets in the kernel."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+
+from . import scratch
+
+PR_SET_DUMPABLE = 4
+OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")  # v2, v1
+# What outlives a run or is inherited by the next: PID 1's limits, System V objects, and
+# loopback traffic, which leaves ports in TIME_WAIT.
+RESIDUE = ("/proc/self/limits", "/proc/sysvipc/shm", "/proc/sysvipc/msg", "/proc/sysvipc/sem", "/proc/net/dev")
+
+
+def open_existing(paths: tuple[str, ...]) -> list[int]:
+    return [os.open(path, os.O_RDONLY) for path in paths if os.path.exists(path)]
+
+
+class Container:
+    def __init__(self) -> None:
+        if os.getpid() != 1:
+            raise RuntimeError("the supervisor signals every process, so it runs only as PID 1")
+        import ctypes
+
+        self.prctl = ctypes.CDLL(None).prctl
+        # Out of sight again, so that the guarded exit notices a program that imports it.
+        for name in [name for name in sys.modules if name.lstrip("_").startswith("ctypes")]:
+            del sys.modules[name]
+        self.set_dumpable(False)
+        self.oom_counters = open_existing(OOM_COUNTERS)
+        self.residue = open_existing(RESIDUE)
+
+    def set_dumpable(self, on: bool) -> None:
+        """While this is off, the same user can neither trace the process nor open its files."""
+        if self.prctl(PR_SET_DUMPABLE, int(on), 0, 0, 0):
+            raise OSError("prctl(PR_SET_DUMPABLE) failed")
+
+    def oom_kills(self) -> int:
+        for fd in self.oom_counters:
+            words = os.pread(fd, 4096, 0).split()
+            if b"oom_kill" in words:
+                return int(words[words.index(b"oom_kill") + 1])
+        return 0
+
+    def state(self) -> object:
+        """All that a run can change and a wipe does not undo. Compare it with the first."""
+        try:
+            return (
+                [os.pread(fd, 4096, 0) for fd in self.residue],
+                [(os.stat(path).st_mode, os.listxattr(path)) for path in scratch.FOLDERS],
+                os.getpriority(os.PRIO_PROCESS, 0),
+                os.sched_getscheduler(0),
+                os.sched_getaffinity(0),
+            )
+        except OSError:
+            return object()  # in doubt, it equals nothing
+
+
+def signal_all(number: signal.Signals) -> bool:
+    """Signal every process but PID 1, and say whether there was one."""
+    try:
+        os.kill(-1, number)
+    except ProcessLookupError:
+        return False
+    return True

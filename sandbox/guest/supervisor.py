@@ -1,0 +1,152 @@
+"""PID 1's loop: take a request, fork, watch, and report."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+from typing import Any
+
+from . import frames, scratch
+from .child import Template
+from .container import Container, signal_all
+from .exit import GuardedExit
+from .notebook import Notebook
+from .watch import Watch
+
+Request = dict[str, Any]
+
+
+class Child:
+    """A fork of the supervisor, with a pipe for each stream. Its `pid` is 0 in the fork."""
+
+    def __init__(self, supervisor: Supervisor, more: list[int]) -> None:
+        (stdout, stdout_end), (stderr, stderr_end) = os.pipe(), os.pipe()
+        self.pid = os.fork()
+        if not self.pid:
+            supervisor.container.set_dumpable(True)
+            supervisor.template.adopt([supervisor.stdin, stdout_end, stderr_end, *more])
+            return
+        self.pipes = {stdout: frames.STDOUT, stderr: frames.STDERR}
+        close(stdout_end, stderr_end)
+        for fd in self.pipes:
+            os.set_blocking(fd, False)
+
+
+class Supervisor:
+    def __init__(self, folder: str) -> None:
+        self.container = Container()
+        self.link = frames.Link()
+        with open(f"{folder}/setup.json", "rb") as file:
+            setup = json.load(file)
+        self.cap: int = setup["output"]
+        self.work = scratch.Work(setup["files"])
+        self.stdin = -1
+        self.session: Child | None = None
+        self.mail = self.go = self.answer = -1
+
+        # A signal with no handler never reaches PID 1 from inside its container.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        self.wakeup, wakeup_end = os.pipe2(os.O_NONBLOCK)
+        signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+        self.work.wipe()
+        guard = GuardedExit()
+        self.template = Template(setup["preload"])
+        self.work.wipe()
+        self.pristine = self.container.state()
+        guard.freeze()
+
+    def serve(self) -> None:
+        """Serve requests until the host hangs up. This returns only in a child, to run main.py."""
+        self.link.send(frames.READY)
+        while True:
+            self.link.flush()
+            kind, payload = self.link.receive()
+            if kind != frames.REQUEST:
+                continue  # an interrupt that came too late
+            request = json.loads(payload)
+            if not self.take_input(request):
+                continue
+            self.link.send(frames.STARTED)
+            oom_kills = self.container.oom_kills()
+            verdict = self.run_cell(request) if "cell" in request else self.run_program(request)
+            if verdict is None:
+                return
+            self.link.send_json(frames.EXITED, {**verdict, "oom_killed": self.container.oom_kills() > oom_kills})
+            omitted = self.work.send_changes(self.link)
+            clean = request["wipe"] and self.work.wipe() and self.container.state() == self.pristine
+            self.link.send_json(frames.DONE, {"omitted": omitted, "clean": clean})
+
+    def take_input(self, request: Request) -> bool:
+        """Stream the files and stdin into place, or tell the host which did not fit."""
+        refusal = ""
+        for name, size in request["files"]:
+            chunks = self.link.read(size)
+            try:
+                self.work.put(name, size, chunks)
+            except OSError as error:
+                refusal = refusal or f"cannot write {name!r}: {error.strerror}"
+                for _ in chunks:
+                    pass
+        if self.stdin < 0:
+            self.stdin = os.memfd_create("stdin")
+        scratch.refill(self.stdin, self.link.read(request["stdin"]))
+        if refusal:
+            self.link.send(frames.REFUSED, refusal.encode())
+        return not refusal
+
+    def run_program(self, request: Request) -> dict[str, object] | None:
+        child = Child(self, [])
+        if not child.pid:
+            self.template.become(request["args"], request["env"], [name for name, _ in request["files"]])
+            return None
+        watch = Watch(self.link, child.pid, child.pipes, request["timeout"], self.cap)
+        watch.wait(self.wakeup)
+        watch.kill_all()
+        watch.drain()
+        close(self.stdin, *child.pipes)
+        self.stdin = -1
+        return watch.verdict()
+
+    def run_cell(self, request: Request) -> dict[str, object]:
+        session = self.session or self.start_session()
+        scratch.refill(self.mail, [request["cell"].encode()])
+        watch = Watch(self.link, session.pid, session.pipes, request["timeout"], self.cap)
+        try:
+            os.write(self.go, b".")
+        except BrokenPipeError:
+            pass  # it died between calls, as the watch will find
+        signal_all(signal.SIGCONT)
+        answered = watch.wait(self.wakeup, self.answer)
+        signal_all(signal.SIGSTOP)
+        reply = self.read_reply() if answered else None
+        if reply is None:
+            watch.kill_all()
+        watch.drain()
+        if reply is None:
+            close(self.mail, self.go, self.answer, *session.pipes)
+            self.session = None
+        return {**watch.verdict(), **(reply or {"state_lost": True})}
+
+    def start_session(self) -> Child:
+        self.mail = os.memfd_create("cell")
+        (go_end, self.go), (self.answer, answer_end) = os.pipe(), os.pipe()
+        self.session = Child(self, [self.mail, go_end, answer_end])
+        if not self.session.pid:
+            Notebook().serve()
+        close(go_end, answer_end)
+        return self.session
+
+    def read_reply(self) -> dict[str, object] | None:
+        try:
+            reply = json.loads(os.pread(self.mail, 1 << 20, 0))
+            return {key: reply[key] for key in ("code", "value", "cpu_seconds", "peak_memory")}
+        except (ValueError, KeyError, TypeError):
+            return None
+
+
+def close(*fds: int) -> None:
+    for fd in fds:
+        os.close(fd)

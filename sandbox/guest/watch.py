@@ -1,0 +1,128 @@
+"""Watches one run: relays its output, keeps its limits and reaps its processes."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import time
+
+from . import frames
+from .container import signal_all
+
+# The pipes are left alone for a moment after the start and after a trickle. So a short program
+# costs one wake-up and one write, and a chatty one does not share its CPU quota with the relay.
+FIRST_NAP, NAP = 0.01, 0.002
+TRICKLE = frames.CHUNK // 4
+INTERRUPT_GRACE = 1.0
+
+
+class Watch:
+    def __init__(self, link: frames.Link, pid: int, pipes: dict[int, bytes], timeout: float, cap: int) -> None:
+        self.link = link
+        self.pid = pid
+        self.pipes = dict(pipes)  # those not at their end, with the kind of frame for each
+        self.room = cap
+        self.started = time.monotonic()
+        self.deadline = self.started + timeout
+        self.stopped_for = ""  # "timeout", "output" or "host"
+        self.status: int | None = None  # the program's, once it is reaped
+        self.duration = self.cpu = 0.0
+        self.peak_memory = 0
+
+    def wait(self, wakeup: int, answer: int | None = None) -> bool:
+        """Wait until the program is dead or must die; or, returning True, until it answers.
+
+        Only a session has an `answer` pipe. At a limit it is interrupted and has a moment to reply.
+        """
+        events = [frames.IN, wakeup] if answer is None else [frames.IN, wakeup, answer]
+        nap_until, interrupted = self.started + FIRST_NAP, False
+        while True:
+            now = time.monotonic()
+            if now < nap_until:
+                ready = select.select(events, [], [], max(0, min(nap_until, self.deadline) - now))[0]
+            else:
+                if self.link.unsent:
+                    self.link.push()
+                blocked = [frames.OUT] if self.link.unsent else []
+                ready = select.select([*events, *self.pipes], blocked, [], max(0, self.deadline - now))[0]
+            now = time.monotonic()
+
+            if 0 < sum([self.relay(fd) for fd in ready if fd in self.pipes]) < TRICKLE:
+                self.link.push()
+                nap_until = now + NAP
+            if frames.IN in ready:
+                self.link.receive()
+                self.stop("host")
+            if wakeup in ready:
+                os.read(wakeup, 4096)
+                self.reap(os.WNOHANG)
+            self.duration = now - self.started
+            if self.status is not None:
+                return False
+            if answer in ready:
+                if os.read(answer, 1):
+                    return True
+                events.remove(answer)
+            if now >= self.deadline:
+                self.stop("timeout")
+            if self.stopped_for and (answer is None or (interrupted and now >= self.deadline)):
+                return False
+            if self.stopped_for and not interrupted:
+                signal_all(signal.SIGINT)
+                self.deadline, interrupted = now + INTERRUPT_GRACE, True
+
+    def stop(self, reason: str) -> None:
+        self.stopped_for = self.stopped_for or reason
+
+    def relay(self, fd: int) -> int:
+        """Pass on what one pipe holds, up to the cap, and return how much it held."""
+        try:
+            chunk = os.read(fd, frames.CHUNK)
+        except BlockingIOError:
+            return 0
+        if not chunk:
+            del self.pipes[fd]
+        elif self.room > 0:
+            self.link.send(self.pipes[fd], chunk[: self.room])
+        self.room -= len(chunk)
+        if self.room < 0:
+            self.stop("output")
+        return len(chunk)
+
+    def drain(self) -> None:
+        """Relay what is left in the pipes, once nothing writes to them."""
+        for fd in list(self.pipes):
+            for _ in range(32):  # a pipe holds 1 MiB at most
+                if not self.relay(fd):
+                    break
+
+    def reap(self, options: int) -> bool:
+        """Collect the dead, orphans included, and say whether any process is left."""
+        while True:
+            try:
+                pid, status, usage = os.wait4(-1, options)
+            except ChildProcessError:
+                return False
+            if not pid:
+                return True
+            self.cpu += usage.ru_utime + usage.ru_stime
+            self.peak_memory = max(self.peak_memory, usage.ru_maxrss * 1024)
+            if pid == self.pid:
+                self.status = status
+
+    def kill_all(self) -> None:
+        while self.reap(os.WNOHANG):
+            signal_all(signal.SIGKILL)
+            time.sleep(0.001)
+
+    def verdict(self) -> dict[str, object]:
+        code = 0 if self.status is None else os.waitstatus_to_exitcode(self.status)
+        return {
+            "code": code,
+            "timed_out": self.stopped_for == "timeout",
+            "output_limited": self.room < 0,
+            "seconds": self.duration,
+            "cpu_seconds": self.cpu,
+            "peak_memory": self.peak_memory,
+        }

@@ -1,0 +1,107 @@
+package docker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Patience is how long the engine has to answer a query. Docker Desktop takes up to 10 s to wake.
+const Patience = 15 * time.Second
+
+// CLI is the command that reaches the engine, such as {"docker"}.
+type CLI []string
+
+// Command prepares the client with more arguments. It gets a session of its own, so that a
+// terminal's Ctrl-C reaches only brz, which then removes its containers in order.
+func (c CLI) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, c[0], slices.Concat(c[1:], args)...)
+	cmd.WaitDelay = time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// The whole group, so that a wrapper script leaves no child behind.
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	return cmd
+}
+
+// output runs a short command and returns what it printed.
+func (c CLI) output(ctx context.Context, args []string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := c.Command(ctx, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("the Docker engine did not answer `%s` in time; check that it is running, or restart it", args[0])
+		}
+		return nil, c.Explain(err, stderr.String())
+	}
+	return stdout.Bytes(), nil
+}
+
+var (
+	// ErrNoImage means that the engine answered, and lacks the image.
+	ErrNoImage = errors.New("no such image")
+
+	noImage  = regexp.MustCompile(`(?i)no such image|image not known|unable to find image`)
+	noEngine = regexp.MustCompile(`(?i)cannot connect|failed to connect|error during connect|daemon running`)
+	noAccess = regexp.MustCompile(`(?i)permission denied.*(docker\.sock|daemon socket|docker API)`)
+)
+
+// Explain turns the client's failure into a message that names the fix.
+func (c CLI) Explain(err error, stderr string) error {
+	stderr = strings.TrimSpace(stderr)
+	switch {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("the command %q was not found; install Docker, or give its full path in BRZ_DOCKER", c[0])
+	case noAccess.MatchString(stderr):
+		return fmt.Errorf("this user may not reach the Docker engine; join the docker group, or go through `brz gate` (%s)", stderr)
+	case noEngine.MatchString(stderr):
+		return fmt.Errorf("the Docker engine is not running; start it, with `sudo systemctl start docker` or Docker Desktop (%s)", stderr)
+	case noImage.MatchString(stderr):
+		return ErrNoImage
+	case stderr != "":
+		return fmt.Errorf("`%s` failed; check that the Docker engine is running (%s)", strings.Join(c, " "), stderr)
+	}
+	return fmt.Errorf("`%s` failed; check that the Docker engine is running (%w)", strings.Join(c, " "), err)
+}
+
+// Remove asks the engine to kill and remove a container. Only [CLI.Exists] tells whether it did.
+func (c CLI) Remove(ctx context.Context, name string) error {
+	_, err := c.output(ctx, RemoveArgs(name))
+	return err
+}
+
+// Exists asks the engine whether one of brz's containers exists.
+func (c CLI) Exists(ctx context.Context, name string) (bool, error) {
+	out, err := c.output(ctx, FindArgs(name))
+	return slices.Contains(strings.Fields(string(out)), name), err
+}
+
+// Docker prints labels as a=b,c=d and Podman as map[a:b c:d].
+var ownerInLabels = regexp.MustCompile(`[ ,\[]` + regexp.QuoteMeta(OwnerLabel) + `[=:]([^ ,\]]*)`)
+
+// Owners returns the owner of each of brz's containers, by name; "" for one that has none.
+func (c CLI) Owners(ctx context.Context) (map[string]string, error) {
+	out, err := c.output(ctx, ListArgs())
+	owners := map[string]string{}
+	for line := range strings.Lines(string(out)) {
+		name, _, _ := strings.Cut(line, " ")
+		if !NamePattern.MatchString(name) {
+			continue
+		}
+		owners[name] = ""
+		if match := ownerInLabels.FindStringSubmatch(strings.TrimSpace(line)); match != nil {
+			owners[name] = match[1]
+		}
+	}
+	return owners, err
+}

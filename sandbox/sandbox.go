@@ -1,0 +1,171 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
+)
+
+// Sandbox runs programs on one Docker engine. It is safe for concurrent use.
+type Sandbox struct {
+	cfg       Config
+	offers    []*offer // one for each of cfg.Profiles
+	images    *images
+	fleet     *fleet
+	admission *admission
+	sessions  sessions
+	health    health
+
+	batches atomic.Int64 // running
+
+	life       context.Context // ends at Close
+	background sync.WaitGroup
+	close      func() error
+}
+
+var sandboxName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
+
+// complete fills in the defaults and checks the rest.
+func (cfg Config) complete() (Config, error) {
+	if len(cfg.Docker) == 0 {
+		cfg.Docker = []string{"docker"}
+	}
+	if len(cfg.Profiles) == 0 {
+		cfg.Profiles = Profiles()
+	}
+	cfg.Profiles = slices.Clone(cfg.Profiles)
+	cfg.Name = cmp.Or(cfg.Name, "brz")
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	limits := &cfg.Sessions
+	limits.Idle, limits.Lifetime = cmp.Or(limits.Idle, 10*time.Minute), cmp.Or(limits.Lifetime, time.Hour)
+	limits.PerCaller, limits.Total = cmp.Or(limits.PerCaller, 8), cmp.Or(limits.Total, 32)
+
+	switch {
+	case cfg.Concurrency < 0 || cfg.Queue < None || cfg.Pool < None:
+		return cfg, errors.New("the concurrency, the queue and the pool cannot be negative")
+	case limits.Idle < 0 || limits.Lifetime < 0:
+		return cfg, errors.New("a session's lifetimes cannot be negative")
+	case !sandboxName.MatchString(cfg.Name):
+		return cfg, fmt.Errorf("the name %q must be up to 63 letters, digits, - and _", cfg.Name)
+	}
+	for i, profile := range cfg.Profiles {
+		if err := profile.Validate(); err != nil {
+			return cfg, err
+		}
+		if first, _ := findProfile(cfg.Profiles, profile.Name); first != i {
+			return cfg, fmt.Errorf("profile %q is given twice", profile.Name)
+		}
+	}
+	return cfg, nil
+}
+
+// New checks the engine and the default profile's image, removes the containers of owners that
+// have died, and begins to fill the pool. The context bounds only this call.
+func New(ctx context.Context, cfg Config) (*Sandbox, error) {
+	cfg, err := cfg.complete()
+	if err != nil {
+		return nil, err
+	}
+	engine, err := docker.CLI(cfg.Docker).Engine(ctx, cfg.Runtime)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), unavailable("%w", err))
+	}
+	s, err := assemble(cfg, engine)
+	if err != nil {
+		return nil, err
+	}
+	var swept sync.WaitGroup
+	swept.Go(func() { s.fleet.sweep(ctx) })
+	_, err = s.images.ensure(ctx, cfg.Profiles[0])
+	swept.Wait()
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.background.Go(s.keepPool)
+	s.background.Go(s.keepTidy)
+	return s, nil
+}
+
+func assemble(cfg Config, engine docker.Engine) (*Sandbox, error) {
+	s := &Sandbox{cfg: cfg, sessions: sessions{open: map[string]*session{}}}
+	budget := engine.Memory / 4 * 3 // the rest is for the engine, its clients and this process
+	for i, profile := range cfg.Profiles {
+		offer, err := newOffer(profile, cfg, engine, budget)
+		if err != nil {
+			return nil, err
+		}
+		if offer.inUse = i == 0; i > 0 {
+			offer.pool = min(offer.pool, 2)
+		}
+		s.offers = append(s.offers, offer)
+	}
+
+	life, endLife := context.WithCancelCause(context.Background())
+	cleaning, giveUp := context.WithCancel(context.Background())
+	s.life = life
+	s.admission = &admission{queue: orDefault(cfg.Queue, 4*s.offers[0].concurrency), held: map[party]int{}}
+	s.images = &images{
+		cli: cfg.Docker, build: cfg.MissingImage, life: life,
+		resolved: map[string]docker.Image{}, building: map[string]*build{},
+	}
+	s.fleet = &fleet{
+		cli: cfg.Docker, engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget,
+		life: life, cleaning: cleaning, wake: make(chan struct{}, 1),
+		live: map[string]*container{}, changed: make(chan struct{}),
+	}
+	s.close = sync.OnceValue(func() error {
+		defer giveUp()
+		defer time.AfterFunc(cleanupWait, giveUp).Stop()
+		endLife(errClosed)
+		return s.removeEverything()
+	})
+	return s, nil
+}
+
+// Close stops the runs under way, ends the sessions and removes every container. It returns
+// [ErrCleanup] unless the engine confirmed them all gone. Later calls return the same.
+func (s *Sandbox) Close() error { return s.close() }
+
+func (s *Sandbox) removeEverything() error {
+	s.sessions.forgetAll()
+	leaving := s.fleet.discardAll(func(*container) bool { return true })
+	s.background.Wait()
+	s.fleet.removals.Wait()
+	return confirmGone(context.Background(), leaving)
+}
+
+// confirmGone waits for the verdict on each of some discarded containers.
+func confirmGone(ctx context.Context, leaving []*container) error {
+	var left []string
+	for _, c := range leaving {
+		if c.awaitCleanup(ctx) != CleanupConfirmed {
+			left = append(left, c.name)
+		}
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("%w; check the engine, and look for %s", ErrCleanup, left)
+	}
+	return nil
+}
+
+// during returns a context that also ends when the sandbox closes.
+func (s *Sandbox) during(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if s.life.Err() != nil {
+		cancel(errClosed)
+	}
+	stop := context.AfterFunc(s.life, func() { cancel(errClosed) })
+	return ctx, func(cause error) {
+		stop()
+		cancel(cause)
+	}
+}
