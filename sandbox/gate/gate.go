@@ -1,0 +1,153 @@
+// Package gate is a worker's narrow way to Docker. It runs as root, for a worker that cannot
+// reach the engine itself, and passes on only the commands that package sandbox would build.
+// So whoever takes over the worker can start only locked containers.
+//
+// It never parses Docker's flags. It picks out the few words that may vary, builds the command
+// again from its own configuration, and runs that if the two are equal.
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
+)
+
+// Config must come from files that the worker cannot write. The Docker client inherits this
+// process's environment, so clear that first.
+type Config struct {
+	Docker        []string          // empty means {"docker"}
+	Runtime       string            // the one runtime allowed; empty means the engine's default
+	Profiles      []sandbox.Profile // empty means the shipped ones
+	MaxContainers int               // of brz's, in any state; zero means 256
+	LockFile      string            // where gates take turns to count; they also make the folder LockFile+".d"
+}
+
+// Refusal is the error for a command that the gate does not pass on.
+type Refusal struct{ Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+func refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(format, args...)} }
+
+// Run runs Docker with the arguments if they are allowed, and returns its exit code.
+func Run(ctx context.Context, cfg Config, args []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	cli := docker.CLI(cfg.Docker)
+	if len(cli) == 0 {
+		cli = docker.CLI{"docker"}
+	}
+	if len(cfg.Profiles) == 0 {
+		cfg.Profiles = sandbox.Profiles()
+	}
+
+	switch name := last(args); {
+	case isQuery(cfg.Profiles, args):
+	case docker.NamePattern.MatchString(name) && slices.Equal(args, docker.RemoveArgs(name)):
+		// The listing has only containers with brz's label. For Docker too, a missing one is no failure.
+		if ours, err := cli.Exists(ctx, name); !ours {
+			return 0, err
+		}
+	case len(args) > 0 && args[0] == "run":
+		name, err := checkRun(ctx, cli, cfg, args)
+		if err != nil {
+			return 0, err
+		}
+		leave, err := takePlace(ctx, cli, cfg.LockFile, name, cmp.Or(cfg.MaxContainers, 256))
+		if err != nil {
+			return 0, err
+		}
+		defer leave()
+	default:
+		return 0, refuse("%.200q is not a command that brz builds", strings.Join(args, " "))
+	}
+
+	client := cli.Command(ctx, args...)
+	client.Stdin, client.Stdout, client.Stderr = stdin, stdout, stderr
+	err := client.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		return exit.ExitCode(), nil
+	}
+	return 0, err
+}
+
+// isQuery recognises the commands that change nothing.
+func isQuery(profiles []sandbox.Profile, args []string) bool {
+	queries := [][]string{docker.InfoArgs(), docker.ListArgs()}
+	for _, profile := range profiles {
+		queries = append(queries, docker.InspectArgs(profile.Image))
+	}
+	if name := strings.TrimPrefix(after(args, "label="+docker.Label, 2), "name="); docker.NamePattern.MatchString(name) {
+		queries = append(queries, docker.FindArgs(name))
+	}
+	return slices.ContainsFunc(queries, func(query []string) bool { return slices.Equal(args, query) })
+}
+
+// checkRun returns the container's name if the command is a profile's invocation with its image.
+func checkRun(ctx context.Context, cli docker.CLI, cfg Config, args []string) (string, error) {
+	asked, ok := variableWords(args)
+	if !ok {
+		return "", refuse("the run lacks brz's name, owner or image id")
+	}
+	var err error
+	if asked.Engine, err = cli.Engine(ctx, cfg.Runtime); err != nil {
+		return "", err
+	}
+	candidates := matching(cfg.Profiles, asked, args)
+	if len(candidates) == 0 {
+		return "", refuse("the run is not the invocation of any profile; the worker and the gate need the same profiles, runtime and version")
+	}
+	for _, profile := range candidates {
+		image, err := cli.Image(ctx, profile.Image)
+		if err != nil && !errors.Is(err, docker.ErrNoImage) {
+			return "", err
+		}
+		if image.ID == asked.Image {
+			return asked.Name, nil
+		}
+	}
+	return "", refuse("%s is not the id of the image %s", asked.Image, candidates[0].Image)
+}
+
+// variableWords picks out the name, the owner and the image, if each has its form.
+func variableWords(args []string) (docker.Invocation, bool) {
+	run := docker.Invocation{
+		Name:  after(args, "--name", 1),
+		Owner: strings.TrimPrefix(after(args, "--name", 5), docker.OwnerLabel+"="),
+		Image: after(args, "--name", 6),
+	}
+	return run, docker.NamePattern.MatchString(run.Name) && docker.OwnerPattern.MatchString(run.Owner) &&
+		docker.IDPattern.MatchString(run.Image)
+}
+
+// matching returns the profiles whose limits make the invocation equal to the arguments.
+func matching(profiles []sandbox.Profile, run docker.Invocation, args []string) []sandbox.Profile {
+	return slices.DeleteFunc(slices.Clone(profiles), func(p sandbox.Profile) bool {
+		run.Limits = docker.Limits{
+			Memory: p.Memory, CPUs: p.CPUs, Processes: p.Processes,
+			WorkSize: p.WorkSize, TmpSize: p.TmpSize, ShmSize: p.ShmSize,
+		}
+		return p.Validate() != nil || !slices.Equal(args, run.Args())
+	})
+}
+
+// after returns the word so many places after the first of another, or "".
+func after(args []string, word string, places int) string {
+	if i := slices.Index(args, word); i >= 0 && i+places < len(args) {
+		return args[i+places]
+	}
+	return ""
+}
+
+func last(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[len(args)-1]
+}
