@@ -3,7 +3,6 @@ package api
 import (
 	"encoding/base64"
 	"fmt"
-	"io/fs"
 	"slices"
 	"unicode/utf8"
 
@@ -100,7 +99,7 @@ func checkResult(r sandbox.Result) error {
 	}
 	seen := make(map[string]bool, len(r.Files))
 	for _, file := range r.Files {
-		if seen[file.Name] || !fs.ValidPath(file.Name) {
+		if seen[file.Name] || sandbox.CheckFileName(file.Name) != nil {
 			return fmt.Errorf("the file name %.60q is unsafe or given twice", file.Name)
 		}
 		seen[file.Name] = true

@@ -1,0 +1,145 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
+)
+
+// permanent is a failure that another try would only repeat, or make the caller wait for twice.
+type permanent struct{ cause *api.Error }
+
+func (p permanent) Error() string { return p.cause.Message }
+func (p permanent) Unwrap() error { return p.cause }
+
+// peer names the server. A worker's address is not for a gateway's callers to see.
+func (c *Client) peer() string {
+	if c.config.Worker {
+		return "the worker"
+	}
+	return "the server at " + c.config.URL
+}
+
+func (c *Client) checkPeer() string {
+	if c.config.Worker {
+		return "check that `brz worker` is running, and the gateway's BRZ_WORKER_URL and TLS settings"
+	}
+	return "check that it is running, and the URL (BRZ_URL)"
+}
+
+// malformed passes nil through.
+func (c *Client) malformed(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	fix := c.checkPeer()
+	if errors.Is(cause, wire.ErrTooLong) && c.config.Worker {
+		fix = "if a profile returns that much, raise BRZ_MAX_ANSWER"
+	}
+	return permanent{api.Errorf(api.CodeUnavailable, "%s sent an answer that cannot be used (%.300v); %s", c.peer(), cause, fix)}
+}
+
+// lost explains a failure to send or to read.
+func (c *Client) lost(ctx context.Context, watch *watch, cause error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(cause, wire.ErrTooLong):
+		return c.malformed(cause)
+	case watch.ctx.Err() != nil:
+		cause = context.Cause(watch.ctx)
+	}
+	timeout, ok := errors.AsType[net.Error](cause)
+	timedOut := ok && timeout.Timeout()
+	if operation, ok := errors.AsType[*net.OpError](cause); ok {
+		cause = operation.Err // without the addresses
+	}
+	failure := api.Errorf(api.CodeUnavailable, "cannot reach %s (%.300v); %s", c.peer(), cause, c.checkPeer())
+	if timedOut {
+		return permanent{failure}
+	}
+	return failure
+}
+
+// refusal explains an answer that is not a success.
+func (c *Client) refusal(response *http.Response, watch *watch) error {
+	body, _ := wire.ReadAll(watch, 64<<10) // without a body, the status speaks
+	err := c.failure(body, response.StatusCode)
+	if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); seconds > 0 {
+		api.ErrorOf(err).RetryAfter = time.Duration(min(seconds, 3600)) * time.Second
+	}
+	return err
+}
+
+// failure decodes an error's body, or with no status an error event's data.
+func (c *Client) failure(body []byte, status int) error {
+	var answer api.ErrorResponse
+	understood := wire.DecodeKnown(body, &answer) == nil && answer.Error != nil && answer.Error.Message != ""
+	switch {
+	case c.config.Worker && status == http.StatusUnauthorized:
+		return permanent{api.Errorf(api.CodeUnavailable, "the worker refused the gateway's token; give both the same BRZ_WORKER_TOKEN")}
+	case understood && (status == 0 || status == answer.Error.Status()):
+		return c.believed(answer.Error)
+	case status == http.StatusRequestEntityTooLarge:
+		return api.ErrorOf(&sandbox.InputError{Field: "body", Reason: "is too large for a proxy on the way", TooLarge: true})
+	case status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout: // a load balancer's own page
+		return api.Errorf(api.CodeUnavailable, "cannot reach %s (HTTP %d on the way); %s", c.peer(), status, c.checkPeer())
+	case status == 0:
+		return c.malformed(errIncomplete)
+	default:
+		return c.malformed(fmt.Errorf("HTTP %d %s", status, http.StatusText(status)))
+	}
+}
+
+// believed bounds a server's error, and keeps a worker to the errors that are a worker's to give.
+func (c *Client) believed(sent *api.Error) *api.Error {
+	failure := &api.Error{Code: sent.Code, Message: fmt.Sprintf("%.4096s", sent.Message), Field: fmt.Sprintf("%.256s", sent.Field)}
+	workers := []api.Code{api.CodeInvalidRequest, api.CodeTooLarge, api.CodeBusy, api.CodeUnavailable}
+	if c.config.Worker && !slices.Contains(workers, failure.Code) && !errors.Is(failure, sandbox.ErrNoSession) {
+		return api.Errorf(api.CodeUnavailable, "the worker failed (%.300s); %s", strings.TrimSpace(sent.Message), c.checkPeer())
+	}
+	return failure
+}
+
+const (
+	maxTries = 3
+	// quickRefusal tells a worker with no room in its queue from one in whose queue the call has already waited.
+	quickRefusal = 500 * time.Millisecond
+)
+
+// retry repeats a call to a worker that was busy or lost, while the call says that it may be repeated.
+func (c *Client) retry(ctx context.Context, try func() (repeatable bool, err error)) error {
+	for tries := 1; ; tries++ {
+		began := time.Now()
+		repeatable, err := try()
+		_, final := errors.AsType[permanent](err)
+		if err == nil || final || !repeatable || !c.config.Worker || tries == maxTries {
+			return err
+		}
+		var pause time.Duration
+		switch {
+		case errors.Is(err, sandbox.ErrBusy) && time.Since(began) < quickRefusal:
+			pause = 10 * time.Millisecond
+		case errors.Is(err, sandbox.ErrUnavailable):
+			pause = time.Duration(tries) * 100 * time.Millisecond
+		default:
+			return err
+		}
+		select {
+		case <-time.After(pause + rand.N(pause)): //nolint:gosec // jitter
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package fusion
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+)
+
+const defaultTimeout = 10.0 // seconds
+
+// request leaves out compile_timeout and memory_limit_MB: nothing is compiled, and memory is the profile's.
+type request struct {
+	Code       *string            `json:"code"`
+	Language   string             `json:"language"`
+	Stdin      string             `json:"stdin"`
+	RunTimeout *float64           `json:"run_timeout"`
+	Files      map[string]*string `json:"files"`
+	FetchFiles []string           `json:"fetch_files"`
+}
+
+type response struct {
+	Status        string            `json:"status"`
+	Message       string            `json:"message"`
+	CompileResult *runResult        `json:"compile_result"`
+	RunResult     runResult         `json:"run_result"`
+	PodName       *string           `json:"executor_pod_name"`
+	Files         map[string][]byte `json:"files"`
+}
+
+type runResult struct {
+	Status        string  `json:"status"`
+	ExecutionTime float64 `json:"execution_time"`
+	ReturnCode    *int    `json:"return_code"`
+	Stdout        string  `json:"stdout"`
+	Stderr        string  `json:"stderr"`
+}
+
+func (r request) check() error {
+	switch {
+	case r.Language != "python":
+		return &sandbox.InputError{Field: "language", Reason: fmt.Sprintf(`%.40q is not supported; this server runs only "python"`, r.Language)}
+	case r.Code == nil:
+		return &sandbox.InputError{Field: "code", Reason: "is required"}
+	default:
+		return nil
+	}
+}
+
+func (r request) program(limit time.Duration) (sandbox.Program, error) {
+	given := api.Program{Code: *r.Code, Input: api.Input{Stdin: r.Stdin}}
+	if strings.TrimSpace(given.Code) == "" {
+		given.Code = "pass" // a model's empty answer is a program that does nothing, not a failure of the sandbox
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
+		if content := r.Files[name]; content != nil {
+			given.Files = append(given.Files, api.File{Name: fileName(name), Content: *content, Encoding: "base64"})
+		}
+	}
+	seconds := defaultTimeout
+	if r.RunTimeout != nil {
+		seconds = max(*r.RunTimeout, 0.001)
+	}
+	program, err := given.Parse()
+	if seconds < limit.Seconds() {
+		program.Timeout = time.Duration(seconds * float64(time.Second))
+	}
+	return program, err
+}
+
+// fileName accepts ./a.txt and /work/a.txt for a.txt.
+func fileName(name string) string { return strings.TrimPrefix(path.Clean(name), "/work/") }
+
+func newResponse(result sandbox.Result, given []sandbox.File, fetch []string) response {
+	answer := response{
+		Status: "Failed", PodName: &result.Container, Files: map[string][]byte{},
+		RunResult: runResult{
+			Status: "Finished", ExecutionTime: result.Duration.Seconds(), ReturnCode: &result.ExitCode,
+			Stdout: result.Stdout, Stderr: result.Stderr,
+		},
+	}
+	switch result.Status {
+	case sandbox.StatusOK:
+		answer.Status = "Success"
+	case sandbox.StatusError:
+	case sandbox.StatusTimeout:
+		answer.RunResult.Status, answer.RunResult.ReturnCode = "TimeLimitExceeded", nil
+	default:
+		answer.Message = strings.TrimSpace(string(result.Status) + " " + result.Signal)
+		if result.ExitCode == 0 {
+			answer.RunResult.ReturnCode = new(-1)
+		}
+	}
+
+	contents := map[string][]byte{}
+	for _, file := range slices.Concat(given, result.Files) { // a result has only what changed
+		contents[file.Name] = file.Content
+	}
+	for _, name := range fetch {
+		if content, found := contents[fileName(name)]; slices.Contains(result.FilesOmitted, fileName(name)) {
+			answer.Message = "a file to fetch was over the profile's limit"
+		} else if found {
+			answer.Files[name] = content
+			delete(contents, fileName(name)) // or many spellings of one name would multiply the answer
+		}
+	}
+	return answer
+}

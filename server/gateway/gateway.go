@@ -1,0 +1,79 @@
+// Package gateway is the server that people and agents call: keys, limits, the model and the audit
+// file, in front of a sandbox or of a worker's client.
+package gateway
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/fusion"
+	"github.com/blast-radius-zero/brz/server/internal/httpio"
+	"github.com/blast-radius-zero/brz/server/internal/routes"
+)
+
+// Server is the gateway's [http.Handler].
+type Server struct{ routes *routes.Server }
+
+// New checks the config and mounts the routes.
+func New(config Config) (*Server, error) {
+	if config.Backend == nil {
+		return nil, errors.New("a gateway needs a backend")
+	}
+	callers, err := newCallers(config)
+	if err != nil {
+		return nil, err
+	}
+	model := model{config.Generator, config.Backend.inner.Metrics, callers}
+	s := routes.New(routes.Config{
+		Backend: config.Backend.inner, Guard: callers.guard(routes.Bearer, httpio.WriteError),
+		Version: config.Version, Model: model.name(), Logger: config.Logger,
+	})
+	s.Open(http.MethodGet, "/openapi.json", httpio.Impatient(http.HandlerFunc(serveOpenAPI)))
+	s.Guarded(http.MethodPost, "/v1/generate", model.limited(httpio.Streamed(model.generate)))
+	s.Guarded(http.MethodPost, "/v1/ask", model.limited(httpio.Streamed(model.ask)))
+
+	trainers := callers.guard(bearerOrPassword, fusion.WriteError)
+	s.Open(http.MethodPost, "/run_code", trainers(fusion.RunCode(config.Backend, config.FusionProfile)))
+	s.Open(http.MethodGet, "/v1/ping", trainers(http.HandlerFunc(fusion.Ping)))
+
+	mountOthers(s, config)
+	return &Server{s}, nil
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
+
+// Drain makes /readyz answer 503, so that a load balancer sends no more. Requests go on working.
+func (s *Server) Drain() { s.routes.Drain() }
+
+func mountOthers(s *routes.Server, config Config) {
+	if config.Page != nil {
+		for _, method := range []string{http.MethodGet, http.MethodHead} {
+			s.Open(method, "/", httpio.Impatient(config.Page))
+			s.Open(method, "/assets/*", httpio.Impatient(config.Page))
+		}
+	}
+	mcp := orNotConfigured(config.MCP, "this gateway does not serve MCP")
+	for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
+		s.Guarded(method, "/mcp", httpio.Buffered(httpio.Impatient(mcp)))
+	}
+	jobs := orNotConfigured(config.Jobs, "jobs need a queue: set BRZ_NATS_URL on the gateway, or use /v1/batch")
+	s.Guarded(http.MethodPost, "/v1/jobs", jobs)
+	s.Guarded(http.MethodGet, "/v1/jobs/:id", jobs)
+	s.Guarded(http.MethodDelete, "/v1/jobs/:id", jobs)
+	s.Guarded(http.MethodGet, "/v1/jobs/:id/results", jobs)
+}
+
+func orNotConfigured(handler http.Handler, message string) http.Handler {
+	if handler != nil {
+		return handler
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		httpio.WriteError(w, r, api.Errorf(api.CodeNotConfigured, "%s", message))
+	})
+}
+
+func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(api.OpenAPI())
+}

@@ -1,0 +1,86 @@
+package gateway
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/blast-radius-zero/brz/generator"
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/httpio"
+	"github.com/blast-radius-zero/brz/server/internal/observe"
+	"github.com/blast-radius-zero/brz/server/internal/routes"
+)
+
+// model serves the routes that call one.
+type model struct {
+	generator *generator.Generator
+	metrics   *observe.Metrics
+	callers   callers
+}
+
+func (m model) name() string {
+	if m.generator == nil {
+		return ""
+	}
+	return m.generator.Model()
+}
+
+func (m model) allowance(ctx context.Context) *allowance {
+	return m.callers.byName[sandbox.Caller(ctx)].tasks
+}
+
+func (m model) limited(next http.Handler) http.Handler {
+	if m.generator == nil {
+		return orNotConfigured(nil, "no model is set up: set VULTR_INFERENCE_API_KEY, or BRZ_INFERENCE_URL and BRZ_MODEL, "+
+			"on the gateway; /v1/execute works without one")
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		tasks := m.allowance(r.Context())
+		if err := tasks.enter(); err != nil {
+			httpio.WriteError(w, r, err)
+			return
+		}
+		defer tasks.leave()
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (m model) generate(ctx context.Context, reply *httpio.Reply, request api.GenerateRequest) (any, error) {
+	task, err := request.Parse()
+	if err != nil {
+		return nil, err
+	}
+	task.Code = reply.Writer("code")
+	began := time.Now()
+	draft, err := m.generator.Generate(observe.WithTask(ctx, task.Prompt), task)
+	if m.metrics.Tokens(draft.Usage); err == nil {
+		m.metrics.Stage("generate", time.Since(began))
+	}
+	return api.GenerateResponse{GeneratedCode: draft.Code, Model: draft.Model, Usage: api.Usage(draft.Usage)}, err
+}
+
+func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequest) (any, error) {
+	task, err := request.Parse()
+	if err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	task.Code, task.Program = reply.Writer("code"), routes.Live(reply, task.Program)
+	task.OnAttempt = func(attempt generator.Attempt) {
+		m.metrics.Stage("attempt", time.Since(began))
+		if began = time.Now(); attempt.Number > 1 {
+			m.allowance(ctx).charge()
+		}
+		if reply.Streams() {
+			_ = reply.Event("attempt", api.NewAttempt(attempt)) // a failure ends the task's context
+		}
+	}
+	answer, err := m.generator.Ask(observe.WithTask(ctx, task.Prompt), task)
+	m.metrics.Tokens(answer.Usage)
+	if err != nil && (len(answer.Attempts) == 0 || ctx.Err() != nil) {
+		return nil, err
+	}
+	return api.NewAskResponse(answer, err), nil
+}

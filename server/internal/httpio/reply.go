@@ -1,0 +1,187 @@
+package httpio
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
+)
+
+// firstKeepAlive outlasts the default wait for a slot, so that a busy refusal still gets its status.
+const firstKeepAlive = 11 * time.Second
+
+var errFinished = errors.New("the answer is already complete")
+
+// Reply is an answer that takes a while: JSON, or server-sent events if the caller asked for them.
+// Its methods are safe for concurrent use.
+type Reply struct {
+	w         http.ResponseWriter
+	r         *http.Request
+	streams   bool
+	heartbeat bool
+	began     time.Time
+	stopWork  context.CancelFunc
+
+	mu     sync.Mutex
+	timer  *time.Timer
+	opened bool  // the stream's headers are sent
+	broken error // why nothing more may be written
+}
+
+// Work computes an answer. Its context ends when the caller hangs up or stops reading.
+type Work[Request any] func(ctx context.Context, reply *Reply, request Request) (any, error)
+
+// Streamed serves work that may send events.
+func Streamed[Request any](work Work[Request]) http.Handler { return handle(http.StatusOK, true, work) }
+
+// Plain serves work that always answers with JSON.
+func Plain[Request any](status int, work Work[Request]) http.Handler {
+	return handle(status, false, work)
+}
+
+func handle[Request any](status int, mayStream bool, work Work[Request]) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var request Request
+		if err := ReadJSON(w, r, &request); err != nil {
+			WriteError(w, r, err)
+			return
+		}
+		ctx, cancel := context.WithCancel(r.Context())
+		reply := &Reply{
+			w: w, r: r, began: time.Now(), stopWork: cancel,
+			streams:   mayStream && strings.Contains(strings.ToLower(r.Header.Get("Accept")), wire.EventStream),
+			heartbeat: r.Header.Get(wire.HeartbeatHeader) != "" && r.ProtoAtLeast(1, 1),
+		}
+		defer reply.end()
+		reply.start()
+		answer, err := work(ctx, reply, request)
+		reply.finish(status, answer, err)
+	})
+}
+
+// PathValue returns a parameter of the route.
+func (r *Reply) PathValue(name string) string { return r.r.PathValue(name) }
+
+// Streams reports whether the caller gets events.
+func (r *Reply) Streams() bool { return r.streams }
+
+// Event sends an event, if the caller asked for them. A failure also ends the work's context.
+func (r *Reply) Event(name string, data any) error {
+	if !r.streams {
+		return nil
+	}
+	encoded, err := wire.Encode(data)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.write([]byte("event: "+name+"\ndata: "), encoded, []byte("\n\n"))
+}
+
+// Writer makes an event of each write. It is nil if the caller did not ask for events.
+func (r *Reply) Writer(event string) io.Writer {
+	if !r.streams {
+		return nil
+	}
+	return eventWriter{r, event}
+}
+
+type eventWriter struct {
+	reply *Reply
+	event string
+}
+
+func (w eventWriter) Write(text []byte) (int, error) {
+	if err := w.reply.Event(w.event, api.NewText(string(text))); err != nil {
+		return 0, err
+	}
+	return len(text), nil
+}
+
+// write needs the lock.
+func (r *Reply) write(parts ...[]byte) error {
+	if r.broken != nil {
+		return r.broken
+	}
+	if !r.opened {
+		r.opened = true
+		r.w.Header().Set("Content-Type", wire.EventStream)
+		r.w.Header().Set("X-Accel-Buffering", "no")
+		r.w.WriteHeader(http.StatusOK)
+	}
+	if r.broken = send(r.w, parts...); r.broken != nil {
+		r.stopWork()
+	}
+	return r.broken
+}
+
+func (r *Reply) start() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.streams || r.heartbeat {
+		r.timer = time.AfterFunc(wire.HeartbeatInterval, r.keepAlive)
+	}
+}
+
+// keepAlive shows proxies and the caller that the work goes on.
+func (r *Reply) keepAlive() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.broken != nil:
+		return
+	case r.opened, r.streams && time.Since(r.began) > firstKeepAlive:
+		_ = r.write([]byte(": keep-alive\n\n")) // a failure ends the work
+	case r.heartbeat:
+		innermost(r.w).WriteHeader(http.StatusProcessing)
+	}
+	r.timer.Reset(wire.HeartbeatInterval)
+}
+
+// innermost gets past Echo, which takes any status for the final one.
+func innermost(w http.ResponseWriter) http.ResponseWriter {
+	if wrapper, ok := w.(interface{ Unwrap() http.ResponseWriter }); ok {
+		return innermost(wrapper.Unwrap())
+	}
+	return w
+}
+
+func (r *Reply) finish(status int, answer any, err error) {
+	if err == nil && r.streams {
+		_ = r.Event("result", answer) // nobody is left to tell
+		return
+	}
+	r.mu.Lock()
+	opened := r.opened
+	if !opened {
+		r.broken = errFinished
+	}
+	r.mu.Unlock()
+	switch {
+	case opened:
+		failure := api.ErrorOf(err)
+		ExchangeOf(r.r.Context()).Failure = failure
+		_ = r.Event("error", api.ErrorResponse{Error: failure})
+	case err != nil:
+		WriteError(r.w, r.r, err)
+	default:
+		WriteJSON(r.w, status, answer)
+	}
+}
+
+func (r *Reply) end() {
+	r.stopWork()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.broken = errFinished
+	if r.timer != nil {
+		r.timer.Stop()
+	}
+}

@@ -1,0 +1,54 @@
+package routes
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/httpio"
+)
+
+const readyTimeout = 8 * time.Second
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func (s *Server) mountStatus() {
+	alive := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { httpio.WriteJSON(w, http.StatusOK, health{"ok"}) })
+	ready := s.ready()
+	for _, method := range []string{http.MethodGet, http.MethodHead} {
+		s.Open(method, "/healthz", alive)
+		s.Open(method, "/readyz", ready)
+	}
+	s.Guarded(http.MethodGet, "/metrics", httpio.Impatient(s.config.Backend.Metrics.Handler()))
+	s.Guarded(http.MethodGet, "/v1/info", httpio.Plain(http.StatusOK, s.info))
+}
+
+// ready needs no key, so those who ask at the same time share one question to the backend.
+func (s *Server) ready() http.Handler {
+	var asking singleflight.Group
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, err, _ := asking.Do("", func() (any, error) {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), readyTimeout)
+			defer cancel()
+			return nil, s.config.Backend.Ready(ctx)
+		})
+		switch {
+		case s.draining.Load():
+			httpio.WriteError(w, r, api.Errorf(api.CodeUnavailable, "this server is draining before it stops; use another"))
+		case err != nil:
+			httpio.WriteError(w, r, api.Errorf(api.CodeUnavailable, "%s", api.ErrorOf(err).Message))
+		default:
+			httpio.WriteJSON(w, http.StatusOK, health{"ready"})
+		}
+	})
+}
+
+func (s *Server) info(ctx context.Context, _ *httpio.Reply, _ struct{}) (any, error) {
+	info, err := s.config.Backend.Info(ctx)
+	return api.NewInfo(info, s.config.Version, s.config.Model), err
+}

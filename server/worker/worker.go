@@ -1,0 +1,77 @@
+// Package worker serves a sandbox to gateways, behind one token. It has no route that touches a model.
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/httpio"
+	"github.com/blast-radius-zero/brz/server/internal/observe"
+	"github.com/blast-radius-zero/brz/server/internal/routes"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
+)
+
+// MinTokenLength is the fewest characters that a token may have.
+const MinTokenLength = 32
+
+// bodyWait ends before a gateway takes a body that is not being read for a cut link.
+const bodyWait = 3 * time.Second
+
+// Config sets up a [Server].
+type Config struct {
+	Backend api.Backend // usually a *sandbox.Sandbox
+	Token   string      // what gateways must send as their bearer token
+	// BodyBudget bounds the bytes of the large request bodies under way. Zero means 256 MiB.
+	BodyBudget int64
+	Version    string       // for /v1/info
+	Logger     *slog.Logger // gets a line for each request; nil means silence
+}
+
+// Server is the worker's [http.Handler].
+type Server struct{ routes *routes.Server }
+
+// New checks the config and mounts the routes.
+func New(config Config) (*Server, error) {
+	if config.Backend == nil {
+		return nil, errors.New("a worker needs a backend")
+	}
+	if len(config.Token) < MinTokenLength {
+		return nil, fmt.Errorf("the worker's token needs %d characters or more", MinTokenLength)
+	}
+	return &Server{routes.New(routes.Config{
+		Backend: observe.New(config.Backend, nil, false, config.Logger),
+		Guard:   guard(routes.NewSecret(config.Token), httpio.NewBodies(config.BodyBudget, bodyWait, config.Backend.Info)),
+		Version: config.Version, Logger: config.Logger,
+	})}, nil
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
+
+// Drain makes /readyz answer 503, so that a load balancer sends no more. Requests go on working.
+func (s *Server) Drain() { s.routes.Drain() }
+
+// guard believes whoever holds the token about whom a call is for.
+func guard(token routes.Secret, bodies *httpio.Bodies) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !token.Equal(routes.NewSecret(routes.Bearer(r))) {
+				httpio.WriteError(w, r, api.Errorf(api.CodeUnauthorized, "send this worker's BRZ_WORKER_TOKEN as Authorization: Bearer TOKEN"))
+				return
+			}
+			caller, err := url.PathUnescape(r.Header.Get(wire.CallerHeader))
+			if err != nil || len(caller) > 256 {
+				httpio.WriteError(w, r, &sandbox.InputError{Field: wire.CallerHeader, Reason: "must be a percent-encoded name of up to 256 bytes"})
+				return
+			}
+			exchange := httpio.ExchangeOf(r.Context())
+			exchange.Key, exchange.Bodies = caller, bodies
+			next.ServeHTTP(w, r.WithContext(sandbox.WithCaller(r.Context(), caller)))
+		})
+	}
+}
