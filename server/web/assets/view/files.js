@@ -1,0 +1,107 @@
+// The files that a program left. Pictures are only ever images, and HTML is only ever text.
+
+import { button } from "../lib/buttons.js";
+import { bytesOf, dataURL, decode, download, sizeOf } from "../lib/bytes.js";
+import { el } from "../lib/dom.js";
+import { count, size, unmasked } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { table } from "./table.js";
+
+/** @import { Execution, WireFile } from "../types.js" */
+
+const pictureTypes = new Map([
+  ["gif", "image/gif"],
+  ["jpeg", "image/jpeg"],
+  ["jpg", "image/jpeg"],
+  ["png", "image/png"],
+  ["svg", "image/svg+xml"],
+  ["webp", "image/webp"],
+]);
+
+const most = { opened: 8, text: 16 << 10, omitted: 20 };
+
+/**
+ * @param {Execution} result
+ * @param {(file: WireFile) => void} use makes a file an input of the next run
+ */
+export function files(result, use) {
+  const [returned, omitted] = [result.files ?? [], result.files_omitted ?? []];
+  if (returned.length + omitted.length === 0) return null;
+  let opened = 0;
+  const items = returned.map((file) => {
+    const { symbol, preview } = kindOf(file);
+    return item(file, symbol, preview, symbol !== "file" && opened++ < most.opened, use);
+  });
+  const names = unmasked(omitted.slice(0, most.omitted).join(", ")) + (omitted.length > most.omitted ? ", …" : "");
+  return el(
+    "section",
+    { class: "files" },
+    el("div", { class: "heading" }, el("h4", {}, "Files")),
+    el("ul", {}, ...items),
+    omitted.length > 0 &&
+      el("p", { class: "hint" }, `${count(omitted.length, "file")} left behind, for size or an unsafe name: ${names}`),
+  );
+}
+
+/**
+ * @param {WireFile} file
+ * @returns {{symbol: string, preview?: () => HTMLElement}}
+ */
+function kindOf(file) {
+  const extension = /\.(\w+)$/.exec(file.name)?.[1].toLowerCase() ?? "";
+  const type = pictureTypes.get(extension);
+  if (type) return { symbol: "chart", preview: () => picture(file, type) };
+  if (extension === "csv" || extension === "tsv") return { symbol: "table", preview: () => table(file) };
+  return { symbol: "file", preview: file.encoding !== "base64" && file.content ? () => excerpt(file) : undefined };
+}
+
+/**
+ * @param {WireFile} file
+ * @param {string} symbol
+ * @param {(() => HTMLElement) | undefined} preview
+ * @param {boolean} open
+ * @param {(file: WireFile) => void} use
+ */
+function item(file, symbol, preview, open, use) {
+  const name = unmasked(file.name);
+  /** @type {(symbol: string, label: string, action: () => void) => HTMLElement} */
+  const action = (symbol, label, act) =>
+    button(symbol, label, act, { "aria-label": `${label}: ${name}`, title: label });
+  const body = el("div", { class: "preview", hidden: "" });
+  const toggle = action("eye", "View", () => reveal(Boolean(body.hidden)));
+  const reveal = (/** @type {boolean} */ shown) => {
+    if (shown && preview && !body.firstChild) body.append(preview());
+    body.hidden = !shown;
+    toggle.setAttribute("aria-expanded", String(shown));
+  };
+  reveal(open);
+  const row = el(
+    "div",
+    { class: "row" },
+    icon(symbol),
+    el("span", { class: "name", title: name }, name),
+    el("small", {}, size(sizeOf(file))),
+    preview && toggle,
+    action("clip", "Use as input", () => use(file)),
+    action("download", "Download", () => download(file)),
+  );
+  return el("li", {}, row, body);
+}
+
+/**
+ * @param {WireFile} file
+ * @param {string} type
+ */
+function picture(file, type) {
+  const image = el("img", { src: dataURL(file, type), alt: `${unmasked(file.name)}, made by the program` });
+  image.addEventListener("error", () =>
+    image.replaceWith(el("p", { class: "extent" }, "This is not a valid picture.")),
+  );
+  return image;
+}
+
+/** @param {WireFile} file */
+function excerpt(file) {
+  const cut = sizeOf(file) > most.text;
+  return el("pre", { tabindex: "0" }, decode(bytesOf(file, most.text), cut), cut && "\n…");
+}
