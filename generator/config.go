@@ -33,7 +33,7 @@ type Config struct {
 	// NoPreviews tells the model only the names and sizes of a task's files.
 	NoPreviews bool
 	// Timeout bounds one reply, retries included. Zero means 5 minutes.
-	// The server may be silent for half of it.
+	// The server may be silent for half of it before the first word, and for a fifth after.
 	Timeout time.Duration
 }
 
@@ -53,8 +53,8 @@ func (c Config) settled() (Config, error) {
 	case c.Temperature != nil && !(*c.Temperature >= 0 && *c.Temperature <= 2):
 		return c, errors.New("the model's temperature must be between 0 and 2")
 	}
-	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions")
-	c.URL = base.JoinPath("chat/completions").String()
+	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions") + "/chat/completions"
+	c.URL = base.String()
 	if strings.HasPrefix(c.URL, VultrURL+"/") {
 		c.Model, c.Effort = cmp.Or(c.Model, VultrModel), cmp.Or(c.Effort, "low")
 	}

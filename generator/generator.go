@@ -1,8 +1,11 @@
 package generator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 )
@@ -15,8 +18,8 @@ type Sandbox interface {
 
 // Generator asks one model for code. It is safe for concurrent use.
 type Generator struct {
-	config Config
-	box    Sandbox
+	chat *chat
+	box  Sandbox
 }
 
 // New checks the config. It calls neither the model nor the sandbox.
@@ -25,18 +28,111 @@ func New(config Config, box Sandbox) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Generator{config: config, box: box}, nil
+	return &Generator{chat: newChat(config), box: box}, nil
 }
 
 // Model returns the id of the model that is asked for.
-func (g *Generator) Model() string { return g.config.Model }
+func (g *Generator) Model() string { return g.chat.Model }
 
-// Generate returns code for the task without running it.
-func (g *Generator) Generate(context.Context, Task) (Draft, error) {
-	return Draft{}, fmt.Errorf("%w: this build has no chat client", ErrInference)
+// Generate returns code for the task without running it. The sandbox is used only to preview files.
+func (g *Generator) Generate(ctx context.Context, task Task) (Draft, error) {
+	messages, err := g.brief(ctx, task)
+	if err != nil {
+		return Draft{}, err
+	}
+	return g.draft(ctx, task, messages)
 }
 
-// Ask generates code and runs it. On an error, the Answer has the attempts made so far.
-func (g *Generator) Ask(context.Context, Task) (Answer, error) {
-	return Answer{}, fmt.Errorf("%w: this build has no chat client", ErrInference)
+// Ask generates code and runs it. A run that fails goes back to the model with its verdict and
+// the end of its error, until one succeeds or the attempts are spent; neither is an error.
+// On an error, the Answer still has the attempts made so far.
+func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
+	var answer Answer
+	messages, err := g.brief(ctx, task)
+	if err != nil {
+		return answer, err
+	}
+	for number := 1; number <= cmp.Or(task.MaxAttempts, defaultAttempts); number++ {
+		draft, err := g.draft(ctx, task, slices.Concat(messages, repairs(answer.Attempts)))
+		answer.Usage.add(draft.Usage)
+		if err != nil {
+			return answer, err
+		}
+		answer.Model = draft.Model
+		if task.OnDraft != nil {
+			task.OnDraft(draft)
+		}
+
+		program := task.Program
+		program.Code = draft.Code
+		result, err := g.box.Run(ctx, program)
+		if err != nil {
+			return answer, err
+		}
+		attempt := Attempt{Number: number, Code: draft.Code, Result: result}
+		answer.Attempts = append(answer.Attempts, attempt)
+		if task.OnAttempt != nil {
+			task.OnAttempt(attempt)
+		}
+		if result.Status == sandbox.StatusOK {
+			break
+		}
+	}
+	return answer, nil
+}
+
+// brief checks the task, before any token is spent on it, and words it for the model.
+func (g *Generator) brief(ctx context.Context, task Task) ([]message, error) {
+	if err := task.validate(); err != nil {
+		return nil, err
+	}
+	profile, err := g.profile(ctx, task.Program.Profile)
+	if err != nil {
+		return nil, err
+	}
+	program := task.Program
+	program.Code = "pass"
+	if err := program.Validate(profile); err != nil {
+		return nil, err
+	}
+	files, err := g.describeFiles(ctx, profile, program)
+	if err != nil {
+		return nil, err
+	}
+	return conversation(profile, task, files), nil
+}
+
+func (g *Generator) profile(ctx context.Context, name string) (sandbox.Profile, error) {
+	info, err := g.box.Info(ctx)
+	if err != nil {
+		return sandbox.Profile{}, err
+	}
+	var names []string
+	for _, offered := range info.Profiles {
+		if name == "" || name == offered.Name {
+			return offered.Profile, nil
+		}
+		names = append(names, offered.Name)
+	}
+	return sandbox.Profile{}, &sandbox.InputError{
+		Field: "profile", Reason: fmt.Sprintf("%.60q is not on offer here; choose one of: %s", name, strings.Join(names, ", ")),
+	}
+}
+
+// draft gets one reply and takes its code. Even with an error, it has the usage.
+func (g *Generator) draft(ctx context.Context, task Task, messages []message) (Draft, error) {
+	live := &liveCode{out: task.Code}
+	reply, err := g.chat.complete(ctx, messages, live.add)
+	draft := Draft{Model: cmp.Or(reply.model, g.chat.Model), Usage: reply.usage}
+	if err != nil {
+		return draft, err
+	}
+	if draft.Code = extract(reply.text.String()); draft.Code != "" {
+		return draft, live.finish(draft.Code)
+	}
+	said := strings.Join(readDocument(reply.text.String(), false).loose, " ") + reply.refusal.String()
+	if said = g.chat.quote(said); said != "" {
+		return draft, fmt.Errorf("%w; reword the task. It said: %s", ErrNoCode, said)
+	}
+	return draft, fmt.Errorf("%w; try again, or reword the task", ErrNoCode)
 }

@@ -1,7 +1,10 @@
 package generator
 
 import (
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 )
@@ -12,6 +15,8 @@ const (
 	MaxAttempts    = 10
 	MaxTurns       = 100
 )
+
+const defaultAttempts = 3
 
 // Task is something to do, in words, and what the code for it is given.
 type Task struct {
@@ -25,8 +30,31 @@ type Task struct {
 	// Code, if set, gets each attempt's code as it is written. That is a preview:
 	// what runs is [Attempt.Code]. A failing writer stops the task.
 	Code io.Writer
+	// OnDraft, if set, is called by Ask when an attempt's code is final, just before it runs.
+	OnDraft func(Draft)
 	// OnAttempt, if set, is called after each attempt has run.
 	OnAttempt func(Attempt)
+}
+
+func (t Task) validate() error {
+	refuse := func(field string, tooLarge bool, format string, args ...any) error {
+		return &sandbox.InputError{Field: field, Reason: fmt.Sprintf(format, args...), TooLarge: tooLarge}
+	}
+	switch {
+	case len(t.Prompt) > MaxPromptBytes:
+		return refuse("prompt", true, "is %d bytes, and the limit is %s; attach data as a file", len(t.Prompt), size(MaxPromptBytes))
+	case strings.TrimSpace(strings.TrimPrefix(t.Prompt, "\ufeff")) == "":
+		return refuse("prompt", false, "is empty; say what the program should do")
+	case t.MaxAttempts < 0 || t.MaxAttempts > MaxAttempts:
+		return refuse("max_attempts", false, "must be from 1 to %d", MaxAttempts)
+	case len(t.History) > MaxTurns:
+		return refuse("history", true, "has %d turns; send only the latest %d", len(t.History), MaxTurns)
+	case t.Program.Code != "":
+		return refuse("code", false, "is for the model to write; leave it out")
+	case slices.ContainsFunc(t.Program.Files, func(file sandbox.File) bool { return file.Name == "main.py" }):
+		return refuse("files", false, `"main.py" is the name of the program that the model writes; rename the file`)
+	}
+	return nil
 }
 
 // Turn is an earlier task, its code and what that printed.
@@ -34,6 +62,12 @@ type Turn struct{ Prompt, Code, Output string }
 
 // Usage counts tokens, as the model server reported them.
 type Usage struct{ PromptTokens, CompletionTokens, TotalTokens int }
+
+func (u *Usage) add(more Usage) {
+	u.PromptTokens += more.PromptTokens
+	u.CompletionTokens += more.CompletionTokens
+	u.TotalTokens += more.TotalTokens
+}
 
 // Draft is code that has not run.
 type Draft struct {

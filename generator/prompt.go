@@ -1,0 +1,134 @@
+package generator
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// What the model is shown of earlier work, in bytes.
+const (
+	historyBudget = 24 << 10
+	shownPrompt   = 4 << 10
+	shownCode     = 12 << 10
+	shownOutput   = 2 << 10
+	shownAttempts = 2
+)
+
+// instructions tell the model where its code runs. Small models follow few, concrete lines best.
+func instructions(profile sandbox.Profile, program sandbox.Program) string {
+	lines := []string{
+		"You write Python 3 programs. Reply with one complete program in one ```python block, and nothing else.",
+		"The program must do the task when it is run, and print the answer with print().",
+	}
+	if len(profile.Packages) == 0 {
+		lines = append(lines, "Import only the standard library. No other package is installed, and none can be.")
+	} else {
+		lines = append(lines, "Import only the standard library and: "+strings.Join(profile.Packages, ", ")+". Nothing can be installed.")
+	}
+	if slices.Contains(profile.Packages, "matplotlib") {
+		lines = append(lines, "For a chart, use matplotlib and end with plt.show().")
+	}
+	if program.Stdin == "" {
+		lines = append(lines, "Nobody can type, so never call input().")
+	}
+	return strings.Join(append(lines,
+		"There is no network. Files that it writes in the current folder go to the user.",
+		fmt.Sprintf("Limits: %g seconds, %s of memory, %g CPU, %d processes, %s of output.",
+			cmp.Or(program.Timeout, profile.Timeout).Seconds(), size(profile.Memory), profile.CPUs, profile.Processes, size(profile.Output)),
+	), "\n")
+}
+
+// inputs tells what the program is given besides files. The values of variables may be secret.
+func inputs(program sandbox.Program) string {
+	var lines []string
+	if program.Stdin != "" {
+		lines = append(lines, fmt.Sprintf("Standard input holds %d bytes: read them from sys.stdin.", len(program.Stdin)))
+	}
+	if len(program.Args) > 0 {
+		lines = append(lines, head(fmt.Sprintf("sys.argv[1:] is %q.", program.Args), shownOutput))
+	}
+	if len(program.Env) > 0 {
+		lines = append(lines, head("os.environ has: "+strings.Join(slices.Sorted(maps.Keys(program.Env)), ", "), shownOutput))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// conversation is the messages for a first attempt. The roles alternate, as chat templates demand.
+func conversation(profile sandbox.Profile, task Task, files string) []message {
+	var turns []message
+	var lastOutput string
+	for _, turn := range recent(task.History) {
+		turns = append(turns, message{"user", paragraphs(lastOutput, turn.Prompt)}, message{"assistant", fenced("python", turn.Code)})
+		lastOutput = ""
+		if strings.TrimSpace(turn.Output) != "" {
+			lastOutput = "That printed:\n" + fenced("", turn.Output)
+		}
+	}
+	given, request := paragraphs(files, inputs(task.Program)), task.Prompt
+	if len(turns) > 0 {
+		request = "Nothing is kept from earlier programs, so write a complete new one.\nTask: " + request
+	} else if given != "" {
+		request = "Task: " + request
+	}
+	return slices.Concat([]message{{"system", instructions(profile, task.Program)}}, turns,
+		[]message{{"user", paragraphs(lastOutput, given, request)}})
+}
+
+// recent returns the latest turns that fit the budget, shortened.
+func recent(history []Turn) []Turn {
+	var kept []Turn
+	budget := historyBudget
+	for _, turn := range slices.Backward(history) {
+		turn = Turn{ends(turn.Prompt, shownPrompt), ends(turn.Code, shownCode), ends(turn.Output, shownOutput)}
+		if budget -= len(turn.Prompt) + len(turn.Code) + len(turn.Output); budget < 0 {
+			break
+		}
+		kept = append(kept, turn)
+	}
+	slices.Reverse(kept)
+	return kept
+}
+
+// repairs is the messages that show the model its latest failures.
+func repairs(attempts []Attempt) []message {
+	var messages []message
+	for _, attempt := range attempts[max(0, len(attempts)-shownAttempts):] {
+		result := attempt.Result
+		evidence := ""
+		if strings.TrimSpace(result.Stdout) != "" {
+			evidence = "The end of its output:\n" + fenced("", tail(result.Stdout, shownOutput/4))
+		}
+		if strings.TrimSpace(result.Stderr) != "" {
+			evidence = paragraphs(evidence, "The end of its error output:\n"+fenced("", tail(result.Stderr, shownOutput)))
+		}
+		messages = append(messages, message{"assistant", fenced("python", ends(attempt.Code, shownCode))}, message{"user", paragraphs(
+			fmt.Sprintf("The program failed with the status %s: %s", result.Status, diagnosis(result)), evidence,
+			"Fix the cause. Reply with the whole corrected program in one ```python block.")})
+	}
+	return messages
+}
+
+func diagnosis(result sandbox.Result) string {
+	switch {
+	case result.Status == sandbox.StatusTimeout:
+		return "it ran past the time limit. Use a faster method, and wait for nothing."
+	case result.Status == sandbox.StatusMemoryLimit:
+		return "it passed the memory limit. Hold less data at once."
+	case result.Status == sandbox.StatusOutputLimit:
+		return "it passed the output limit. Print less, or write to a file."
+	case result.Status == sandbox.StatusKilled:
+		return "the signal " + result.Signal + " ended it."
+	case strings.Contains(result.Stderr, "ModuleNotFoundError"):
+		return "it imports a module that is not installed, and cannot be. Do without that module."
+	}
+	return fmt.Sprintf("its exit code was %d.", result.ExitCode)
+}
+
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}

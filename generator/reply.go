@@ -1,0 +1,124 @@
+package generator
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// chunk is one event of a streamed reply, a whole reply, or an error.
+type chunk struct {
+	Model   string
+	Choices []struct {
+		Delta, Message struct{ Content, Refusal content }
+		FinishReason   string `json:"finish_reason"`
+		Error          any
+	}
+	Usage *struct {
+		Prompt     int `json:"prompt_tokens"`
+		Completion int `json:"completion_tokens"`
+		Total      int `json:"total_tokens"`
+	}
+	Error, Message, Detail any
+}
+
+// content is a string, a list of parts or null. Parts that are not text, such as thinking, are dropped.
+type content string
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(c))
+	}
+	var parts []any
+	err := json.Unmarshal(data, &parts)
+	var all strings.Builder
+	for _, part := range parts {
+		if fields, ok := part.(map[string]any); ok && (fields["type"] == nil || fields["type"] == "text" || fields["type"] == "output_text") {
+			part = fields["text"]
+		}
+		text, _ := part.(string)
+		all.WriteString(text)
+	}
+	*c = content(all.String())
+	return err
+}
+
+// complaint returns the error that the chunk reports, nested or flat, or "".
+func (c *chunk) complaint() string {
+	if len(c.Choices) > 0 {
+		return cmp.Or(wording(c.Error), wording(c.Choices[0].Error))
+	}
+	said := wording(c.Error)
+	if more := cmp.Or(wording(c.Message), wording(c.Detail)); more != "" && more != said {
+		return strings.TrimPrefix(said+": "+more, ": ")
+	}
+	return said
+}
+
+func wording(value any) string {
+	switch value := value.(type) {
+	case nil, bool:
+		return ""
+	case string:
+		return value
+	case map[string]any:
+		if text, _ := value["message"].(string); text != "" || len(value) == 0 {
+			return text
+		}
+	}
+	return fmt.Sprint(value)
+}
+
+// reply is what has arrived of the model's answer.
+type reply struct {
+	text, refusal strings.Builder
+	model, finish string
+	usage         Usage
+}
+
+var errEndless = fmt.Errorf("%w: it passed 1 MiB without ending; try again, or another model", ErrTruncated)
+
+// add takes in one event, and returns the text that it brought.
+func (r *reply) add(data []byte) (string, error) {
+	var c chunk
+	if err := json.Unmarshal(data, &c); err != nil {
+		return "", errors.New("it sent something that is not a chat completion")
+	}
+	r.model = cmp.Or(c.Model, r.model)
+	if u := c.Usage; u != nil {
+		r.usage = Usage{u.Prompt, u.Completion, cmp.Or(u.Total, u.Prompt+u.Completion)}
+	}
+	if said := c.complaint(); said != "" {
+		return "", errors.New(said)
+	}
+	if len(c.Choices) == 0 {
+		return "", nil
+	}
+	choice := c.Choices[0]
+	text := string(choice.Delta.Content)
+	if r.text.Len() == 0 { // some servers repeat the whole message in their last chunk
+		text = cmp.Or(text, string(choice.Message.Content))
+	}
+	r.text.WriteString(text)
+	r.refusal.WriteString(string(choice.Delta.Refusal + choice.Message.Refusal))
+	if choice.FinishReason != "" && (r.finish == "" || r.whole()) {
+		r.finish = strings.ToLower(choice.FinishReason)
+	}
+	if r.text.Len()+r.refusal.Len() > sandbox.MaxCodeBytes {
+		return "", errEndless
+	}
+	return text, nil
+}
+
+// whole reports whether the model ended the reply of its own accord.
+func (r *reply) whole() bool {
+	switch r.finish {
+	case "stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls":
+		return true
+	}
+	return false
+}
