@@ -1,0 +1,144 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
+)
+
+const progressEvery = 5 * time.Second
+
+// handle decodes a call's arguments, and turns any error into a result that the model gets to read.
+func handle[Arguments any](call func(context.Context, Arguments) (*sdk.CallToolResult, error)) sdk.ToolHandler {
+	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		defer reportProgress(ctx, request)()
+		var arguments Arguments
+		var result *sdk.CallToolResult
+		var err error
+		if raw := request.Params.Arguments; len(raw) > 0 {
+			err = wire.Decode(raw, &arguments)
+		}
+		if err == nil {
+			result, err = call(ctx, arguments)
+		}
+		if err != nil {
+			result = textResult(err.Error())
+			result.IsError = true
+		}
+		return result, nil
+	}
+}
+
+// reportProgress keeps a client that asked for progress from giving up on a long build or run.
+func reportProgress(ctx context.Context, request *sdk.CallToolRequest) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	if token := request.Params.GetProgressToken(); token != nil {
+		go func() {
+			for waited := progressEvery; ; waited += progressEvery {
+				select {
+				case <-ctx.Done():
+					return
+				case <-time.After(progressEvery):
+					_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: waited.Seconds()})
+				}
+			}
+		}()
+	}
+	return stop
+}
+
+type runArguments struct {
+	Code    string     `json:"code"`
+	Files   []api.File `json:"files"`
+	Profile string     `json:"profile"`
+	Session string     `json:"session"`
+}
+
+func (t *tools) runPython(ctx context.Context, arguments runArguments) (*sdk.CallToolResult, error) {
+	program, err := api.Program{Code: arguments.Code, Input: api.Input{Files: arguments.Files, Profile: arguments.Profile}}.Parse()
+	if err != nil {
+		return nil, err
+	}
+	if program.Code == "" {
+		return nil, errors.New("code: is missing; give the Python to run")
+	}
+	backend, err := t.backend(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if arguments.Session != "" {
+		return t.runInSession(ctx, backend, arguments.Session, program)
+	}
+	result, err := t.runWithFiles(ctx, backend, program)
+	if err != nil {
+		return nil, err
+	}
+	return t.report(result, ""), nil
+}
+
+// runWithFiles adds the user's files to a program, but for those that it brings itself.
+func (t *tools) runWithFiles(ctx context.Context, runner sandbox.Runner, program sandbox.Program) (sandbox.Result, error) {
+	files, err := t.files()
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	for _, file := range files {
+		if !slices.ContainsFunc(program.Files, func(own sandbox.File) bool { return own.Name == file.Name }) {
+			program.Files = append(program.Files, file)
+		}
+	}
+	return runner.Run(ctx, program)
+}
+
+func (t *tools) runInSession(ctx context.Context, backend Backend, label string, program sandbox.Program) (*sdk.CallToolResult, error) {
+	session, fresh, err := t.sessions.obtain(ctx, backend, label, program.Profile)
+	if err != nil {
+		return nil, err
+	}
+	program.Profile = ""
+	var result sandbox.Result
+	note := "Session: " + session.ID()
+	if fresh {
+		note += "\nThis session is new. Pass that id as session to go on in it."
+		result, err = t.runWithFiles(ctx, session, program)
+	} else {
+		result, err = session.Run(ctx, program)
+	}
+	switch {
+	case errors.Is(err, sandbox.ErrNoSession):
+		t.sessions.forget(ctx, session.ID())
+		return nil, fmt.Errorf("%w (pass %q as session)", err, newSession)
+	case err != nil && fresh: // the model has no id to close it by
+		return nil, errors.Join(err, t.sessions.close(context.WithoutCancel(ctx), session))
+	case err != nil:
+		return nil, err
+	}
+	return t.report(result, note), nil
+}
+
+type closeArguments struct {
+	Session string `json:"session"`
+}
+
+func (t *tools) closeSession(ctx context.Context, arguments closeArguments) (*sdk.CallToolResult, error) {
+	backend, err := t.backend(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session := t.sessions.find(ctx, backend, arguments.Session)
+	if session == nil {
+		return nil, errors.New("session: is not open; give the id that " + runName + " returned")
+	}
+	if err := t.sessions.close(ctx, session); err != nil {
+		return nil, err
+	}
+	return textResult("The session is closed, and its container is confirmed gone."), nil
+}

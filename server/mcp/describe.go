@@ -1,0 +1,134 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/units"
+)
+
+const (
+	runName     = "run_python"
+	infoWait    = 3 * time.Second
+	listedFiles = 50
+)
+
+type object = map[string]any
+
+func stringField(description string) object {
+	return object{"type": "string", "description": description}
+}
+
+func objectOf(properties object, required ...string) object {
+	return object{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
+}
+
+// describing makes the list of tools give the limits and packages that hold at the time.
+func (t *tools) describing(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, request)
+		if list, ok := result.(*sdk.ListToolsResult); ok && err == nil {
+			files, _ := t.files() // a call reports the error
+			for i, tool := range list.Tools {
+				if tool.Name == runName {
+					list.Tools[i] = runTool(t.offered(ctx), files)
+				}
+			}
+		}
+		return result, err
+	}
+}
+
+func (t *tools) offered(ctx context.Context) []sandbox.Profile {
+	ctx, cancel := context.WithTimeout(ctx, infoWait)
+	defer cancel()
+	backend, err := t.backend(ctx)
+	if err != nil {
+		return t.profiles
+	}
+	info, err := backend.Info(ctx)
+	if err != nil {
+		return t.profiles
+	}
+	profiles := make([]sandbox.Profile, len(info.Profiles))
+	for i, profile := range info.Profiles {
+		profiles[i] = profile.Profile
+	}
+	return profiles
+}
+
+func runTool(profiles []sandbox.Profile, files []sandbox.File) *sdk.Tool {
+	lines := []string{
+		"Run Python 3 in a locked container, and get what it prints and the files that it writes in its current folder.",
+		"There is no network, and nothing can be installed. Nothing is kept between calls unless you use a session.",
+	}
+	profileField := stringField("The packages and limits to run with. A session keeps the one that it started with.")
+	var names []string
+	for _, profile := range profiles {
+		names, lines = append(names, profile.Name), append(lines, describeProfile(profile, len(names) == 0))
+		profileField["enum"] = names
+	}
+	if len(files) > 0 {
+		lines = append(lines, "The user's files are in the current folder: "+listFiles(files))
+	}
+	return &sdk.Tool{
+		Name: runName, Title: "Run Python", Description: strings.Join(lines, "\n"),
+		Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)},
+		InputSchema: objectOf(object{
+			"code":    stringField("The program. Use print() for what you want to see."),
+			"profile": profileField,
+			"session": stringField(`Keeps variables and files between calls, and shows the last expression's value, as a notebook does. ` +
+				`Pass "` + newSession + `" to start one, and after that the id that comes back.`),
+			"files": object{"type": "array", "description": "Files to put in the current folder first.", "items": objectOf(object{
+				"name":     stringField("A relative path, such as data/a.csv."),
+				"content":  stringField("The file's text, or its bytes as base64."),
+				"encoding": object{"type": "string", "enum": []string{"utf8", "base64"}},
+			}, "name", "content")},
+		}, "code"),
+	}
+}
+
+func closeTool() *sdk.Tool {
+	return &sdk.Tool{
+		Name: "close_session", Title: "Close a Python session",
+		Description: "End a session of " + runName + " and remove its container, variables and files. An idle one ends by itself.",
+		Annotations: &sdk.ToolAnnotations{OpenWorldHint: new(false)},
+		InputSchema: objectOf(object{"session": stringField("The session's id.")}, "session"),
+	}
+}
+
+func describeProfile(p sandbox.Profile, first bool) string {
+	line := "Profile " + strconv.Quote(p.Name)
+	if first {
+		line += ", used if you name none"
+	}
+	line += ": " + strings.Join(append([]string{"the standard library"}, p.Packages...), ", ")
+	line += fmt.Sprintf("; %g seconds, %s of memory, %g CPU, %d processes, %s of output, %s of files each way.",
+		p.Timeout.Seconds(), units.FormatSize(p.Memory), p.CPUs, p.Processes, units.FormatSize(p.Output), units.FormatSize(p.Files))
+	if slices.Contains(p.Packages, "matplotlib") {
+		line += " plt.show() returns the chart as an image."
+	}
+	return line
+}
+
+func listFiles(files []sandbox.File) string {
+	var names []string
+	for _, file := range files {
+		names = append(names, fmt.Sprintf("%q (%d bytes)", file.Name, len(file.Content)))
+	}
+	return shortList(names)
+}
+
+func shortList(items []string) string {
+	if more := len(items) - listedFiles; more > 0 {
+		items = append(items[:listedFiles:listedFiles], fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(items, ", ")
+}

@@ -1,0 +1,80 @@
+// Package mcp offers the sandbox to agents as Model Context Protocol tools:
+// over streamable HTTP with [Handler], and over standard input and output with [Serve].
+package mcp
+
+import (
+	"context"
+	"net/http"
+	"runtime/debug"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// maxMessageBytes holds the most code and the default profile's files, as base64.
+const maxMessageBytes = 32 << 20
+
+// Backend runs the code: a *sandbox.Sandbox, or the HTTP client of one.
+type Backend interface {
+	sandbox.Runner
+	Open(ctx context.Context, profile string) (sandbox.Session, error)
+	Session(id string) sandbox.Session
+	Info(ctx context.Context) (sandbox.Info, error)
+}
+
+// Handler serves the tools over streamable HTTP. Mount it behind authentication that names the
+// caller with [sandbox.WithCaller]. Each request stands alone, so any gateway can take any of them.
+func Handler(backend Backend) http.Handler {
+	t := &tools{
+		backend: func(context.Context) (Backend, error) { return backend, nil },
+		files:   func() ([]sandbox.File, error) { return nil, nil },
+	}
+	server := t.server()
+	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxMessageBytes,
+		// That check would refuse a proxy on the same host. A page that rebinds a name still has no key.
+		DisableLocalhostProtection: true,
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler.ServeHTTP(w, r.WithContext(withLife(r.Context())))
+	})
+}
+
+// tools is what both transports share.
+type tools struct {
+	backend  func(context.Context) (Backend, error)
+	files    func() ([]sandbox.File, error)     // given to every run and every new session
+	save     func(sandbox.File) (string, error) // nil returns files in the result
+	profiles []sandbox.Profile                  // described while the backend does not answer
+	sessions sessions
+}
+
+func (t *tools) server() *sdk.Server {
+	version := "dev"
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		version = build.Main.Version
+	}
+	server := sdk.NewServer(&sdk.Implementation{Name: "brz", Title: "Blast Radius Zero", Version: version},
+		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}})
+	server.AddTool(runTool(nil, nil), handle(t.runPython))
+	server.AddTool(closeTool(), handle(t.closeSession))
+	server.AddReceivingMiddleware(endWithLife, t.describing)
+	return server
+}
+
+type lifeKey struct{}
+
+// withLife lets calls end with ctx. The SDK passes on a context's values, but not its end.
+func withLife(ctx context.Context) context.Context { return context.WithValue(ctx, lifeKey{}, ctx) }
+
+func endWithLife(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		if life, ok := ctx.Value(lifeKey{}).(context.Context); ok {
+			defer context.AfterFunc(life, cancel)()
+		}
+		return next(ctx, method, request)
+	}
+}
