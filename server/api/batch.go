@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"errors"
+	"path"
 	"slices"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -54,7 +55,7 @@ func (r BatchRequest) Parse(maxRuns int) (programs []sandbox.Program, refusals [
 		if len(program.Files) == 0 {
 			program.Files = shared.Files
 		}
-		if !slices.ContainsFunc(run.Files, func(f File) bool { return f.Name == mainFile }) {
+		if !slices.ContainsFunc(run.Files, func(f File) bool { return path.Clean(f.Name) == mainFile }) {
 			program.Code = cmp.Or(program.Code, r.Code)
 		}
 		program.Profile, program.MaxWait = cmp.Or(program.Profile, r.Profile), shared.MaxWait

@@ -63,7 +63,7 @@ func fitsAsText(content string, spare *int) bool {
 }
 
 func parseFiles(files []File) ([]sandbox.File, error) {
-	if len(files) > sandbox.MaxFiles {
+	if len(files) > sandbox.MaxFiles+1 { // main.py does not count
 		return nil, tooLarge("files", "there are %d, and the limit is %d; send an archive", len(files), sandbox.MaxFiles)
 	}
 	var parsed []sandbox.File

@@ -39,7 +39,7 @@ func (c *Client) do(ctx context.Context, call call) error {
 	if err != nil {
 		return c.lost(ctx, watch, err)
 	}
-	defer func() { _ = response.Body.Close() }()
+	defer response.Body.Close()
 	watch.body = response.Body
 
 	limit := c.config.MaxAnswerBytes

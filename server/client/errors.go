@@ -137,7 +137,7 @@ func (c *Client) retry(ctx context.Context, try func() (repeatable bool, err err
 			return err
 		}
 		select {
-		case <-time.After(pause + rand.N(pause)): //nolint:gosec // jitter
+		case <-time.After(pause + rand.N(pause)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

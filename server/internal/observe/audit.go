@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"path"
 	"sync"
 	"time"
 
@@ -56,7 +57,7 @@ func (a *audit) begin(ctx context.Context, kind string, program sandbox.Program)
 	}
 	code := program.Code
 	for _, file := range program.Files {
-		if code == "" && file.Name == "main.py" {
+		if code == "" && path.Clean(file.Name) == "main.py" {
 			code = string(file.Content)
 		}
 	}
