@@ -5,6 +5,7 @@ package image
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -53,7 +54,7 @@ func Build(ctx context.Context, profile sandbox.Profile, options Options) error 
 		return err
 	}
 	if err := b.build(ctx); err != nil {
-		return fmt.Errorf("cannot build the image %s: %w", profile.Image, err)
+		return fmt.Errorf("cannot build the image %s: %w", profile.Image, cmp.Or(ctx.Err(), err))
 	}
 	return nil
 }

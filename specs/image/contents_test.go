@@ -1,0 +1,43 @@
+package image_test
+
+import (
+	"os"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("A shipped image", func() {
+	DescribeTable("has bytecode, time zones, a user, /work and one Python, but no volume and no pip", func(name string) {
+		harness.RequireImage(name)
+		Expect(python(name, `
+import datetime, glob, importlib.util, os, pwd, shutil, site, sys, zoneinfo
+loaded = [name for name in ("matplotlib", "logging", "typing") if name in sys.modules]
+sources = [path for root in (os.path.dirname(os.__file__), *site.getsitepackages())
+           for path in glob.glob(root + "/**/*.py", recursive=True)]
+print(len(sources) > 400, [path for path in sources if not os.path.exists(importlib.util.cache_from_source(path))])
+print(*(datetime.datetime(2026, 1, 1, tzinfo=zoneinfo.ZoneInfo(zone)).tzname() for zone in ("Asia/Tokyo", "US/Eastern")))
+print(pwd.getpwuid(65534).pw_name, os.getcwd(), os.path.samefile(shutil.which("python"), sys.executable))
+print(importlib.util.find_spec("pip"), loaded)
+`)).To(Equal("True []\nJST EST\nnobody /work True\nNone []"))
+		Expect(docker("image", "inspect", "--format", "{{json .Config}}", name)).NotTo(ContainSubstring(`"Volumes":{"`))
+	},
+		Entry("for the default profile", "brz-default"),
+		Entry("for data", "brz-data"),
+	)
+
+	It("for data has exactly the pinned packages", func() {
+		harness.RequireImage("brz-data")
+		file, err := os.ReadFile("../../sandbox/image/recipe/data.txt")
+		Expect(err).NotTo(HaveOccurred())
+		_, pins, _ := strings.Cut(string(file), "\n")
+		Expect(strings.Fields(python("brz-data", `
+import importlib.metadata
+for package in importlib.metadata.distributions():
+    print(f"{package.name.lower().replace('_', '-')}=={package.version}")
+`))).To(ConsistOf(strings.Fields(pins)))
+	})
+})
