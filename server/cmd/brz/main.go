@@ -23,6 +23,13 @@ var version string
 // (cancelled by the first signal), *terminal.Console and *settings. The environment is read only
 // for one that takes *settings.
 type commands struct {
+	Run     runCommand     `cmd:"" help:"Run a Python script."`
+	Ask     askCommand     `cmd:"" help:"Have a model write Python for a task, and run it."`
+	Batch   batchCommand   `cmd:"" help:"Run many programs, one for each line of a JSONL file."`
+	Serve   serveCommand   `cmd:"" help:"Serve the page, the API and the sandbox in one process."`
+	Gateway gatewayCommand `cmd:"" help:"Serve the page and the API, and send code to a worker."`
+	Worker  workerCommand  `cmd:"" help:"Run code for a gateway."`
+	Image   imageCommand   `cmd:"" help:"Manage the profiles' images."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
@@ -49,7 +56,7 @@ func main() {
 	switch {
 	case err == nil, errors.As(err, &code):
 	case errors.As(context.Cause(ctx), &code):
-	case errors.Is(err, syscall.EPIPE):
+	case console.Broken():
 		code = exitSignal + exitCode(syscall.SIGPIPE)
 	default:
 		console.Say("%v", err)

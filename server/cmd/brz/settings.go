@@ -50,13 +50,24 @@ type settings struct {
 	TLSKey         string           `envconfig:"BRZ_TLS_KEY"`
 	TLSClientCA    string           `envconfig:"BRZ_TLS_CLIENT_CA"`
 	AllowPlainHTTP setting.Switch   `envconfig:"BRZ_ALLOW_PLAIN_HTTP"`
+	BodyBudget     setting.Size     `envconfig:"BRZ_BODY_BUDGET"`
 
-	// The gateway, and its worker.
-	APIKeys     setting.Keys  `envconfig:"BRZ_API_KEYS" secret:"true"`
+	// The gateway.
+	APIKeys          setting.Keys   `envconfig:"BRZ_API_KEYS" secret:"true"`
+	RateLimit        setting.Count  `envconfig:"BRZ_RATE_LIMIT"`
+	KeyConcurrency   setting.Count  `envconfig:"BRZ_KEY_CONCURRENCY"`
+	ModelRateLimit   setting.Count  `envconfig:"BRZ_MODEL_RATE_LIMIT"`
+	ModelConcurrency setting.Count  `envconfig:"BRZ_MODEL_CONCURRENCY"`
+	AuditFile        string         `envconfig:"BRZ_AUDIT_FILE"`
+	AuditCode        setting.Switch `envconfig:"BRZ_AUDIT_CODE"`
+	FusionProfile    string         `envconfig:"BRZ_FUSION_PROFILE"`
+	NATSURL          string         `envconfig:"BRZ_NATS_URL" secret:"true"`
+
+	// The gateway's worker.
 	WorkerURL   setting.URL   `envconfig:"BRZ_WORKER_URL"`
 	WorkerToken setting.Token `envconfig:"BRZ_WORKER_TOKEN" secret:"true"`
 	WorkerCA    string        `envconfig:"BRZ_WORKER_CA"`
 	WorkerCert  string        `envconfig:"BRZ_WORKER_CERT"`
 	WorkerKey   string        `envconfig:"BRZ_WORKER_KEY"`
-	NATSURL     string        `envconfig:"BRZ_NATS_URL" secret:"true"`
+	MaxAnswer   setting.Size  `envconfig:"BRZ_MAX_ANSWER"`
 }

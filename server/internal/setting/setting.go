@@ -63,6 +63,19 @@ func (c *Capacity) Decode(text string) error {
 	return nil
 }
 
+// Size is a number of bytes, and zero when it is not set.
+type Size int64
+
+// Decode reads what [units.ParseSize] does.
+func (s *Size) Decode(text string) error {
+	size, err := units.ParseSize(text)
+	if err != nil || size < 1<<20 {
+		return errors.New("must be a size of 1MiB or more, such as 256MiB")
+	}
+	*s = Size(size)
+	return nil
+}
+
 // Period is a duration above zero, and zero when it is not set.
 type Period units.Duration
 

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/schollz/progressbar/v3"
 )
 
 // Console puts a program's streams and brz's own messages on one pair of files.
@@ -21,6 +22,9 @@ type Console struct {
 	styled   bool // stderr is a terminal
 	midLine  bool // what was last written where stderr shows did not end its line
 	coloured bool // a program may have left the terminal in a colour
+	broken   bool
+	heading  string // of the section that is being written
+	bar      *progressbar.ProgressBar
 }
 
 // NewConsole returns a console on the files.
@@ -42,7 +46,12 @@ func SameFile(a, b *os.File) bool {
 func (c *Console) Say(format string, args ...any) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	text := Escape(strings.TrimSpace(fmt.Sprintf(format, args...)), "\n\t")
+	c.say(fmt.Sprintf(format, args...))
+}
+
+func (c *Console) say(text string) {
+	c.heading = ""
+	text = Escape(strings.TrimSpace(text), "\n\t")
 	text = "brz: " + strings.ReplaceAll(text, "\n", "\n     ") + "\n"
 	if c.midLine {
 		text = "\n" + text
@@ -52,6 +61,16 @@ func (c *Console) Say(format string, args ...any) {
 
 // Quote returns a writer that shows text, such as a model's code, on stderr with no control characters.
 func (c *Console) Quote() io.Writer { return quoter{c} }
+
+// Section returns a writer that says the heading whenever it takes over from another section or a message.
+func (c *Console) Section(heading string, w io.Writer) io.Writer { return section{c, heading, w} }
+
+// Broken reports whether a stream's reader has gone, as `head` does when it has read enough.
+func (c *Console) Broken() bool {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.broken
+}
 
 // Close puts the terminal's colours back.
 func (c *Console) Close() {
@@ -71,9 +90,26 @@ func (c *Console) resetColours() {
 func (c *Console) note(text string) {
 	if text != "" {
 		c.resetColours()
+		c.clearBar()
 		c.midLine = !strings.HasSuffix(text, "\n")
 		_, _ = c.messages.WriteString(text)
 	}
+}
+
+type section struct {
+	console *Console
+	heading string
+	next    io.Writer
+}
+
+func (s section) Write(piece []byte) (int, error) {
+	s.console.mutex.Lock()
+	if s.console.heading != s.heading {
+		s.console.say(s.heading)
+		s.console.heading = s.heading
+	}
+	s.console.mutex.Unlock()
+	return s.next.Write(piece)
 }
 
 type quoter struct{ console *Console }
@@ -83,50 +119,4 @@ func (q quoter) Write(piece []byte) (int, error) {
 	defer q.console.mutex.Unlock()
 	q.console.note(Escape(strings.ReplaceAll(string(piece), "\r\n", "\n"), "\n\t"))
 	return len(piece), nil
-}
-
-// harmless matches the sequences that set a colour or clear the line, and the start of one at the end of a piece.
-var harmless = regexp.MustCompile(`\x1b\[[0-9;]{0,40}[mK]|\x1b(\[[0-9;]{0,40})?$`)
-
-type stream struct {
-	console      *Console
-	file         *os.File
-	terminal     bool
-	withMessages bool
-	held         string // an unfinished sequence
-}
-
-func (s *stream) Write(piece []byte) (int, error) {
-	s.console.mutex.Lock()
-	defer s.console.mutex.Unlock()
-	text := string(piece)
-	if s.terminal {
-		text = s.filter(text)
-	}
-	if s.withMessages && text != "" {
-		s.console.midLine = !strings.HasSuffix(text, "\n")
-	}
-	if _, err := s.file.WriteString(text); err != nil {
-		return 0, err
-	}
-	return len(piece), nil
-}
-
-func (s *stream) filter(piece string) string {
-	const keep = "\n\t\r\b"
-	text := s.held + piece
-	s.held = ""
-	var safe strings.Builder
-	done := 0
-	for _, match := range harmless.FindAllStringIndex(text, -1) {
-		safe.WriteString(Escape(text[done:match[0]], keep))
-		done = match[1]
-		if sequence := text[match[0]:done]; strings.ContainsAny(sequence, "mK") {
-			s.console.coloured = true
-			safe.WriteString(sequence)
-		} else {
-			s.held = sequence
-		}
-	}
-	return safe.String() + Escape(text[done:], keep)
 }

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/blast-radius-zero/brz/generator"
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/history"
+	"github.com/blast-radius-zero/brz/server/internal/terminal"
+)
+
+type askCommand struct {
+	Task string   `arg:"" help:"What to do, in words and in quotes."`
+	Args []string `arg:"" optional:"" help:"The program's arguments, after --."`
+	singleFlags
+	MaxAttempts int    `default:"3" placeholder:"N" help:"How often the model may try, seeing its last error (3)."`
+	History     string `placeholder:"FILE" help:"Keep the thread in this file, so that the next task can follow up."`
+}
+
+// asker is the local generator, or the gateway's.
+type asker interface {
+	Ask(ctx context.Context, task generator.Task) (generator.Answer, error)
+}
+
+func (c *askCommand) Run(ctx context.Context, console *terminal.Console, s *settings, parsed *kong.Context) error {
+	model, err := s.generatorConfig()
+	switch {
+	case len(c.Args) > 0 && !slices.Contains(parsed.Args, "--"):
+		return errors.New(`put the task in quotes, as in brz ask "Print the date"; the program's arguments go after --`)
+	case c.MaxAttempts < 1 || c.MaxAttempts > generator.MaxAttempts:
+		return fmt.Errorf("--max-attempts must be from 1 to %d", generator.MaxAttempts)
+	case c.DryRun:
+		return c.printCommand(ctx, console, s)
+	case s.URL == "" && model.URL == "":
+		return cmp.Or(err, errors.New("no model is set: set BRZ_INFERENCE_URL (with BRZ_INFERENCE_KEY and BRZ_MODEL), "+
+			"or VULTR_INFERENCE_API_KEY, or BRZ_URL and BRZ_API_KEY for a gateway that has one"))
+	}
+	task := generator.Task{Prompt: c.Task, MaxAttempts: c.MaxAttempts}
+	if c.History != "" {
+		if task.History, err = history.Load(c.History); err != nil {
+			return fmt.Errorf("--history: %w", err)
+		}
+	}
+	return c.with(ctx, console, s, func(one single) (err error) {
+		writer, remote := one.Backend.(asker)
+		if !remote {
+			if writer, err = generator.New(model, one); err != nil {
+				return err
+			}
+		}
+		return c.ask(ctx, one, writer, task)
+	})
+}
+
+func (c *askCommand) ask(ctx context.Context, one single, writer asker, task generator.Task) error {
+	task.Program = one.program
+	task.Program.Args = c.Args
+	if !c.JSON {
+		narrate(&task, one)
+	}
+	answer, err := writer.Ask(ctx, task)
+	if len(answer.Attempts) == 0 {
+		return cmp.Or(err, errors.New("the answer has no attempt"))
+	}
+	// What the attempts made is kept, even if the model then failed.
+	last := answer.Attempts[len(answer.Attempts)-1]
+	if c.JSON {
+		err = errors.Join(err, printJSON(one.console.Stdout, api.NewAskResponse(answer, err)))
+	}
+	if c.History != "" {
+		err = errors.Join(err, history.Append(c.History, c.Task, last))
+	}
+	return cmp.Or(err, one.conclude(last.Result))
+}
+
+// narrate shows each attempt as it happens: its code on stderr, its output, and how it ended.
+func narrate(task *generator.Task, one single) {
+	console := one.console
+	var preview strings.Builder
+	task.Code = io.MultiWriter(&preview, console.Section("the code", console.Quote()))
+	task.Program.Stdout = console.Section("its output", console.Stdout)
+	task.Program.Stderr = console.Section("its output", console.Stderr)
+	task.OnAttempt = func(attempt generator.Attempt) {
+		if !slices.Equal(strings.Fields(preview.String()), strings.Fields(attempt.Code)) {
+			_, _ = io.WriteString(console.Section("the code as it ran", console.Quote()), attempt.Code)
+		}
+		preview.Reset()
+		proof := ""
+		if attempt.Result.Cleanup == sandbox.CleanupConfirmed {
+			proof = fmt.Sprintf("; its container %s is gone", attempt.Result.Container)
+		}
+		console.Say("attempt %d of %d %s%s", attempt.Number, task.MaxAttempts, one.verdict(attempt.Result), proof)
+	}
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"github.com/blast-radius-zero/brz/server/internal/graceful"
+	"github.com/blast-radius-zero/brz/server/internal/pki"
+	"github.com/blast-radius-zero/brz/server/internal/setting"
+)
+
+// asServer gives a server its settings and its log. All that it writes to stderr is JSON, a failure to start included.
+func asServer(ctx context.Context, unread []string, serve func(*settings, *slog.Logger) error) error {
+	var level slog.LevelVar
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: &level}))
+	s, err := loadSettings(func(format string, args ...any) { log.Warn(fmt.Sprintf(format, args...)) }, unread...)
+	if err == nil {
+		level.Set(slog.Level(s.LogLevel))
+		err = serve(s, log)
+	}
+	if err != nil {
+		log.ErrorContext(ctx, err.Error())
+		return exitFailure
+	}
+	log.Info("stopped")
+	return nil
+}
+
+// listen opens the port before anything slow is started, so that a mistake shows at once.
+func (s *settings) listen(
+	fallback setting.Address, secure func(cert, key, clientCA string) (*tls.Config, error), log *slog.Logger,
+) (graceful.Server, error) {
+	server := graceful.Server{Logger: log, Delay: time.Duration(s.DrainDelay), Timeout: time.Duration(s.DrainTimeout)}
+	address := string(cmp.Or(s.Listen, fallback))
+	var err error
+	if server.TLS, err = secure(s.TLSCert, s.TLSKey, s.TLSClientCA); err != nil {
+		return server, err
+	}
+	if err := pki.CheckListen(address, server.TLS, bool(s.AllowPlainHTTP)); err != nil {
+		return server, err
+	}
+	if server.Listener, err = net.Listen("tcp", address); err != nil {
+		return server, fmt.Errorf("%w; set BRZ_LISTEN to a free HOST:PORT of this machine", err)
+	}
+	return server, nil
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/internal/profilefile"
+	"github.com/blast-radius-zero/brz/server/internal/setting"
+	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/internal/units"
+)
+
+// inputFlags say what a program is given.
+type inputFlags struct {
+	Profile string         `short:"p" placeholder:"NAME" help:"The image and limits: default, judge, data or your own."`
+	Timeout setting.Period `short:"t" placeholder:"TIME" help:"Lower the profile's time limit: 5, 5s or 500ms."`
+	Files   []string       `name:"file" short:"f" sep:"none" placeholder:"PATH" help:"Copy in a file or a folder. Repeatable."`
+	Env     []string       `short:"e" sep:"none" placeholder:"NAME=VALUE" help:"Set a variable; NAME alone passes on your own. Repeatable."`
+}
+
+// program returns a program with no code or input yet, and the profile that it will meet.
+func (f inputFlags) program(ctx context.Context, console *terminal.Console, b api.Backend) (sandbox.Program, sandbox.Profile, error) {
+	program := sandbox.Program{Profile: f.Profile, Timeout: time.Duration(f.Timeout), Env: map[string]string{}}
+	offered, err := findOffered(ctx, b, f.Profile)
+	profile := offered.Profile
+	if err != nil {
+		return program, profile, err
+	}
+	if program.Timeout > profile.Timeout {
+		return program, profile, fmt.Errorf("--timeout can only lower the %s profile's limit of %s; choose another --profile",
+			profile.Name, profile.Timeout)
+	}
+	for _, entry := range f.Env {
+		name, value, found := strings.Cut(entry, "=")
+		if !found {
+			value, found = os.LookupEnv(name)
+		}
+		if !found {
+			return program, profile, fmt.Errorf("--env: you have no variable %s to pass on; write %[1]s=VALUE", name)
+		}
+		program.Env[name] = value
+	}
+	var skipped []string
+	if program.Files, skipped, err = hostfiles.Read(f.Files, profile.Files); err != nil {
+		return program, profile, fmt.Errorf("--file: %w", err)
+	}
+	if len(skipped) > 0 {
+		console.Say("left out, as hidden, linked or special: %s; name one with --file to send it", some(skipped))
+	}
+	return program, profile, nil
+}
+
+// findOffered returns one of the backend's profiles.
+func findOffered(ctx context.Context, b api.Backend, name string) (sandbox.ProfileInfo, error) {
+	info, err := b.Info(ctx)
+	if err != nil {
+		return sandbox.ProfileInfo{}, err
+	}
+	profiles := make([]sandbox.Profile, len(info.Profiles))
+	for i, offered := range info.Profiles {
+		profiles[i] = offered.Profile
+	}
+	profile, err := profilefile.Find(profiles, name)
+	if err != nil {
+		return sandbox.ProfileInfo{}, err
+	}
+	return info.Profiles[profilefile.Index(profiles, profile.Name)], nil
+}
+
+// readScript returns the bytes of a file, or with "-" of standard input, for the sandbox to decode.
+func readScript(ctx context.Context, path string) ([]byte, error) {
+	file, err := openInput(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readAll(ctx, file, "the script", sandbox.MaxCodeBytes)
+}
+
+// readStdin returns piped input. A terminal gives none.
+func readStdin(ctx context.Context, console *terminal.Console) (string, error) {
+	if terminal.Is(os.Stdin) {
+		return "", nil
+	}
+	notice := time.AfterFunc(5*time.Second, func() {
+		console.Say("waiting for standard input to end; if there is none, add --no-stdin")
+	})
+	defer notice.Stop()
+	input, err := readAll(ctx, os.Stdin, "standard input", sandbox.MaxStdinBytes)
+	return string(input), err
+}
+
+func openInput(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	return os.Open(path)
+}
+
+func readAll(ctx context.Context, r io.Reader, what string, limit int64) ([]byte, error) {
+	content, err := io.ReadAll(interruptibleReader(ctx, io.LimitReader(r, limit+1)))
+	if int64(len(content)) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %s; pass data with --file", what, units.FormatSize(limit))
+	}
+	return content, err
+}
+
+// interruptibleReader fails when the context ends, even in a read from a pipe that never closes.
+func interruptibleReader(ctx context.Context, r io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(writer, r)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const shown = 8
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

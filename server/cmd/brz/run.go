@@ -1,0 +1,63 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/terminal"
+)
+
+const mainFile = "main.py"
+
+type runCommand struct {
+	Script string   `arg:"" name:"file" optional:"" help:"The script, or - for standard input."`
+	Args   []string `arg:"" optional:"" help:"The script's arguments, after --."`
+	singleFlags
+}
+
+func (c *runCommand) Run(ctx context.Context, console *terminal.Console, s *settings) error {
+	if c.DryRun {
+		return c.printCommand(ctx, console, s)
+	}
+	if c.Script == "" {
+		return errors.New("name a script, as in `brz run script.py`, or - for standard input")
+	}
+	script, err := readScript(ctx, c.Script)
+	if err != nil {
+		return err
+	}
+	c.NoStdin = c.NoStdin || c.Script == "-"
+	return c.with(ctx, console, s, func(one single) error {
+		program, err := withScript(one.program, script)
+		if err != nil {
+			return err
+		}
+		program.Args = c.Args
+		result, err := one.Run(ctx, program)
+		if err != nil {
+			return err
+		}
+		if c.JSON {
+			err = printJSON(console.Stdout, api.NewResult(result))
+		} else if result.Status != sandbox.StatusOK && result.Status != sandbox.StatusError {
+			console.Say("the program %s", one.verdict(result))
+		}
+		return cmp.Or(err, one.conclude(result))
+	})
+}
+
+// withScript adds the script as the file main.py, so that Python's own rules decode it.
+func withScript(program sandbox.Program, script []byte) (sandbox.Program, error) {
+	i := slices.IndexFunc(program.Files, func(file sandbox.File) bool { return file.Name == mainFile })
+	if i < 0 {
+		program.Files = append(slices.Clip(program.Files), sandbox.File{Name: mainFile, Content: script})
+	} else if !bytes.Equal(program.Files[i].Content, script) {
+		return program, errors.New("--file has a main.py, which is the name that the script takes in the sandbox; rename it or leave it out")
+	}
+	return program, nil
+}

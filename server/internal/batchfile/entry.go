@@ -1,0 +1,126 @@
+package batchfile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/units"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
+)
+
+// origin starts every result line, and ties it to its input line.
+type origin struct {
+	ID   jsontext.Value `json:"id,omitzero"`
+	Line int            `json:"line"`
+	Hash string         `json:"input_hash"`
+}
+
+// record is a result line.
+type record struct {
+	origin
+	api.BatchResult
+}
+
+// entry is an input line whose result is not yet written.
+type entry struct {
+	origin
+	expected *string
+	err      error // why it is not run
+}
+
+// weight is about the memory that the entry holds.
+func (e entry) weight() int {
+	weight := 512 + len(e.ID)
+	if e.expected != nil {
+		weight += len(*e.expected)
+	}
+	return weight
+}
+
+func hash(line []byte) string {
+	sum := sha256.Sum256(line)
+	return hex.EncodeToString(sum[:8])
+}
+
+// parse reads a line. Fields that are not brz's are set aside, since data sets carry their own.
+func (b *Batch) parse(line []byte) (entry, sandbox.Program) {
+	e := entry{origin: origin{Line: b.lines.number, Hash: hash(line)}}
+	if len(line) > MaxLineBytes {
+		e.err = &sandbox.InputError{Field: "line", Reason: "is over the limit of " + units.FormatSize(MaxLineBytes), TooLarge: true}
+		return e, sandbox.Program{}
+	}
+	if line[0] != '{' {
+		e.err = &sandbox.InputError{Field: "line", Reason: `must be one JSON object, such as {"code": "print(1)"}; ` +
+			"jq -c '.[]' turns a JSON list into such lines"}
+		return e, sandbox.Program{}
+	}
+	var fields map[string]jsontext.Value
+	err := json.Unmarshal(line, &fields) // what is wrong, wire.Decode explains below
+	if fields["id"].IsValid() {
+		e.ID = fields["id"]
+	}
+	if err == nil {
+		maps.DeleteFunc(fields, func(name string, _ jsontext.Value) bool { return name == "id" || b.isForeign(name) })
+		line, e.err = wire.Encode(fields)
+	}
+	var run api.BatchRun
+	if e.err = cmp.Or(e.err, wire.Decode(line, &run)); e.err != nil {
+		return e, sandbox.Program{}
+	}
+	program, err := run.Parse()
+	e.expected, e.err = run.ExpectedStdout, err
+	return e, withDefaults(program, b.Defaults)
+}
+
+// isForeign reports whether brz has no such field, and says so the first time, in case it is a slip.
+func (b *Batch) isForeign(name string) bool {
+	const maxWarnings = 20
+	if slices.Contains(b.known, name) {
+		return false
+	}
+	if name = fmt.Sprintf("%.60q", name); len(b.foreign) < maxWarnings && !slices.Contains(b.foreign, name) {
+		b.foreign = append(b.foreign, name)
+		b.Warn("line %d: the field %s is ignored, here and below; brz reads id, %s", b.lines.number, name, strings.Join(b.known, ", "))
+	}
+	return true
+}
+
+func knownFields() (names []string) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[api.BatchRun]()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// withDefaults fills in what a line leaves out. Its own code, files and variables win.
+func withDefaults(program, defaults sandbox.Program) sandbox.Program {
+	program.Profile = cmp.Or(program.Profile, defaults.Profile)
+	program.Timeout = cmp.Or(program.Timeout, defaults.Timeout)
+	program.MaxWait = defaults.MaxWait
+	if len(defaults.Env) > 0 {
+		env := maps.Clone(defaults.Env)
+		maps.Copy(env, program.Env)
+		program.Env = env
+	}
+	own := program.Files
+	for _, file := range defaults.Files {
+		replaced := slices.ContainsFunc(own, func(f sandbox.File) bool { return f.Name == file.Name })
+		if !replaced && (file.Name != "main.py" || program.Code == "") {
+			program.Files = append(program.Files, file)
+		}
+	}
+	return program
+}

@@ -1,0 +1,75 @@
+package batchfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/blast-radius-zero/brz/server/internal/textfile"
+)
+
+// MaxLineBytes is the longest line: it holds the largest shipped profile's files, in base64.
+const MaxLineBytes = 128 << 20
+
+// lineReader reads the lines that are not blank, ended by LF, CRLF or CR.
+type lineReader struct {
+	source  *bufio.Reader
+	number  int  // of the line last returned, blank ones counted
+	afterCR bool // an LF that comes next ends no line
+}
+
+func newLineReader(r io.Reader) *lineReader {
+	return &lineReader{source: bufio.NewReaderSize(textfile.NewReader(r), 64<<10)}
+}
+
+// next returns a line without its padding, or io.EOF. Of a line that is too long it keeps MaxLineBytes+1 bytes.
+func (l *lineReader) next() ([]byte, error) {
+	for {
+		line, err := l.raw()
+		l.number++
+		if len(line) <= MaxLineBytes {
+			// Files that were joined have a byte order mark inside, and `copy` ends them with Ctrl-Z.
+			line = bytes.Trim(line, " \t\u00a0\ufeff\x1a")
+		}
+		if err != nil && (len(line) == 0 || !errors.Is(err, io.EOF)) {
+			return nil, err
+		}
+		if len(line) > 0 {
+			return line, nil
+		}
+	}
+}
+
+func (l *lineReader) raw() (line []byte, err error) {
+	for {
+		if _, err := l.source.Peek(1); err != nil {
+			return line, err
+		}
+		chunk, _ := l.source.Peek(l.source.Buffered())
+		end := bytes.IndexAny(chunk, "\r\n")
+		restOfCRLF := l.afterCR && chunk[0] == '\n'
+		l.afterCR = end >= 0 && chunk[end] == '\r'
+		used := len(chunk)
+		if end >= 0 {
+			chunk, used = chunk[:end], end+1
+		}
+		line = append(line, chunk[:min(len(chunk), MaxLineBytes+1-len(line))]...)
+		_, _ = l.source.Discard(used) // they are in the buffer
+		if end >= 0 && !restOfCRLF {
+			return line, nil
+		}
+	}
+}
+
+// Count returns how many result lines the input will have.
+func Count(input io.Reader) (int, error) {
+	lines := newLineReader(input)
+	for count := 0; ; count++ {
+		if _, err := lines.next(); errors.Is(err, io.EOF) {
+			return count, nil
+		} else if err != nil {
+			return 0, err
+		}
+	}
+}

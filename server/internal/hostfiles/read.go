@@ -1,0 +1,102 @@
+// Package hostfiles carries files between the user's disk and a run.
+package hostfiles
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/units"
+)
+
+// Read returns the files and folders at the paths, and refuses more than limit bytes in all.
+//
+// A path under the current folder keeps its name, so that a script finds it where it would
+// outside the sandbox; any other goes by its last part. Inside a folder, links, special files and
+// hidden entries such as .env are not read: they are returned as skipped.
+func Read(paths []string, limit int64) (files []sandbox.File, skipped []string, err error) {
+	r := reader{limit: limit, left: limit, sources: map[string]string{}}
+	for _, source := range paths {
+		if err := r.add(source); err != nil {
+			return nil, nil, err
+		}
+	}
+	return r.files, r.skipped, nil
+}
+
+type reader struct {
+	limit, left int64
+	sources     map[string]string // the absolute path that each name was read from
+	files       []sandbox.File
+	skipped     []string
+}
+
+func (r *reader) add(source string) error {
+	info, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	absolute, err := filepath.Abs(source)
+	if err != nil {
+		return err
+	}
+	name := filepath.Base(absolute)
+	if filepath.IsLocal(source) {
+		name = filepath.ToSlash(filepath.Clean(source))
+	}
+	if !info.IsDir() {
+		return r.addFile(name, absolute)
+	}
+	return fs.WalkDir(os.DirFS(source), ".", func(inner string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", source, err)
+		case inner == ".":
+		case entry.IsDir() && entry.Name() == "__pycache__":
+			return fs.SkipDir
+		case strings.HasPrefix(entry.Name(), ".") || !entry.IsDir() && !entry.Type().IsRegular():
+			r.skipped = append(r.skipped, filepath.Join(source, inner))
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case !entry.IsDir():
+			return r.addFile(path.Join(name, inner), filepath.Join(absolute, inner))
+		}
+		return nil
+	})
+}
+
+func (r *reader) addFile(name, source string) error {
+	switch earlier, taken := r.sources[name]; {
+	case earlier == source:
+		return nil
+	case taken:
+		return fmt.Errorf("%s and %s would both be %q in the sandbox; rename one", earlier, source, name)
+	case len(r.files) == sandbox.MaxFiles:
+		return fmt.Errorf("there are more than %d files; name fewer, or pack them in an archive", sandbox.MaxFiles)
+	}
+	if err := sandbox.CheckFileName(name); err != nil {
+		return err
+	}
+	file, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, r.left+1))
+	if err != nil {
+		return err
+	}
+	if r.left -= int64(len(content)); r.left < 0 {
+		return fmt.Errorf("%s takes the files past the profile's limit of %s; send less, or choose a larger profile",
+			name, units.FormatSize(r.limit))
+	}
+	r.sources[name] = source
+	r.files = append(r.files, sandbox.File{Name: name, Content: content})
+	return nil
+}
