@@ -30,6 +30,8 @@ type commands struct {
 	Gateway gatewayCommand `cmd:"" help:"Serve the page and the API, and send code to a worker."`
 	Worker  workerCommand  `cmd:"" help:"Run code for a gateway."`
 	Image   imageCommand   `cmd:"" help:"Manage the profiles' images."`
+	Init    initCommand    `cmd:"" help:"Write the settings, secrets and certificates of a gateway and a worker."`
+	Gate    gateCommand    `cmd:"" help:"As root, pass a worker's own Docker commands on, and refuse all others."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
@@ -47,6 +49,9 @@ const (
 )
 
 func main() {
+	if args, ok := gateArguments(os.Args[1:]); ok {
+		os.Exit(int(runGate(args)))
+	}
 	console := terminal.NewConsole(os.Stdout, os.Stderr)
 	ctx := interruptible()
 	err := dispatch(ctx, console, os.Args[1:])

@@ -70,10 +70,10 @@ func (a *Authority) Balancer() (Identity, error) {
 	return a.issue(WorkerName, x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth)
 }
 
-// Gateway issues the certificate that a gateway serves at a host name or an IP address.
-func (a *Authority) Gateway(host string) (Identity, error) {
+// Server issues the certificate that a gateway or a queue serves at a host name or an IP address.
+func (a *Authority) Server(host string) (Identity, error) {
 	if strings.EqualFold(host, WorkerName) {
-		return Identity{}, fmt.Errorf("%s is the name in the workers' certificates; give the gateway another", WorkerName)
+		return Identity{}, fmt.Errorf("%s is the name in the workers' certificates; choose another", WorkerName)
 	}
 	return a.issue(host, x509.ExtKeyUsageServerAuth)
 }

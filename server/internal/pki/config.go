@@ -5,13 +5,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"io/fs"
 	"slices"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/blast-radius-zero/brz/server/internal/textfile"
 )
 
 const maxFileBytes = 4 << 20
@@ -81,19 +79,12 @@ func (f file) read() ([]byte, error) {
 	if f.path == "" {
 		return nil, fmt.Errorf("%s is not set, though other TLS settings are: give the path of its PEM file", f.setting)
 	}
-	opened, err := os.Open(f.path)
-	if err != nil {
-		// The path is left out: it may be a private key, pasted where its path belongs.
-		return nil, fmt.Errorf("%s: %w; give the path of a PEM file that this user can read", f.setting, errors.Unwrap(err))
-	}
-	defer func() { _ = opened.Close() }()
-	text := transform.NewReader(opened, unicode.BOMOverride(transform.Nop))
-	content, err := io.ReadAll(io.LimitReader(text, maxFileBytes+1))
-	if err == nil && len(content) > maxFileBytes {
-		err = fmt.Errorf("%s is over 4 MiB", f.path)
+	content, err := textfile.Read(f.path, maxFileBytes)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err // the "path" may be a private key, pasted where its path belongs
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; give the path of a PEM file", f.setting, err)
+		return nil, fmt.Errorf("%s must be the path of a PEM file that this user can read: %w", f.setting, err)
 	}
 	return content, nil
 }
