@@ -80,7 +80,7 @@ func (c Command) Cmd() *exec.Cmd {
 // Run waits for the command to end, with any exit code.
 func (c Command) Run() Output {
 	GinkgoHelper()
-	return c.Start().Wait()
+	return c.start().Wait()
 }
 
 // Succeeds waits for the command to exit 0, and returns its standard output.
