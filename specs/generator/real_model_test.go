@@ -1,0 +1,35 @@
+package generator_test
+
+import (
+	"net/http"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("A task for the real local model", Label("model"), func() {
+	// A model this small may write wrong code, so only the path is asserted. At temperature 0
+	// it writes the same each time, and the task is one whose likeliest reply is a short block.
+	It("goes through gateway, model and worker, and its container is proved gone", func() {
+		gateway, worker := harness.Pair(
+			"BRZ_INFERENCE_URL="+harness.RequireVariable("SPEC_MODEL_URL"), "BRZ_MODEL="+harness.RequireVariable("SPEC_MODEL"),
+			"BRZ_TEMPERATURE=0", "BRZ_MAX_TOKENS=600")
+		response := gateway.Post("/v1/ask", harness.Object{
+			"prompt": "Write Python code to calculate the factorial of five and print the result.", "max_attempts": 1,
+		})
+		Expect(response.Status).To(Equal(http.StatusOK), string(response.Body))
+		var answer api.AskResponse
+		response.Decode(&answer)
+		AddReportEntry("what the model made", answer.GeneratedCode+"\n→ "+answer.Execution.Stdout+answer.Execution.Stderr, ReportEntryVisibilityFailureOrVerbose)
+
+		Expect(answer.GeneratedCode).NotTo(BeEmpty())
+		Expect(answer.Model).NotTo(BeEmpty())
+		Expect(answer.Usage.CompletionTokens).To(BeNumerically(">", 0))
+		Expect(answer.Execution.Container).To(HavePrefix("brz-"))
+		Expect(answer.Execution.CleanupSuccess).To(HaveValue(BeTrue()))
+		Expect(worker.Containers()).To(BeEmpty())
+	})
+})

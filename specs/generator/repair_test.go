@@ -1,0 +1,52 @@
+package generator_test
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/generator"
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("Self-repair", func() {
+	It("shows the model its code and the end of its error, and runs the mend in a new container", func(ctx SpecContext) {
+		const failing = "import sys\nopen('left', 'w')\nsys.stderr.write('noise ' * 5000)\n1 / 0"
+		s := script(harness.Writes(failing), harness.Writes("import os\nprint(os.path.exists('left'), input())"))
+		var drafts []string
+		var reported []generator.Attempt
+		answer, err := s.Ask(ctx, generator.Task{
+			Prompt: "Divide.", Program: sandbox.Program{Stdin: "given\n"},
+			OnDraft:   func(draft generator.Draft) { drafts = append(drafts, draft.Code) },
+			OnAttempt: func(attempt generator.Attempt) { reported = append(reported, attempt) },
+		})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(answer.Attempts).To(HaveExactElements(
+			And(HaveField("Number", 1), HaveField("Code", failing), HaveField("Result.Status", sandbox.StatusError)),
+			And(HaveField("Number", 2), HaveField("Result.Stdout", "False given\n"), HaveField("Result.Cleanup", sandbox.CleanupConfirmed))))
+		Expect(answer.Attempts[0].Result.Container).NotTo(Equal(answer.Attempts[1].Result.Container))
+		Expect(drafts).To(Equal([]string{failing, answer.Attempts[1].Code}))
+		Expect(reported).To(Equal(answer.Attempts))
+		Expect(answer.Usage).To(Equal(generator.Usage{PromptTokens: 20, CompletionTokens: 10, TotalTokens: 30}))
+		Expect(s.told()).To(MatchRegexp(`(?s)Divide\..*\[assistant\].*1 / 0.*\[user\].*status error.*ZeroDivisionError`))
+		Expect(len(s.told())).To(BeNumerically("<", 4000))
+	})
+
+	It("stops after three attempts, and a last failure is a result", func(ctx SpecContext) {
+		s := script(harness.Writes("raise SystemExit(3)"))
+		answer, err := s.Ask(ctx, generator.Task{Prompt: "Fail."})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(answer.Attempts).To(And(HaveLen(3), HaveEach(HaveField("Result.ExitCode", 3))))
+		Expect(s.model.Requests()).To(HaveLen(3))
+	})
+
+	It("names a limit that was passed, and keeps that attempt when the model then fails", func(ctx SpecContext) {
+		s := script(harness.Writes("import time\ntime.sleep(60)"), answers(401, ""))
+		answer, err := s.Ask(ctx, generator.Task{Prompt: "Wait.", Program: sandbox.Program{Timeout: 200 * time.Millisecond}})
+		Expect(err).To(MatchError(generator.ErrInference))
+		Expect(answer.Attempts).To(HaveExactElements(HaveField("Result.Status", sandbox.StatusTimeout)))
+		Expect(s.told()).To(And(ContainSubstring("0.2 seconds"), ContainSubstring("status timeout")))
+	})
+})

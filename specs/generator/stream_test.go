@@ -1,0 +1,105 @@
+package generator_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/generator"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("A model's stream", func() {
+	repeats := func(piece string, pause time.Duration) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			for ; r.Context().Err() == nil; time.Sleep(pause) {
+				fmt.Fprint(w, piece)
+				_ = http.NewResponseController(w).Flush()
+			}
+		}
+	}
+	hangsAfter := func(text string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if text != "" {
+				harness.SendText(w, text)
+			}
+			<-r.Context().Done()
+		}
+	}
+	delta := func(field string) string {
+		return fmt.Sprintf(`data: {"choices":[{"delta":{%q:%q}}]}`+"\n\n", field, strings.Repeat("x", 1<<16))
+	}
+
+	It("shows the code, and no prose or thinking, before the reply has ended", func(ctx SpecContext) {
+		var seen transcript
+		s := script(func(w http.ResponseWriter, _ *http.Request) {
+			defer GinkgoRecover()
+			harness.SendText(w, "<think>print(0)</think>Here:\n```python\nx = 1\nprint(x")
+			Eventually(seen.String).Should(Equal("x = 1\nprint(x"))
+			harness.SendText(w, ")\n```\nDone.")
+			harness.SendFinish(w, "stop")
+		})
+		Expect(s.Generate(ctx, generator.Task{Prompt: "Print 1.", Code: &seen})).To(HaveField("Code", "x = 1\nprint(x)"))
+		Expect(seen.String()).To(Equal("x = 1\nprint(x)"))
+	})
+
+	DescribeTable("ends in a clear error, with nothing run, when it", func(ctx SpecContext, timeout time.Duration, reply http.HandlerFunc, kind error, message string) {
+		s := configured(generator.Config{Timeout: timeout}, reply)
+		answer, err := s.Ask(ctx, generator.Task{Prompt: "Print 1.", Code: io.Discard})
+		Expect(err).To(MatchError(kind))
+		Expect(err.Error()).To(MatchRegexp(message))
+		Expect(answer.Attempts).To(BeEmpty())
+	},
+		Entry("never starts", time.Second, hangsAfter(""), generator.ErrInference, "stalled"),
+		Entry("stalls after a whole block", 2*time.Second, hangsAfter("```python\nprint(1)\n```\n"), generator.ErrInference, "stalled"),
+		Entry("is all keep-alives", time.Second, repeats(": ping\n\n", 10*time.Millisecond), generator.ErrInference, "BRZ_INFERENCE_TIMEOUT"),
+		Entry("is cut", harness.Patience, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			harness.SendText(w, "```python\nprint(1)\n```\n")
+			panic(http.ErrAbortHandler)
+		}), generator.ErrInference, "unexpected EOF"),
+		Entry("writes without end", harness.Patience, repeats(delta("content"), 0), generator.ErrTruncated, "1 MiB"),
+		Entry("floods without end", harness.Patience, repeats(":"+strings.Repeat("x", 1<<16)+"\n", 0), generator.ErrInference, "64 MiB"),
+		Entry("is one endless line", harness.Patience, repeats(strings.Repeat("x", 1<<16), 0), generator.ErrInference, "4 MiB"),
+	)
+
+	It("counts as whole once it has its finish reason, even if the server then hangs", func(ctx SpecContext) {
+		s := configured(generator.Config{Timeout: 8 * time.Second}, func(w http.ResponseWriter, r *http.Request) {
+			streams(codeChunk, stopChunk)(w, r)
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		})
+		Expect(s.code(ctx)).To(Equal("print(1)"))
+	})
+
+	DescribeTable("is dropped at the server", func(ctx SpecContext, cancels bool, want error) {
+		dropped := make(chan struct{})
+		s := script(func(w http.ResponseWriter, r *http.Request) {
+			defer close(dropped)
+			hangsAfter("```python\nprint(1)\n")(w, r)
+		})
+		call, cancel := context.WithCancel(ctx)
+		defer cancel()
+		_, err := s.Ask(call, generator.Task{Prompt: "Print 1.", Code: writerFunc(func(p []byte) (int, error) {
+			if cancels {
+				cancel()
+				return len(p), nil
+			}
+			return 0, io.ErrClosedPipe
+		})})
+		Expect(err).To(MatchError(want))
+		Eventually(dropped).Should(BeClosed())
+	},
+		Entry("when the caller cancels", true, context.Canceled),
+		Entry("when the code's writer fails", false, io.ErrClosedPipe),
+	)
+})
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
