@@ -26,6 +26,7 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Run a Python script."`
 	Ask     askCommand     `cmd:"" help:"Have a model write Python for a task, and run it."`
 	Batch   batchCommand   `cmd:"" help:"Run many programs, one for each line of a JSONL file."`
+	MCP     mcpCommand     `cmd:"" name:"mcp" help:"Serve the sandbox to an MCP client on standard input and output."`
 	Serve   serveCommand   `cmd:"" help:"Serve the page, the API and the sandbox in one process."`
 	Gateway gatewayCommand `cmd:"" help:"Serve the page and the API, and send code to a worker."`
 	Worker  workerCommand  `cmd:"" help:"Run code for a gateway."`
