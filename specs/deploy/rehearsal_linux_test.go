@@ -1,0 +1,186 @@
+//go:build deploycheck
+
+package deploy_test
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+// debianRoot returns a Debian system with the packages that the scripts would install, since
+// the rehearsal has no way to a mirror. It is made once, and only ever read.
+func debianRoot() string {
+	GinkgoHelper()
+	cache, err := os.UserCacheDir()
+	Expect(err).NotTo(HaveOccurred())
+	root := filepath.Join(cache, "brz-specs", "debian-root")
+	if _, err := os.Stat(root); err == nil {
+		return root
+	}
+	Expect(os.RemoveAll(root + ".new")).To(Succeed())
+	Expect(os.MkdirAll(filepath.Dir(root), 0o755)).To(Succeed())
+	output, err := harness.Program("unshare", "--mount", harness.RequireProgram("mmdebstrap"), "--variant=minbase",
+		"--include=systemd,systemd-sysv,dbus,openssh-server,sudo,ufw,iproute2,logrotate,ca-certificates,docker-cli",
+		"trixie", root+".new").Cmd().CombinedOutput()
+	Expect(err).NotTo(HaveOccurred(), string(output))
+	Expect(os.Rename(root+".new", root)).To(Succeed())
+	return root
+}
+
+// powerOn boots systemd on a throwaway copy of a root, in a cgroup of its own. The machine's
+// engine is the real one, through its socket.
+const powerOn = `
+set -e
+mount -t tmpfs tmpfs "$0"
+cd "$0"
+mkdir upper work root cgroup
+mount -t overlay -o "lowerdir=$1,upperdir=upper,workdir=work" overlay root
+install -D -m 0600 "$2" root/root/.ssh/authorized_keys
+echo "$3" >root/etc/hostname
+echo $$ >"$4/cgroup.procs"
+exec unshare --cgroup sh -ec '
+  mount -t cgroup2 cgroup2 cgroup
+  mount --bind cgroup /sys/fs/cgroup
+  SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 exec systemd-nspawn --quiet --boot --directory=root --machine="$0" \
+    --register=no --keep-unit --link-journal=no --console=pipe --resolv-conf=off \
+    --capability=CAP_NET_ADMIN --bind=/run/docker.sock' "$3"
+`
+
+func bootDebian(h host, name, publicKey string) {
+	GinkgoHelper()
+	mounts := harness.Program("findmnt", "--noheadings", "--first-only", "--types", "cgroup2", "--output", "TARGET").Succeeds()
+	cgroup, err := os.MkdirTemp(strings.TrimSpace(mounts), "brz-spec-")
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(func() { harness.Program("find", cgroup, "-depth", "-type", "d", "-delete").Succeeds() })
+
+	machine := h.on(harness.Program("sh", "-c", powerOn, GinkgoT().TempDir(), debianRoot(), publicKey, name, cgroup)).Start()
+	Eventually(func() error {
+		Expect(machine.ExitCode()).To(Equal(-1), machine.Logs)
+		return h.reaches(h.ip + ":22")
+	}).Should(Succeed(), machine.Logs)
+}
+
+func (h host) reaches(address string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	connection, err := h.dial(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	return connection.Close()
+}
+
+var _ = Describe("The install scripts, on throwaway Debian machines with systemd, sshd, sudo and ufw,", Ordered, Label("slow"), func() {
+	var (
+		vpc                 network
+		laptop, front, back host
+		key                 string
+		written             config
+	)
+	ssh := func(h host, script string) string {
+		GinkgoHelper()
+		return laptop.on(harness.Program("ssh", "root@"+h.ip, script)).Succeeds()
+	}
+	// This waits for longer than harness.Patience, since it includes all of brz verify.
+	patiently := func(words ...string) string {
+		GinkgoHelper()
+		output, err := laptop.on(harness.Program("timeout", append([]string{"10m"}, words...)...)).Cmd().CombinedOutput()
+		GinkgoWriter.Println(string(output))
+		Expect(err).NotTo(HaveOccurred())
+		return string(output)
+	}
+	deploy := func(gatewayAddress string) string {
+		GinkgoHelper()
+		return patiently(example("deploy.sh"), installed, string(written), "root@"+front.ip, "root@"+back.ip, gatewayAddress)
+	}
+	state := func(h host) string {
+		return ssh(h, `find /etc /usr/local -type f -exec sha256sum {} + | sort; ufw status; systemctl show -p InvocationID 'brz-*'`)
+	}
+
+	BeforeAll(func() {
+		harness.RequireImage("brz-default")
+		harness.RequireProgram("systemd-nspawn")
+		harness.RequireProgram("ssh")
+		vpc = newNetwork()
+		laptop, front, back = vpc.add(3), vpc.add(1), vpc.add(2)
+		key = filepath.Join(GinkgoT().TempDir(), "key")
+		harness.Program("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).Succeeds()
+		write(laptop.path("/etc/ssh/ssh_config"),
+			"IdentityFile "+key+"\nIdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile "+key+".known\nStrictHostKeyChecking accept-new\n")
+		laptop.sh(`install -m 0755 "$1" `+installed, harness.Binary())
+		bootDebian(front, "gateway", key+".pub")
+		bootDebian(back, "worker", key+".pub")
+		written = newConfig("--gateway", front.ip+":443", "--worker", back.ip)
+		write(written.path("worker/local.env"), "\ufeffBRZ_NO_PULL=true\r\nBRZ_POOL=1")
+	})
+
+	It("set up two hosts over SSH, and pass brz verify through the gateway", func() {
+		Expect(laptop.on(harness.Program(example("deploy.sh"))).Run().Stderr).To(ContainSubstring("usage:"))
+		Expect(deploy(front.ip)).To(ContainSubstring("no-new-privileges"))
+		Expect(ssh(front, "cat /var/log/brz/audit.jsonl")).To(ContainSubstring(`"admin"`))
+	})
+
+	It("leave each host only its own secrets, in files that its server cannot change", func() {
+		Expect(ssh(back, "ls /etc/brz; ls -A /tmp | grep '^tmp' || true")).To(Equal("profiles.toml\nworker\n"))
+		Expect(ssh(front, "ls /etc/brz")).To(Equal("gateway\n"))
+		Expect(ssh(back, "cd /etc/brz/worker; stat -c '%n %U:%G %a' worker.env worker.key")).
+			To(Equal("worker.env root:root 600\nworker.key root:brz-worker 640\n"))
+		Expect(ssh(back, `stat -c %U /proc/$(systemctl show --value -p MainPID brz-worker); id -Gn brz-worker`)).To(Equal("brz-worker\nbrz-worker\n"))
+	})
+
+	It("open the worker to the gateway alone", func() {
+		Expect(front.reaches(back.ip + ":8081")).To(Succeed())
+		Expect(laptop.reaches(back.ip + ":8081")).NotTo(Succeed())
+		Expect(ssh(back, "ufw status verbose")).To(And(ContainSubstring("deny (incoming)"), MatchRegexp(`8081/tcp +ALLOW IN +`+front.ip)))
+	})
+
+	It("change nothing and restart nothing the second time", func() {
+		before := []string{state(front), state(back)}
+		deploy(front.ip)
+		Expect([]string{state(front), state(back)}).To(Equal(before))
+	})
+
+	It("rotate every secret, keep local settings, and close the firewall to a former address", func() {
+		ssh(back, "ufw allow from "+laptop.ip+" to any port 8081 proto tcp comment brz-worker")
+		oldKey := written.setting("client", "BRZ_API_KEY")
+		written = newConfig("--gateway", front.ip+":443", "--worker", back.ip)
+		deploy(front.ip)
+
+		Expect(laptop.client("https://"+front.ip, oldKey, written.trusting()).Get("/v1/info").Status).To(Equal(http.StatusUnauthorized))
+		Expect(ssh(back, "cat /etc/brz/worker/local.env")).To(Equal("BRZ_NO_PULL=true\nBRZ_POOL=1\n"))
+		Expect(ssh(back, "ufw status")).NotTo(ContainSubstring(laptop.ip))
+	})
+
+	It("let a run finish when systemd restarts the worker", func() {
+		gateway := laptop.client("https://"+front.ip, written.setting("client", "BRZ_API_KEY"), written.trusting())
+		events := gateway.Stream("/v1/execute", harness.Object{"code": "import time\nprint('a')\ntime.sleep(5)\nprint('b')"})
+		events.Until("stdout")
+		ssh(back, "systemctl restart brz-worker")
+		result := events.Until("result")
+		Expect(result.Field("stdout")).To(Equal("a\nb\n"))
+		Expect(result.Field("cleanup_success")).To(BeTrue())
+	})
+
+	It("set up one machine from a folder of any name, twice", func() {
+		single := vpc.add(4)
+		bootDebian(single, "single", key+".pub")
+		laptop.sh(`scp -qr "$1" "$2" "root@$3:"`, installed, example(""), single.ip)
+		const folder = `'my $ettings "1"'`
+		ssh(single, "./brz init "+folder+" && echo BRZ_NO_PULL=true >"+folder+"/worker/local.env")
+
+		install := "deploy/install-single.sh ./brz " + folder
+		Expect(patiently("ssh", "root@"+single.ip, install)).To(ContainSubstring("no-new-privileges"))
+		before := state(single)
+		patiently("ssh", "root@"+single.ip, install)
+		Expect(state(single)).To(Equal(before))
+	})
+})
