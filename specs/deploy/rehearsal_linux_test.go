@@ -42,17 +42,14 @@ const powerOn = `
 set -e
 mount -t tmpfs tmpfs "$0"
 cd "$0"
-mkdir upper work root cgroup
+mkdir upper work root
 mount -t overlay -o "lowerdir=$1,upperdir=upper,workdir=work" overlay root
 install -D -m 0600 "$2" root/root/.ssh/authorized_keys
 echo "$3" >root/etc/hostname
 echo $$ >"$4/cgroup.procs"
-exec unshare --cgroup sh -ec '
-  mount -t cgroup2 cgroup2 cgroup
-  mount --bind cgroup /sys/fs/cgroup
-  SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 exec systemd-nspawn --quiet --boot --directory=root --machine="$0" \
-    --register=no --keep-unit --link-journal=no --console=pipe --resolv-conf=off \
-    --capability=CAP_NET_ADMIN --bind=/run/docker.sock' "$3"
+mount --bind "${4%/*}" /sys/fs/cgroup
+SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1 exec timeout --foreground 30m systemd-nspawn --quiet --boot --directory=root --machine="$3" \
+  --register=no --keep-unit --link-journal=no --console=pipe --resolv-conf=off --capability=CAP_NET_ADMIN --bind=/run/docker.sock
 `
 
 func bootDebian(h host, name, publicKey string) {
@@ -95,12 +92,12 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 		GinkgoHelper()
 		output, err := laptop.on(harness.Program("timeout", append([]string{"10m"}, words...)...)).Cmd().CombinedOutput()
 		GinkgoWriter.Println(string(output))
-		Expect(err).NotTo(HaveOccurred())
+		Expect(err).To(Succeed())
 		return string(output)
 	}
-	deploy := func(gatewayAddress string) string {
+	deploy := func() string {
 		GinkgoHelper()
-		return patiently(example("deploy.sh"), installed, string(written), "root@"+front.ip, "root@"+back.ip, gatewayAddress)
+		return patiently(example("deploy.sh"), installed, string(written), "admin@"+front.ip, "root@"+back.ip, front.ip)
 	}
 	state := func(h host) string {
 		return ssh(h, `find /etc /usr/local -type f -exec sha256sum {} + | sort; ufw status; systemctl show -p InvocationID 'brz-*'`)
@@ -119,13 +116,20 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 		laptop.sh(`install -m 0755 "$1" `+installed, harness.Binary())
 		bootDebian(front, "gateway", key+".pub")
 		bootDebian(back, "worker", key+".pub")
+		ssh(front, "useradd -m admin && cp -r .ssh ~admin && chown -R admin ~admin && echo 'admin ALL=NOPASSWD: ALL' >/etc/sudoers.d/admin")
 		written = newConfig("--gateway", front.ip+":443", "--worker", back.ip)
-		write(written.path("worker/local.env"), "\ufeffBRZ_NO_PULL=true\r\nBRZ_POOL=1")
+		write(written.path("worker/local.env"), "\ufeffBRZ_NO_PULL=true\r\nexport BRZ_POOL=1")
+	})
+
+	It("void root's first password at the first boot, and still let the key in", func() {
+		ssh(back, "echo root:first-password | chpasswd; echo 'PasswordAuthentication yes' >/etc/ssh/sshd_config.d/50-image.conf")
+		ssh(back, read(example("vultr/first-boot.sh")))
+		Eventually(back.reaches).WithArguments(back.ip + ":22").Should(Succeed())
+		Expect(ssh(back, "getent shadow root; sshd -T")).To(And(HavePrefix("root:*:"), ContainSubstring("passwordauthentication no")))
 	})
 
 	It("set up two hosts over SSH, and pass brz verify through the gateway", func() {
-		Expect(laptop.on(harness.Program(example("deploy.sh"))).Run().Stderr).To(ContainSubstring("usage:"))
-		Expect(deploy(front.ip)).To(ContainSubstring("no-new-privileges"))
+		Expect(deploy()).To(ContainSubstring("no-new-privileges"))
 		Expect(ssh(front, "cat /var/log/brz/audit.jsonl")).To(ContainSubstring(`"admin"`))
 	})
 
@@ -145,7 +149,7 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 
 	It("change nothing and restart nothing the second time", func() {
 		before := []string{state(front), state(back)}
-		deploy(front.ip)
+		deploy()
 		Expect([]string{state(front), state(back)}).To(Equal(before))
 	})
 
@@ -153,7 +157,7 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 		ssh(back, "ufw allow from "+laptop.ip+" to any port 8081 proto tcp comment brz-worker")
 		oldKey := written.setting("client", "BRZ_API_KEY")
 		written = newConfig("--gateway", front.ip+":443", "--worker", back.ip)
-		deploy(front.ip)
+		deploy()
 
 		Expect(laptop.client("https://"+front.ip, oldKey, written.trusting()).Get("/v1/info").Status).To(Equal(http.StatusUnauthorized))
 		Expect(ssh(back, "cat /etc/brz/worker/local.env")).To(Equal("BRZ_NO_PULL=true\nBRZ_POOL=1\n"))

@@ -36,10 +36,10 @@ put() {
   mv -f "$3.new" "$3"
 }
 
-# plain_text FILE: prints it without a byte order mark or carriage returns, ending in a newline.
+# plain_text FILE: prints settings as systemd needs them: UTF-8, with no byte order mark, carriage return or `export`.
 plain_text() {
-  if [[ $(head -c 2 "$1" | od -An -tx1) =~ ff\ fe|fe\ ff ]]; then iconv -f UTF-16 -t UTF-8 "$1"; else cat "$1"; fi |
-    sed -e '1s/^\xef\xbb\xbf//' -e 's/\r$//' | awk 1
+  if [[ $(head -c 2 "$1" | od -An -tx1 | tr -d ' ') =~ fffe|feff ]]; then iconv -f UTF-16 -t UTF-8 "$1"; else cat "$1"; fi |
+    sed -e $'1s/^\xef\xbb\xbf//' -e $'s/\r$//' -e 's/^[[:space:]]*export[[:space:]]\{1,\}//' | awk 1
 }
 
 # stage_binary BINARY: leaves it at /usr/local/bin/brz.next, once it is known to run here.
@@ -143,9 +143,9 @@ start_role() {
 verify() {
   say "Running brz verify through the gateway"
   (
+    unset BRZ_URL BRZ_API_KEY BRZ_API_KEY_FILE BRZ_CA
     set -a
-    # shellcheck source=/dev/null
-    source <(plain_text "$2/client.env" | relocate "$2" "$(printf %q "$2")")
+    eval "$(plain_text "$2/client.env" | relocate "$2" "$(printf %q "$2")")"
     "$1" verify
   )
 }
