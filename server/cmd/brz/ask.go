@@ -26,6 +26,10 @@ type askCommand struct {
 	History     string `placeholder:"FILE" help:"Keep the thread in this file, so that the next task can follow up."`
 }
 
+func (askCommand) Help() string {
+	return "The model sees the first lines of each --file, so they leave this machine. BRZ_PREVIEWS=false turns that off."
+}
+
 // asker is the local generator, or the gateway's.
 type asker interface {
 	Ask(ctx context.Context, task generator.Task) (generator.Answer, error)

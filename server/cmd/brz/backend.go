@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/blast-radius-zero/brz/generator"
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/sandbox/image"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/client"
 	"github.com/blast-radius-zero/brz/server/internal/pki"
@@ -26,6 +24,7 @@ import (
 type backend struct {
 	api.Backend
 	Close func() error
+	local []sandbox.Profile // those on offer, if it is the local sandbox
 }
 
 // closeAloud reports a container that may be left, without hiding how the command itself ended.
@@ -35,18 +34,38 @@ func (b *backend) closeAloud(console *terminal.Console) {
 	}
 }
 
+// profile returns one that is on offer. Locally that takes no call of Docker, and leaves out the command.
+func (b *backend) profile(ctx context.Context, name string) (sandbox.ProfileInfo, error) {
+	if b.local != nil {
+		profile, err := profilefile.Find(b.local, name)
+		return sandbox.ProfileInfo{Profile: profile}, err
+	}
+	info, err := b.Info(ctx)
+	if err != nil {
+		return sandbox.ProfileInfo{}, err
+	}
+	var offered []sandbox.Profile
+	for _, profile := range info.Profiles {
+		if name == "" || profile.Name == name {
+			return profile, nil
+		}
+		offered = append(offered, profile.Profile)
+	}
+	return sandbox.ProfileInfo{}, profilefile.NotOffered(offered, name)
+}
+
 // connect opens the backend. Locally, the named profile ("" for the default) comes first,
 // so that no other image is checked or built until it is used.
 func (s *settings) connect(ctx context.Context, console *terminal.Console, profile string, pool bool) (*backend, error) {
 	if s.URL != "" {
 		remote, err := s.client()
-		return &backend{remote, func() error { return nil }}, err
+		return &backend{Backend: remote, Close: func() error { return nil }}, err
 	}
 	config, err := s.sandboxConfig(profile)
 	if err != nil {
 		return nil, err
 	}
-	config.MissingImage = s.imageBuilder(console.Say, console.Quote())
+	config.MissingImage = s.imageBuilder(console.Quote())
 	if !pool {
 		config.Pool = sandbox.None
 	}
@@ -54,7 +73,7 @@ func (s *settings) connect(ctx context.Context, console *terminal.Console, profi
 	if err != nil {
 		return nil, err
 	}
-	return &backend{box, box.Close}, nil
+	return &backend{Backend: box, Close: box.Close, local: config.Profiles}, nil
 }
 
 // client returns a client of the gateway at BRZ_URL.
@@ -119,20 +138,6 @@ func (s *settings) offeredProfiles() ([]sandbox.Profile, error) {
 		}
 	}
 	return offered, nil
-}
-
-// imageBuilder builds a shipped image on first use. Any other name is the operator's own image,
-// which one of brz's recipes must not stand in for unasked.
-func (s *settings) imageBuilder(say func(string, ...any), progress io.Writer) func(context.Context, sandbox.Profile) error {
-	return func(ctx context.Context, profile sandbox.Profile) error {
-		shipped := sandbox.Profiles()
-		i := slices.IndexFunc(shipped, func(p sandbox.Profile) bool { return p.Image == profile.Image })
-		if i < 0 {
-			return fmt.Errorf("the image %s is missing; pull it, or run `brz image build %s`", profile.Image, profile.Name)
-		}
-		say("building the image %s on its first use; this takes a minute or more, once", profile.Image)
-		return image.Build(ctx, shipped[i], image.Options{Docker: s.Docker, NoPull: bool(s.NoPull), Progress: progress})
-	}
 }
 
 // generatorConfig returns the model's settings, whose URL is empty if there is no model.

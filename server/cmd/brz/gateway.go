@@ -23,7 +23,7 @@ type gatewayCommand struct{}
 
 // Run does not call the worker, so the two may start in any order: /readyz says when it answers.
 func (gatewayCommand) Run(ctx context.Context) error {
-	return asServer(ctx, nil, func(s *settings, log *slog.Logger) error {
+	return asServer(nil, func(s *settings, log *slog.Logger) error {
 		switch {
 		case len(s.APIKeys) == 0:
 			return errors.New("BRZ_API_KEYS must be set to name:key,name:key, each key of 16 or more characters; `brz init` makes one")

@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 
+	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/sandbox/image"
 	"github.com/blast-radius-zero/brz/server/internal/profilefile"
 	"github.com/blast-radius-zero/brz/server/internal/terminal"
@@ -34,9 +37,32 @@ func (c *imageBuildCommand) Run(ctx context.Context, console *terminal.Console, 
 			return fmt.Errorf("--requirements: %w", err)
 		}
 	}
-	if err := image.Build(ctx, profile, options); err != nil {
+	recipe, _ := recipeFor(profile)
+	if err := image.Build(ctx, recipe, options); err != nil {
 		return err
 	}
 	console.Say("the image %s is current", profile.Image)
 	return nil
+}
+
+// imageBuilder builds a shipped image on first use. Any other name is the operator's own image,
+// which one of brz's recipes must not stand in for unasked.
+func (s *settings) imageBuilder(progress io.Writer) func(context.Context, sandbox.Profile) error {
+	return func(ctx context.Context, profile sandbox.Profile) error {
+		recipe, shipped := recipeFor(profile)
+		if !shipped {
+			return errors.New("only shipped images are built on first use; run that command yourself, or pull the image")
+		}
+		return image.Build(ctx, recipe, image.Options{Docker: s.Docker, NoPull: bool(s.NoPull), Progress: progress})
+	}
+}
+
+// recipeFor returns the profile to build. A shipped image keeps its recipe, whatever the profile file lists as its packages.
+func recipeFor(profile sandbox.Profile) (recipe sandbox.Profile, shipped bool) {
+	for _, candidate := range sandbox.Profiles() {
+		if candidate.Image == profile.Image {
+			return candidate, true
+		}
+	}
+	return profile, false
 }

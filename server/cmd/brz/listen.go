@@ -2,8 +2,8 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -13,10 +13,11 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/graceful"
 	"github.com/blast-radius-zero/brz/server/internal/pki"
 	"github.com/blast-radius-zero/brz/server/internal/setting"
+	"github.com/blast-radius-zero/brz/server/internal/terminal"
 )
 
-// asServer gives a server its settings and its log. All that it writes to stderr is JSON, a failure to start included.
-func asServer(ctx context.Context, unread []string, serve func(*settings, *slog.Logger) error) error {
+// asServer gives a server its settings and its log. Unless a person is watching, its failure is a JSON line too.
+func asServer(unread []string, serve func(*settings, *slog.Logger) error) error {
 	var level slog.LevelVar
 	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: &level}))
 	s, err := loadSettings(func(format string, args ...any) { log.Warn(fmt.Sprintf(format, args...)) }, unread...)
@@ -24,12 +25,14 @@ func asServer(ctx context.Context, unread []string, serve func(*settings, *slog.
 		level.Set(slog.Level(s.LogLevel))
 		err = serve(s, log)
 	}
-	if err != nil {
-		log.ErrorContext(ctx, err.Error())
+	switch {
+	case err == nil:
+		log.Info("stopped")
+	case !errors.As(err, new(exitCode)) && !terminal.Is(os.Stderr):
+		log.Error(err.Error())
 		return exitFailure
 	}
-	log.Info("stopped")
-	return nil
+	return err
 }
 
 // listen opens the port before anything slow is started, so that a mistake shows at once.

@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
-	"github.com/blast-radius-zero/brz/server/internal/profilefile"
 	"github.com/blast-radius-zero/brz/server/internal/setting"
 	"github.com/blast-radius-zero/brz/server/internal/terminal"
 	"github.com/blast-radius-zero/brz/server/internal/units"
@@ -26,9 +24,9 @@ type inputFlags struct {
 }
 
 // program returns a program with no code or input yet, and the profile that it will meet.
-func (f inputFlags) program(ctx context.Context, console *terminal.Console, b api.Backend) (sandbox.Program, sandbox.Profile, error) {
+func (f inputFlags) program(ctx context.Context, console *terminal.Console, b *backend) (sandbox.Program, sandbox.Profile, error) {
 	program := sandbox.Program{Profile: f.Profile, Timeout: time.Duration(f.Timeout), Env: map[string]string{}}
-	offered, err := findOffered(ctx, b, f.Profile)
+	offered, err := b.profile(ctx, f.Profile)
 	profile := offered.Profile
 	if err != nil {
 		return program, profile, err
@@ -55,23 +53,6 @@ func (f inputFlags) program(ctx context.Context, console *terminal.Console, b ap
 		console.Say("left out, as hidden, linked or special: %s; name one with --file to send it", some(skipped))
 	}
 	return program, profile, nil
-}
-
-// findOffered returns one of the backend's profiles.
-func findOffered(ctx context.Context, b api.Backend, name string) (sandbox.ProfileInfo, error) {
-	info, err := b.Info(ctx)
-	if err != nil {
-		return sandbox.ProfileInfo{}, err
-	}
-	profiles := make([]sandbox.Profile, len(info.Profiles))
-	for i, offered := range info.Profiles {
-		profiles[i] = offered.Profile
-	}
-	profile, err := profilefile.Find(profiles, name)
-	if err != nil {
-		return sandbox.ProfileInfo{}, err
-	}
-	return info.Profiles[profilefile.Index(profiles, profile.Name)], nil
 }
 
 // readScript returns the bytes of a file, or with "-" of standard input, for the sandbox to decode.

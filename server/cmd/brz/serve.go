@@ -10,6 +10,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/internal/pki"
+	"github.com/blast-radius-zero/brz/server/internal/profilefile"
 	"github.com/blast-radius-zero/brz/server/internal/setting"
 )
 
@@ -17,13 +18,15 @@ type serveCommand struct{}
 
 // Run prints what is for a person, the link and a build's progress, on stdout: the key is never in the log.
 func (serveCommand) Run(ctx context.Context) error {
-	return asServer(ctx, nil, func(s *settings, log *slog.Logger) (err error) {
-		say := func(format string, args ...any) { fmt.Printf(format+"\n", args...) }
+	return asServer(nil, func(s *settings, log *slog.Logger) (err error) {
 		config, err := s.sandboxConfig("")
 		if err != nil {
 			return err
 		}
-		config.Logger, config.MissingImage = log, s.imageBuilder(say, os.Stdout)
+		if _, err := profilefile.Find(config.Profiles, s.FusionProfile); err != nil {
+			return fmt.Errorf("BRZ_FUSION_PROFILE: %w", err)
+		}
+		config.Logger, config.MissingImage = log, s.imageBuilder(os.Stdout)
 		server, err := s.listen(gatewayAddress, pki.GatewayServer, log)
 		if err != nil {
 			return err
@@ -39,6 +42,6 @@ func (serveCommand) Run(ctx context.Context) error {
 			key := rand.Text()
 			s.APIKeys, link = setting.Keys{{Name: "local", Secret: key}}, link+"#key="+key
 		}
-		return s.serveGateway(ctx, server, box, func() { say("Open %s", link) })
+		return s.serveGateway(ctx, server, box, func() { fmt.Println("Open", link) })
 	})
 }

@@ -45,7 +45,7 @@ func (f singleFlags) with(ctx context.Context, console *terminal.Console, s *set
 	}
 	defer one.closeAloud(console)
 
-	if one.program, one.profile, err = f.program(ctx, console, one); err != nil {
+	if one.program, one.profile, err = f.program(ctx, console, one.backend); err != nil {
 		return err
 	}
 	if f.Out != "" {
@@ -65,30 +65,30 @@ func (f singleFlags) with(ctx context.Context, console *terminal.Console, s *set
 	return do(one)
 }
 
-// printCommand is --dry-run. Locally it needs no engine.
+// printCommand is --dry-run.
 func (f singleFlags) printCommand(ctx context.Context, console *terminal.Console, s *settings) error {
-	var command []string
+	command, err := f.command(ctx, console, s)
+	if err == nil {
+		_, err = fmt.Fprintln(console.Stdout, terminal.Command(command))
+	}
+	return err
+}
+
+// command asks the gateway, if there is one, and never the local engine.
+func (f singleFlags) command(ctx context.Context, console *terminal.Console, s *settings) ([]string, error) {
 	if s.URL == "" {
 		config, err := s.sandboxConfig(f.Profile)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if command, err = sandbox.Command(config, f.Profile); err != nil {
-			return err
-		}
-	} else {
-		remote, err := s.client()
-		if err != nil {
-			return err
-		}
-		offered, err := findOffered(ctx, remote, f.Profile)
-		if err != nil {
-			return err
-		}
-		command = offered.Command
+		return sandbox.Command(config, f.Profile)
 	}
-	_, err := fmt.Fprintln(console.Stdout, terminal.Command(command))
-	return err
+	remote, err := s.connect(ctx, console, f.Profile, false)
+	if err != nil {
+		return nil, err
+	}
+	offered, err := remote.profile(ctx, f.Profile)
+	return offered.Command, err
 }
 
 // conclude saves a result's files, says what the program's own output does not, and returns the exit code.

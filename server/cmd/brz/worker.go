@@ -15,7 +15,7 @@ type workerCommand struct{}
 
 func (workerCommand) Run(ctx context.Context) error {
 	gatewaySecrets := []string{"BRZ_INFERENCE_KEY", "VULTR_INFERENCE_API_KEY", "BRZ_API_KEYS", "BRZ_API_KEY", "BRZ_NATS_URL"}
-	return asServer(ctx, gatewaySecrets, func(s *settings, log *slog.Logger) (err error) {
+	return asServer(gatewaySecrets, func(s *settings, log *slog.Logger) (err error) {
 		if s.WorkerToken == "" {
 			return errNoToken
 		}

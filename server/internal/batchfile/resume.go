@@ -34,7 +34,7 @@ func (b *Batch) resume(file *os.File) error {
 		return errors.New("another `brz batch` is writing to it")
 	}
 	results := bufio.NewReaderSize(file, 64<<10)
-	if start, _ := results.Peek(4); bytes.IndexByte(start, 0) >= 0 && len(bytes.Trim(start, "\x00")) > 0 {
+	if start, _ := results.Peek(8); bytes.IndexByte(bytes.TrimRight(start, "\x00"), 0) >= 0 {
 		return errors.New("it is UTF-16, as PowerShell's > writes, so results cannot be added; save it as UTF-8")
 	}
 	var whole int64 // the bytes of the lines that are kept

@@ -82,16 +82,23 @@ func Index(profiles []sandbox.Profile, name string) int {
 	return slices.IndexFunc(profiles, func(p sandbox.Profile) bool { return p.Name == name })
 }
 
-// Find returns the named profile, or an error that lists the choices. "" names the first.
+// Find returns the named profile, or [NotOffered]. "" names the first.
 func Find(profiles []sandbox.Profile, name string) (sandbox.Profile, error) {
-	var names []string
 	for _, profile := range profiles {
 		if name == "" || profile.Name == name {
 			return profile, nil
 		}
-		names = append(names, profile.Name)
 	}
-	return sandbox.Profile{}, fmt.Errorf("the profile %.60q is not on offer; choose from: %s", name, strings.Join(names, ", "))
+	return sandbox.Profile{}, NotOffered(profiles, name)
+}
+
+// NotOffered is the error for a name that none of the profiles has.
+func NotOffered(profiles []sandbox.Profile, name string) error {
+	names := make([]string, len(profiles))
+	for i, profile := range profiles {
+		names[i] = profile.Name
+	}
+	return fmt.Errorf("the profile %.60q is not on offer; choose from: %s", name, strings.Join(names, ", "))
 }
 
 // define makes a profile of a table. With an error it returns the key at fault, if there is one.
