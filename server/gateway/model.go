@@ -68,8 +68,8 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 	}
 	began := time.Now()
 	task.Code, task.Program = reply.Writer("code"), routes.Live(reply, task.Program)
+	task.OnDraft = func(generator.Draft) { m.metrics.Stage("generate", time.Since(began)) }
 	task.OnAttempt = func(attempt generator.Attempt) {
-		m.metrics.Stage("attempt", time.Since(began))
 		if began = time.Now(); attempt.Number > 1 {
 			m.allowance(ctx).charge()
 		}

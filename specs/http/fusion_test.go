@@ -1,0 +1,58 @@
+package http_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("SandboxFusion's /run_code", func() {
+	DescribeTable("answers 200 for", func(request object, status, runStatus string, returnCode any) {
+		request["language"] = "python"
+		answer := quick.Post("/run_code", request)
+		Expect([]any{answer.Field("status"), answer.Field("run_result.status"), answer.Field("run_result.return_code")}).
+			To(Equal([]any{status, runStatus, returnCode}))
+	},
+		Entry("verl's request", object{
+			"code": "pass", "stdin": nil, "compile_timeout": 10, "run_timeout": 600, "memory_limit_MB": 1024, "files": object{}, "fetch_files": []any{},
+		}, "Success", "Finished", 0.0),
+		Entry("empty code", object{"code": ""}, "Success", "Finished", 0.0),
+		Entry("another exit", object{"code": "raise SystemExit(3)"}, "Failed", "Finished", 3.0),
+		Entry("the output limit", object{"code": "print('a' * 70000)"}, "Failed", "Finished", -1.0),
+		Entry("a timeout", object{"code": "while True: pass", "run_timeout": 0.1}, "Failed", "TimeLimitExceeded", nil),
+		Entry("what could not run", object{"code": "pass", "files": object{"../a": ""}}, "SandboxError", "Error", nil),
+	)
+
+	It("fetches files, changed or not, and leaves out missing ones", func() {
+		answer := quick.Post("/run_code", object{
+			"language": "python", "code": "open('out', 'w').write(open('d/in').read() * 2)",
+			"files": object{"./d/in": "YQ==", "skipped": nil}, "fetch_files": []string{"out", "./d/in", "skipped"},
+		})
+		Expect(answer.Field("files")).To(Equal(object{"out": "YWE=", "./d/in": "YQ=="}))
+	})
+
+	It("refuses another language by name", func() {
+		Expect(quick.Post("/run_code", object{"code": "int main() {}", "language": "cpp"})).To(refuse(400, "invalid_request", "language: ", "cpp"))
+	})
+
+	It("uses the operator's profile, waits in the deep queue, and answers overload with 504", func() {
+		between := newLink(worker.URL)
+		front := checked(harness.Gateway(between.URL, "BRZ_FUSION_PROFILE=judge"))
+		request := object{"language": "python", "code": "print('a' * 70000)"}
+		Expect(front.Post("/run_code", request).Field("status")).To(Equal("Success"))
+		Expect(between.requests()[1].Field("max_wait_ms")).To(Equal(25000.0))
+
+		busy := fails(429, "busy")
+		between.inject(busy, busy, busy)
+		Expect(front.Post("/run_code", request)).To(refuse(504, "busy"))
+	})
+
+	It("gives 256 callers of the real client their own answers at once, through gateway and worker", func() {
+		endpoint := strings.Replace(gateway.URL, "//", "//any:"+reuseKey+"@", 1)
+		out := harness.Program(harness.RequireVariable("SPEC_PYTHON"), "testdata/trainer.py", endpoint, "256").Succeeds()
+		Expect(out).To(Equal("256 right\n"))
+	})
+})
