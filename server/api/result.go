@@ -107,7 +107,7 @@ func checkResult(r sandbox.Result) error {
 	return nil
 }
 
-// Text is the data of a code, stdout or stderr event.
+// Text is the data of a stdout or stderr event.
 type Text struct {
 	Text   string `json:"text"`            // with U+FFFD for each byte that is not UTF-8
 	Base64 string `json:"base64,omitzero"` // the bytes, if any are not UTF-8

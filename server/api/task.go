@@ -38,6 +38,22 @@ type GenerateResponse struct {
 	Usage         Usage  `json:"usage"`
 }
 
+// NewGenerateResponse encodes a draft.
+func NewGenerateResponse(d generator.Draft) GenerateResponse {
+	return GenerateResponse{d.Code, d.Model, Usage(d.Usage)}
+}
+
+// Parse decodes the draft.
+func (r GenerateResponse) Parse() generator.Draft {
+	return generator.Draft{Code: r.GeneratedCode, Model: r.Model, Usage: generator.Usage(r.Usage)}
+}
+
+// CodeEvent is the data of a code event: a piece of the preview or, just before an attempt runs, its final code.
+type CodeEvent struct {
+	Text  string            `json:"text"`
+	Draft *GenerateResponse `json:"draft,omitzero"`
+}
+
 // AskRequest is the body of POST /v1/ask.
 type AskRequest struct {
 	Prompt      string `json:"prompt"`

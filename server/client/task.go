@@ -21,12 +21,12 @@ func (c *Client) Generate(ctx context.Context, task generator.Task) (generator.D
 			if name != "code" {
 				return nil
 			}
-			return c.writeText(task.Code, data)
+			return c.relayCode(task, data)
 		}})
 	if err == nil && answer.GeneratedCode == "" {
 		err = c.malformed(errIncomplete)
 	}
-	return generator.Draft{Code: answer.GeneratedCode, Model: answer.Model, Usage: generator.Usage(answer.Usage)}, err
+	return answer.Parse(), err
 }
 
 // Ask has a gateway generate and run code, as [generator.Generator.Ask] does.
@@ -45,7 +45,7 @@ func (c *Client) Ask(ctx context.Context, task generator.Task) (answer generator
 		onEvent: func(name string, data []byte) error {
 			switch name {
 			case "code":
-				return c.writeText(task.Code, data)
+				return c.relayCode(task, data)
 			case "attempt":
 				attempt, err := parse[api.Attempt](c, data)
 				if err != nil {
@@ -67,4 +67,18 @@ func (c *Client) Ask(ctx context.Context, task generator.Task) (answer generator
 		err = c.malformed(errIncomplete)
 	}
 	return answer, err
+}
+
+func (c *Client) relayCode(task generator.Task, data []byte) error {
+	var event api.CodeEvent
+	if err := c.decode(data, &event); err != nil {
+		return err
+	}
+	if event.Draft == nil {
+		return c.writeText(task.Code, data)
+	}
+	if task.OnDraft != nil {
+		task.OnDraft(event.Draft.Parse())
+	}
+	return nil
 }

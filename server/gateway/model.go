@@ -58,7 +58,7 @@ func (m model) generate(ctx context.Context, reply *httpio.Reply, request api.Ge
 	if m.metrics.Tokens(draft.Usage); err == nil {
 		m.metrics.Stage("generate", time.Since(began))
 	}
-	return api.GenerateResponse{GeneratedCode: draft.Code, Model: draft.Model, Usage: api.Usage(draft.Usage)}, err
+	return api.NewGenerateResponse(draft), err
 }
 
 func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequest) (any, error) {
@@ -68,13 +68,16 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 	}
 	began := time.Now()
 	task.Code, task.Program = reply.Writer("code"), routes.Live(reply, task.Program)
-	task.OnDraft = func(generator.Draft) { m.metrics.Stage("generate", time.Since(began)) }
+	task.OnDraft = func(draft generator.Draft) {
+		m.metrics.Stage("generate", time.Since(began))
+		_ = reply.Event("code", api.CodeEvent{Draft: new(api.NewGenerateResponse(draft))}) // a failure ends the task's context
+	}
 	task.OnAttempt = func(attempt generator.Attempt) {
 		if began = time.Now(); attempt.Number > 1 {
 			m.allowance(ctx).charge()
 		}
 		if reply.Streams() {
-			_ = reply.Event("attempt", api.NewAttempt(attempt)) // a failure ends the task's context
+			_ = reply.Event("attempt", api.NewAttempt(attempt))
 		}
 	}
 	answer, err := m.generator.Ask(observe.WithTask(ctx, task.Prompt), task)

@@ -15,7 +15,7 @@ import (
 func order(events []harness.Event, answer string) (names []string) {
 	GinkgoHelper()
 	schemas := map[string]string{
-		"code": "Text", "stdout": "Text", "stderr": "Text", "exit": "BatchResult", "run": "BatchResult",
+		"code": "CodeEvent", "stdout": "Text", "stderr": "Text", "exit": "BatchResult", "run": "BatchResult",
 		"attempt": "Attempt", "result": answer, "error": "ErrorResponse",
 	}
 	for _, event := range events {

@@ -28,7 +28,7 @@ func (s *Server) batch(ctx context.Context, reply *httpio.Reply, request api.Bat
 	if !reply.Streams() {
 		return nil, &sandbox.InputError{Field: "stream_results", Reason: "needs the header Accept: " + wire.EventStream}
 	}
-	err := eachResult(ctx, s.config.Backend, request, func(i int, result api.BatchResult) error {
+	err := EachResult(ctx, s.config.Backend, request, func(i int, result api.BatchResult) error {
 		return reply.Event("run", indexed{i, result})
 	})
 	if errors.Is(err, sandbox.ErrCleanup) {
@@ -37,23 +37,17 @@ func (s *Server) batch(ctx context.Context, reply *httpio.Reply, request api.Bat
 	return api.BatchResponse{CleanupSuccess: true}, err
 }
 
-// RunBatch answers a batch as POST /v1/batch does. An error means that there is no result at all.
-func RunBatch(ctx context.Context, backend api.Backend, request api.BatchRequest) (api.BatchResponse, error) {
-	return collect(ctx, backend, request, func(int, api.BatchResult) error { return nil })
-}
-
+// collect keeps the results within the bound on an answer. An error means that there is none at all.
 func collect(ctx context.Context, backend api.Backend, request api.BatchRequest, tell func(int, api.BatchResult) error) (api.BatchResponse, error) {
 	var results []api.BatchResult
 	room := api.MaxBatchAnswerBytes
-	err := eachResult(ctx, backend, request, func(i int, result api.BatchResult) error {
+	err := EachResult(ctx, backend, request, func(i int, result api.BatchResult) error {
 		encoded, err := wire.Encode(result)
 		if len(encoded) <= room {
 			room -= len(encoded)
-		} else if hasContent(result) {
-			result = verdict(result)
-			result.Omitted = true
-			result.Hint = fmt.Sprintf("the answer had no room in its %d MiB for this run's output and files; "+
-				"send it in a smaller batch, or set stream_results", api.MaxBatchAnswerBytes>>20)
+		} else {
+			result = Omit(result, fmt.Sprintf("the answer had no room in its %d MiB for this run's output and files; "+
+				"send it in a smaller batch, or set stream_results", api.MaxBatchAnswerBytes>>20))
 		}
 		results = append(results, result)
 		return errors.Join(err, tell(i, result))
@@ -67,8 +61,13 @@ func collect(ctx context.Context, backend api.Backend, request api.BatchRequest,
 	return api.BatchResponse{Results: results, CleanupSuccess: err == nil}, nil
 }
 
-func hasContent(r api.BatchResult) bool {
-	return r.Result != nil && len(r.Stdout)+len(r.Stderr)+len(r.Files)+len(r.FilesOmitted) > 0
+// Omit drops a result's output and files, if it has any, and says so with the hint.
+func Omit(r api.BatchResult, hint string) api.BatchResult {
+	if r.Result != nil && len(r.Stdout)+len(r.Stderr)+len(r.Files)+len(r.FilesOmitted) > 0 {
+		r = verdict(r)
+		r.Omitted, r.Hint = true, hint
+	}
+	return r
 }
 
 // verdict is a result without its output and files.
@@ -81,8 +80,8 @@ func verdict(r api.BatchResult) api.BatchResult {
 	return r
 }
 
-// eachResult gives every run's result in order. With no error, or after the last one with ErrCleanup, it gave them all.
-func eachResult(ctx context.Context, backend api.Backend, request api.BatchRequest, give func(int, api.BatchResult) error) error {
+// EachResult gives every run's result in order. With no error, or after the last one with ErrCleanup, it gave them all.
+func EachResult(ctx context.Context, backend api.Backend, request api.BatchRequest, give func(int, api.BatchResult) error) error {
 	programs, refusals, err := request.Parse(api.MaxBatchRuns)
 	if err != nil {
 		return err
