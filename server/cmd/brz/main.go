@@ -30,6 +30,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Serve the page, the API and the sandbox in one process."`
 	Gateway gatewayCommand `cmd:"" help:"Serve the page and the API, and send code to a worker."`
 	Worker  workerCommand  `cmd:"" help:"Run code for a gateway."`
+	Verify  verifyCommand  `cmd:"" help:"Check the containment, here or through a gateway."`
 	Image   imageCommand   `cmd:"" help:"Manage the profiles' images."`
 	Init    initCommand    `cmd:"" help:"Write the settings, secrets and certificates of a gateway and a worker."`
 	Gate    gateCommand    `cmd:"" help:"As root, pass a worker's own Docker commands on, and refuse all others."`
