@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+const rateRounds = 3
+
+func (b *bench) slowSamples() int { return max(1, b.samples/10) }
+
+func (b *bench) latency() {
+	pooled, cold := b.serve(true), b.serve(false)
+	ways := append([]way{
+		pooled.way("brz, result known", factorial(), sandbox.CleanupUnchecked),
+		pooled.way("brz, cleanup checked", factorial(), sandbox.CleanupConfirmed),
+		cold.way("brz, pool empty, cleanup checked", factorial(), sandbox.CleanupConfirmed),
+		b.unsandboxed(b.python),
+		b.plainDocker("default", factorial(), 1),
+	}, b.otherSandboxes()...)
+	times := b.latencies(b.samples, ways...)
+	b.latencyTable("One short program", ways, times)
+	b.atMost("Result known, over unsandboxed Python's time", times[0].median()/times[3].median(), 1, 0.5)
+	b.atMost("Cleanup checked, over plain `docker run`'s time", times[1].median()/times[4].median(), 0.35, 0.25)
+}
+
+func (b *bench) singleUse() {
+	s := b.serve(true)
+	ours := s.way("brz, cleanup checked", factorial(), sandbox.CleanupConfirmed)
+	plain := b.plainDocker("default", factorial(), s.concurrency)
+	rates := b.inTurn(rateRounds, b.rate(ours), b.rate(plain))
+	b.rateTable(fmt.Sprintf("A container for each program, %d at once", s.concurrency), []string{ours.name, plain.name}, rates)
+	b.atLeast("Sustained single-use rate, over plain `docker run`'s", rates[0].median()/rates[1].median(), 0.85, 1)
+}
+
+func (b *bench) batches() {
+	names, measurements := []string{fmt.Sprintf("brz, a batch of %d", b.runs)}, []func() float64{b.serve(true).batchRate}
+	_, reuse := b.reusing()
+	for _, w := range append([]way{reuse, b.unsandboxed(b.python)}, b.otherSandboxes()...) {
+		names, measurements = append(names, w.name), append(measurements, b.rate(w))
+	}
+	rates := b.inTurn(rateRounds, measurements...)
+	b.rateTable("Many short programs, on all cores", names, rates)
+	b.atLeast("Batch rate, over unsandboxed Python's", rates[0].median()/rates[2].median(), 2, 4)
+}
+
+func (b *bench) chart() {
+	j := job{`import os
+import matplotlib.pyplot as plt
+import pandas as pd
+sales = pd.DataFrame({"month": [day % 12 + 1 for day in range(360)], "revenue": range(360)})
+sales.groupby("month").revenue.sum().plot.bar(title="Revenue by month")
+plt.show()
+print(sales.revenue.sum(), os.path.getsize("figure-1.png") > 1000)
+`, "64620 True\n"}
+	ways := []way{
+		b.serve(true, "BRZ_PROFILES=data").way("brz, cleanup checked", j, sandbox.CleanupConfirmed),
+		b.plainDocker("data", j, 1, "--tmpfs", "/work", "--tmpfs", "/tmp"),
+	}
+	times := b.latencies(b.slowSamples(), ways...)
+	b.latencyTable("pandas and one chart", ways, times)
+	b.atMost("pandas and a chart, over plain `docker run`'s time", times[0].median()/times[1].median(), 0.25, 0)
+}
+
+func (b *bench) gVisor() {
+	runtimes := b.output("docker", "info", "--format", "{{range $name, $_ := .Runtimes}}{{$name}} {{end}}")
+	if !slices.Contains(strings.Fields(runtimes), "runsc") {
+		fmt.Println("\ngVisor is left out: the engine has no runtime named runsc.")
+		return
+	}
+	usual, gVisor := b.serve(true), b.serve(true, "BRZ_RUNTIME=runsc")
+	ways := []way{
+		usual.way("Default runtime, result known", factorial(), sandbox.CleanupUnchecked),
+		gVisor.way("gVisor, result known", factorial(), sandbox.CleanupUnchecked),
+		usual.way("Default runtime, cleanup checked", factorial(), sandbox.CleanupConfirmed),
+		gVisor.way("gVisor, cleanup checked", factorial(), sandbox.CleanupConfirmed),
+	}
+	b.latencyTable("gVisor's cost", ways, b.latencies(b.slowSamples(), ways...))
+	b.rateTable("gVisor's cost, sustained", []string{ways[2].name, ways[3].name}, b.inTurn(1, b.rate(ways[2]), b.rate(ways[3])))
+}
