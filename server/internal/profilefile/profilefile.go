@@ -52,6 +52,8 @@ func Parse(content []byte) ([]sandbox.Profile, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
 	}
+	// Text copied from a web page has no-break spaces, which no value here can hold.
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(text)))
 	var tables map[string]any
 	if err := toml.Unmarshal(text, &tables); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {

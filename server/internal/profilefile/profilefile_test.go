@@ -50,6 +50,9 @@ var _ = Describe("A profile file", func() {
 			Expect(profilefile.Parse([]byte(saved))).To(Equal(want))
 		},
 		Entry("as UTF-8", unicode.UTF8.NewEncoder().String),
+		Entry("with no-break spaces and CR", func(text string) (string, error) {
+			return strings.NewReplacer(" ", "\u00a0", "\n", "").Replace(text), nil
+		}),
 		Entry("with a byte order mark", unicode.UTF8BOM.NewEncoder().String),
 		Entry("as UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String),
 		Entry("as UTF-16 with no mark", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String),
