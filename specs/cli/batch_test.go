@@ -94,24 +94,25 @@ not json
 
 	Describe("--resume", func() {
 		It("loses and doubles nothing after an interruption and a half-written line", func() {
-			text, outputs := counting(30, "import time; time.sleep(0.1)")
+			text, outputs := counting(8, "")
+			text = strings.Replace(text, `"id": 3, "code": "`, `"id": 3, "code": "import os, time; time.sleep(25 * ('NAP' in os.environ))`, 1)
 			input, results := file(text), filepath.Join(folder(), "results.jsonl")
-			process := batch(input, "--resume", results).Start()
+			process := batch(input, "--resume", results, "--profile", "judge", "--env", "NAP=1").Start()
 			Eventually(func() int {
 				content, _ := os.ReadFile(results)
 				return strings.Count(string(content), "\n")
-			}).Should(BeNumerically(">=", 3))
+			}).Should(Equal(3))
 			process.Signal(syscall.SIGINT)
 			stopped := process.Wait()
 			Expect(stopped.Code).To(Equal(130))
-			Expect(stopped.Stderr).To(MatchRegexp(`stopped after \d+ lines(.|\n)*--resume`))
+			Expect(stopped.Stderr).To(MatchRegexp(`stopped after 3 lines(.|\n)*--resume`))
 			Expect(process.Containers()).To(BeEmpty())
 
 			earlier := contentOf(results)
 			Expect(os.Truncate(results, int64(len(earlier)-40))).To(Succeed())
 			out := batch(input, "--resume", results).Run()
 			Expect(out.Stdout).To(BeEmpty())
-			Expect(out.Stderr).To(ContainSubstring("30 lines: 30 ok"))
+			Expect(out.Stderr).To(ContainSubstring("8 lines: 8 ok"))
 			Expect(column(contentOf(results), "stdout")).To(Equal(outputs))
 			Expect(resultsOf(contentOf(results))[:2]).To(Equal(resultsOf(earlier)[:2]), "finished lines are not run again")
 		})

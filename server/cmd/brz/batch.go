@@ -57,7 +57,7 @@ func (c *batchCommand) Run(ctx context.Context, console *terminal.Console, s *se
 	switch {
 	case err == nil:
 		console.Say("%s (%s)", batch.Summary, time.Since(start).Round(time.Millisecond))
-	case !console.Broken():
+	case batch.Summary.Lines > 0 && !console.Broken():
 		console.Say("stopped after %s\nto go on, repeat the command with --resume and the file that has the results", batch.Summary)
 	}
 	if err == nil && batch.Summary.NotRun > 0 {
