@@ -5,10 +5,14 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 )
+
+// maxRefusals is how often a batch under way asks a busy server again, a second or more apart, before it fails.
+const maxRefusals = 60
 
 var errStopped = errors.New("the caller stopped ranging over the batch")
 
@@ -42,7 +46,8 @@ type batch struct {
 	client      *Client
 	yield       func(sandbox.Outcome, error) bool
 	started     bool // an outcome was yielded
-	unconfirmed bool // one came from a container that is not known to be gone
+	refusals    int  // as busy, since the last one
+	unconfirmed bool // an outcome came from a container that is not known to be gone
 }
 
 // run yields an outcome for each program. After a lost worker it sends only those that have none yet.
@@ -56,6 +61,13 @@ func (b *batch) run(ctx context.Context, programs []sandbox.Program) error {
 		}
 		return true, err
 	})
+	if b.started && errors.Is(err, sandbox.ErrBusy) && b.refusals < maxRefusals {
+		b.refusals++
+		if err := pause(ctx, min(max(api.ErrorOf(err).RetryAfter, time.Second), sandbox.MaxQueueWait)); err != nil {
+			return err
+		}
+		return b.run(ctx, programs)
+	}
 	refusal, refused := errors.AsType[*sandbox.InputError](err)
 	switch {
 	case !refused:
@@ -77,9 +89,6 @@ func (b *batch) run(ctx context.Context, programs []sandbox.Program) error {
 // send makes one request, and returns how many outcomes it yielded.
 func (b *batch) send(ctx context.Context, programs []sandbox.Program) (done int, err error) {
 	request, refusals := newBatchRequest(programs)
-	if b.started { // a batch under way waits its turn rather than fail
-		request.MaxWaitMS = new(api.Whole(sandbox.MaxQueueWait.Milliseconds()))
-	}
 	var answer api.BatchResponse
 	err = b.client.do(ctx, call{method: http.MethodPost, path: "/v1/batch", request: request, answer: &answer, unbounded: true,
 		onEvent: func(name string, data []byte) error {
@@ -95,7 +104,7 @@ func (b *batch) send(ctx context.Context, programs []sandbox.Program) (done int,
 			} else if outcome.Err != nil {
 				outcome.Err = b.client.believed(api.ErrorOf(outcome.Err))
 			}
-			if done, b.started = done+1, true; !b.yield(outcome, nil) {
+			if done, b.started, b.refusals = done+1, true, 0; !b.yield(outcome, nil) {
 				return errStopped
 			}
 			return nil

@@ -107,7 +107,7 @@ func (c *Client) readEvents(ctx context.Context, watch *watch, call call) error 
 		if err := call.onEvent(name, data); err != nil {
 			return err
 		}
-		total += int64(len(name) + len(data) + len("event: \ndata: \n\n"))
+		total += int64(len(name) + len(data) + 1)
 	}
 	return c.malformed(wire.ErrTooLong)
 }

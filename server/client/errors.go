@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"slices"
@@ -110,36 +109,4 @@ func (c *Client) believed(sent *api.Error) *api.Error {
 		return api.Errorf(api.CodeUnavailable, "the worker failed (%.300s); %s", strings.TrimSpace(sent.Message), c.checkPeer())
 	}
 	return failure
-}
-
-const (
-	maxTries = 3
-	// quickRefusal tells a worker with no room in its queue from one in whose queue the call has already waited.
-	quickRefusal = 500 * time.Millisecond
-)
-
-// retry repeats a call to a worker that was busy or lost, while the call says that it may be repeated.
-func (c *Client) retry(ctx context.Context, try func() (repeatable bool, err error)) error {
-	for tries := 1; ; tries++ {
-		began := time.Now()
-		repeatable, err := try()
-		_, final := errors.AsType[permanent](err)
-		if err == nil || final || !repeatable || !c.config.Worker || tries == maxTries {
-			return err
-		}
-		var pause time.Duration
-		switch {
-		case errors.Is(err, sandbox.ErrBusy) && time.Since(began) < quickRefusal:
-			pause = 10 * time.Millisecond
-		case errors.Is(err, sandbox.ErrUnavailable):
-			pause = time.Duration(tries) * 100 * time.Millisecond
-		default:
-			return err
-		}
-		select {
-		case <-time.After(pause + rand.N(pause)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }

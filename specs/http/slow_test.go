@@ -16,7 +16,7 @@ import (
 )
 
 // These wait out the servers' real deadlines, so they all start together.
-var _ = Describe("A gateway with slow peers", Ordered, func() {
+var _ = Describe("A gateway with slow peers", Ordered, ContinueOnFailure, func() {
 	var (
 		stalled, trickling, crowdedOut, quiet net.Conn
 		long, unanswered                      chan harness.Response
@@ -72,11 +72,11 @@ var _ = Describe("A gateway with slow peers", Ordered, func() {
 	})
 
 	It("gives up on a worker that is frozen, though its kernel answers", func() {
-		Eventually(unanswered).Should(Receive(refuse(503, "unavailable", "cannot reach the worker")))
+		Expect(<-unanswered).To(refuse(503, "unavailable", "cannot reach the worker"))
 	})
 
 	It("waits for a healthy run that is silent for longer than that", func() {
-		Eventually(long).Should(Receive(HaveField("Body", ContainSubstring(`"stdout":"awake\n"`))))
+		Expect((<-long).Field("stdout")).To(Equal("awake\n"))
 	})
 
 	It("keeps a silent stream alive", func() {
@@ -86,7 +86,7 @@ var _ = Describe("A gateway with slow peers", Ordered, func() {
 	})
 
 	It("drops a reader that never reads", func() {
-		Eventually(logged("never-reads")).Should(HaveLen(1))
+		Eventually(logged("never-reads")).Should(ConsistOf(HaveKeyWithValue("duration_ms", BeNumerically(">", 20_000))))
 		Eventually(running(worker)).Should(BeZero())
 	})
 

@@ -44,7 +44,7 @@ var _ = BeforeSuite(func() {
 	harness.RequireImage("brz-default")
 	model = harness.NewModel(harness.Writes("print(120)"))
 	auditFile = filepath.Join(GinkgoT().TempDir(), "audit.jsonl")
-	worker = checked(harness.Worker("BRZ_PROFILES=default,judge", "BRZ_REUSE_KEYS=reuse", "BRZ_CONCURRENCY=4"))
+	worker = checked(harness.Worker("BRZ_PROFILES=default,judge", "BRZ_REUSE_KEYS=reuse", "BRZ_CONCURRENCY=6"))
 	gateway = checked(harness.Gateway(worker.URL, append(model.Env(), "BRZ_AUDIT_FILE="+auditFile,
 		"BRZ_API_KEYS=spec:"+harness.Key+",other:"+harness.OtherKey+",reuse:"+reuseKey)...))
 	quick = gateway.As(reuseKey)

@@ -172,6 +172,12 @@ var _ = Describe("A gateway", Ordered, ContinueOnFailure, func() {
 		Expect([]any{answer.Field("results.0.stdout"), answer.Field("results.1.error.code")}).To(Equal([]any{"first", "unavailable"}))
 	})
 
+	It("waits out a busy worker once a batch is under way", func() {
+		busy := fails(429, "busy")
+		between.inject(streams(firstRun), busy, busy, busy)
+		Expect(front.Post("/v1/batch", batch).Field("results.1.stdout")).To(Equal("2\n"))
+	})
+
 	It("never repeats a session's call", func() {
 		for _, fault := range []http.HandlerFunc{drops, fails(429, "busy")} {
 			between.inject(fault)

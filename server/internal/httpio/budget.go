@@ -50,7 +50,7 @@ func (b *Bodies) limit(ctx context.Context, size int64) (int64, error) {
 	info, err := b.info(ctx)
 	var files int64
 	for _, profile := range info.Profiles {
-		files = max(files, min(profile.Files, 1<<40))
+		files = max(files, min(profile.Files, 2<<30)) // a worker's word, so not without bound
 	}
 	return baseLimit + files*4/3, err
 }

@@ -51,13 +51,17 @@ type batchLines struct {
 	audit        *audit
 	mu           sync.Mutex
 	begun, ended []auditLine
+	lastCode     string
 }
 
 func (l *batchLines) begin(line auditLine) {
 	if l.audit.file != nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.begun = append(l.begun, line)
+		if line.Code == l.lastCode {
+			line.Code = l.lastCode // one copy of a main.py that the runs share
+		}
+		l.begun, l.lastCode = append(l.begun, line), line.Code
 	}
 }
 

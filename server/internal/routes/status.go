@@ -32,19 +32,20 @@ func (s *Server) mountStatus() {
 func (s *Server) ready() http.Handler {
 	var asking singleflight.Group
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.draining.Load() {
+			httpio.WriteError(w, r, api.Errorf(api.CodeUnavailable, "this server is draining before it stops; use another"))
+			return
+		}
 		_, err, _ := asking.Do("", func() (any, error) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), readyTimeout)
 			defer cancel()
 			return nil, s.config.Backend.Ready(ctx)
 		})
-		switch {
-		case s.draining.Load():
-			httpio.WriteError(w, r, api.Errorf(api.CodeUnavailable, "this server is draining before it stops; use another"))
-		case err != nil:
+		if err != nil {
 			httpio.WriteError(w, r, api.Errorf(api.CodeUnavailable, "%s", api.ErrorOf(err).Message))
-		default:
-			httpio.WriteJSON(w, http.StatusOK, health{"ready"})
+			return
 		}
+		httpio.WriteJSON(w, http.StatusOK, health{"ready"})
 	})
 }
 
