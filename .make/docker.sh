@@ -42,6 +42,7 @@ start() {
 	have apt-get || die "no Docker engine answers: install and start Docker Desktop, or your system's docker package"
 	need dockerd:docker.io
 	need docker:docker-cli # a package of its own since Debian 13
+	! grep -qs Y /sys/module/apparmor/parameters/enabled || need apparmor_parser:apparmor
 	if has_systemd; then
 		say "Starting the docker service"
 		as_root systemctl start docker

@@ -19,9 +19,10 @@ while [[ $1 == --model || $1 == --venv ]]; do
 done
 [[ " $* " != *" -race "* ]] || race=true
 
-(need python3 curl gcc mmdebstrap haproxy nats-server sudo ip:iproute2 unshare:util-linux systemd-analyze:systemd chromium) ||
-	do_without "some of those programs"
 build_images default data
+(need python3 curl gcc mmdebstrap haproxy nats-server sudo ip:iproute2 unshare:util-linux systemd-analyze:systemd) ||
+	do_without "some of those programs"
+(need chromium) || do_without Chromium
 .make/docker.sh --gvisor || do_without gVisor
 
 SPEC_PYTHON=$(venv specs)/python

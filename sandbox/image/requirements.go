@@ -1,7 +1,6 @@
 package image
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
 	"regexp"
@@ -66,7 +65,7 @@ func checkRequirement(line string) error {
 // decodeText reads a text file as editors and shells save it: UTF-8 or UTF-16, with any line ends,
 // and with the odd spaces and invisible marks that pasting leaves.
 func decodeText(file []byte) string {
-	if len(file) >= 2 && bytes.IndexByte(file, 0) >= 0 {
+	if len(file) >= 2 && (file[0] == 0 || file[1] == 0 || min(file[0], file[1]) >= 0xfe) {
 		order := encoding.LittleEndian
 		if file[0] == 0 {
 			order = encoding.BigEndian

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -73,7 +74,7 @@ func (b *bench) run() {
 		}
 	}
 	if b.samples < 1 || b.runs < 1 || b.window <= 0 {
-		b.fail(fmt.Errorf("-samples, -runs and -window must be above 0"))
+		b.fail(errors.New("-samples, -runs and -window must be above 0"))
 	}
 	var err error
 	b.folder, err = os.MkdirTemp("", "brz-bench-")

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -52,7 +53,7 @@ func (s *server) readyContainer() float64 {
 			return used
 		}
 	}
-	s.fail(fmt.Errorf("the server has no ready container"))
+	s.fail(errors.New("the server has no ready container"))
 	return 0
 }
 

@@ -56,6 +56,7 @@ var _ = Describe("A requirements file", func() {
 		Entry("if it has conda's local paths", "six @ file:///tmp/six", "no other file or folder"),
 		Entry("if it is a command", "pip install six", "one a line"),
 		Entry("if it has a typographic dash", "scikit\u2013learn", `\u2013learn" has a character`),
+		Entry("if it has a stray zero byte", "six\nPy\x00YAML", `line 2: "Py\x00YAML"`),
 		Entry("if it holds a password", "--index-url https://me:secret@127.0.0.1/simple", "PIP_INDEX_URL"),
 		Entry("if it is too large", strings.Repeat("six\n", 100_000), "over 256 KiB"),
 	)
