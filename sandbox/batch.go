@@ -17,18 +17,19 @@ const (
 // memory. Each is a new process on wiped scratch with its own limits. They are shielded from each
 // other's accidents, not from malice, so keep expected answers outside: see [Result.Passes].
 //
-// An error is the last thing yielded: [ErrBusy] at the start, the context's cause, or after the
-// last outcome [ErrCleanup]. With no error, all the containers are confirmed gone.
+// An error is the last thing yielded: [ErrBusy] at the start (the first program's MaxWait applies),
+// the context's cause, or after the last outcome [ErrCleanup].
+// With no error, all the containers are confirmed gone.
 //
 // The programs are ranged over in another goroutine, which a batch that ends early does not wait for.
 func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Seq2[Outcome, error] {
 	return func(yield func(Outcome, error) bool) {
 		ctx, cancel := s.during(ctx)
 		defer cancel(nil)
-		count := s.batches.Add(1)
+		others := int(s.batches.Add(1)) - 1
 		defer s.batches.Add(-1)
-		if err := s.admitBatch(ctx, int(count)); err != nil {
-			yield(Outcome{}, err)
+		if others >= 2*s.offers[0].concurrency+s.admission.queue {
+			yield(Outcome{}, busy("%d batches are running; try again when one has ended", others))
 			return
 		}
 
@@ -38,7 +39,7 @@ func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Se
 			return b.removeContainers()
 		})
 		defer finish() //nolint:errcheck // when the reader has left, there is nobody to tell
-		go b.dispatch(ctx, programs)
+		go b.dispatch(ctx, programs, cancel)
 		for {
 			outcome, more, err := b.next(ctx)
 			if more {
@@ -58,18 +59,6 @@ func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Se
 	}
 }
 
-// admitBatch makes a batch wait its turn once, as a live call does.
-func (s *Sandbox) admitBatch(ctx context.Context, count int) error {
-	if count > 2*s.offers[0].concurrency+s.admission.queue {
-		return busy("%d batches are running; try again when one has ended", count-1)
-	}
-	release, err := s.admission.acquire(ctx, party{caller: Caller(ctx)}, s.offers[0].weight(), 0)
-	if err == nil {
-		release()
-	}
-	return err
-}
-
 type batch struct {
 	*Sandbox
 	pending chan chan Outcome // in order; closed after the last program
@@ -79,9 +68,19 @@ type batch struct {
 }
 
 // dispatch starts each program as soon as there is a slot for it and room for its outcome.
-func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program]) {
+func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program], refuse func(error)) {
 	defer close(b.pending)
+	admitted := false
 	for program := range programs {
+		if !admitted { // the batch waits its turn once, as a live call does
+			release, err := b.admission.acquire(ctx, party{caller: Caller(ctx)}, b.offers[0].weight(), min(max(0, program.MaxWait), MaxQueueWait))
+			if err != nil {
+				refuse(err)
+				return
+			}
+			release()
+			admitted = true
+		}
 		for b.held.Load() > batchWindowBytes && ctx.Err() == nil {
 			select {
 			case <-b.drained:

@@ -15,6 +15,7 @@ import (
 // container is one `docker run` and the supervisor at the far end of its pipes. It serves
 // single runs, batches and sessions alike, and one goroutine at a time.
 type container struct {
+	cli   docker.CLI
 	name  string
 	offer *offer
 	image string
@@ -55,7 +56,7 @@ func startContainer(cli docker.CLI, run docker.Invocation, offer *offer) (*conta
 	}
 	ctx, kill := context.WithCancel(context.Background())
 	c := &container{
-		name: run.Name, offer: offer, image: run.Image, born: time.Now(),
+		cli: cli, name: run.Name, offer: offer, image: run.Image, born: time.Now(),
 		stdin: stdin, stdout: stdout, frames: bufio.NewReader(stdout), killClient: kill,
 		ready: make(chan struct{}), exited: make(chan struct{}),
 		removed: make(chan struct{}), doubted: make(chan struct{}),
@@ -74,13 +75,13 @@ func startContainer(cli docker.CLI, run docker.Invocation, offer *offer) (*conta
 	}()
 	go func() {
 		defer close(c.ready)
-		c.startErr = c.greet(cli)
+		c.startErr = c.greet()
 	}()
 	return c, nil
 }
 
 // greet sends the supervisor, and waits for it to finish its preloads.
-func (c *container) greet(cli docker.CLI) error {
+func (c *container) greet() error {
 	c.setDeadline(c.offer.startLimit())
 	_, _ = c.stdin.Write(c.offer.greeting) // if the client has gone, the read says so
 	answer, err := readFrame(c.frames)
@@ -101,7 +102,7 @@ func (c *container) greet(cli docker.CLI) error {
 	case c.exitCode == killedExit:
 		return fmt.Errorf("the container was killed as it started; the profile %q may have too little memory for its preloads", c.offer.Name)
 	}
-	return cli.Explain(errors.Join(c.exitErr, err), string(c.stderr))
+	return c.cli.Explain(errors.Join(c.exitErr, err), string(c.stderr))
 }
 
 const (

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -87,16 +88,25 @@ func (c *container) interpret(r *report, err error, elapsed time.Duration, inSes
 	case !r.started && !inSession:
 		return c.blame(errNeverStarted)
 	case late && r.started && r.exited == nil:
-		r.abandon(exited{TimedOut: true, Seconds: elapsed.Seconds()})
-		return nil
+		return c.presume(r, exited{TimedOut: true, Seconds: elapsed.Seconds()})
 	case late || !within(c.exited, lastWordsWait):
 		return c.blame(errors.New("it stopped answering"))
 	case c.exitCode == killedExit && r.started && r.exited == nil:
 		// This is how gVisor meets the memory limit: the kill takes its kernel, and PID 1 with it.
-		r.abandon(exited{OOMKilled: c.offer.gVisor, Seconds: elapsed.Seconds()})
-		return nil
+		return c.presume(r, exited{OOMKilled: c.offer.gVisor, Seconds: elapsed.Seconds()})
 	}
 	return c.blame(fmt.Errorf("it ended with exit code %d: %.300q", c.exitCode, c.stderr.lastLine()))
+}
+
+// presume gives the host's own verdict, unless the engine is at fault and not the program.
+func (c *container) presume(r *report, verdict exited) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*lastWordsWait)
+	defer cancel()
+	if _, err := c.cli.Exists(ctx, c.name); err != nil {
+		return c.blame(err)
+	}
+	r.abandon(verdict)
+	return nil
 }
 
 func (c *container) blame(err error) error {

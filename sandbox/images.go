@@ -1,8 +1,10 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -18,12 +20,34 @@ type images struct {
 
 	mu       sync.Mutex
 	resolved map[string]docker.Image
-	building map[string]*build
+	flights  map[string]*flight
 }
 
-type build struct {
-	done chan struct{}
-	err  error
+// flight is some work that all who need it wait for together. It outlives the call that began it.
+type flight struct {
+	done  chan struct{}
+	image docker.Image
+	err   error
+}
+
+func (i *images) join(ctx context.Context, key string, work func() (docker.Image, error)) (docker.Image, error) {
+	i.mu.Lock()
+	f := i.flights[key]
+	if f == nil || isClosed(f.done) {
+		f = &flight{done: make(chan struct{})}
+		i.flights[key] = f
+		go func() {
+			defer close(f.done)
+			f.image, f.err = work()
+		}()
+	}
+	i.mu.Unlock()
+	select {
+	case <-f.done:
+		return f.image, cmp.Or(context.Cause(i.life), f.err)
+	case <-ctx.Done():
+		return docker.Image{}, context.Cause(ctx)
+	}
 }
 
 // known returns what is remembered, which may be nothing.
@@ -41,15 +65,19 @@ func (i *images) forget(name string) {
 
 // inspect asks the engine. An engine that does not answer changes nothing that is remembered.
 func (i *images) inspect(ctx context.Context, name string) (docker.Image, error) {
-	image, err := i.cli.Image(ctx, name)
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	if err == nil {
-		i.resolved[name] = image
-	} else if errors.Is(err, docker.ErrNoImage) {
-		delete(i.resolved, name)
-	}
-	return image, err
+	return i.join(ctx, "inspect "+name, func() (docker.Image, error) {
+		image, err := i.cli.Image(i.life, name)
+		i.mu.Lock()
+		defer i.mu.Unlock()
+		if err == nil {
+			i.resolved[name] = image
+			return image, nil
+		}
+		if errors.Is(err, docker.ErrNoImage) {
+			delete(i.resolved, name)
+		}
+		return image, unavailable("%w", err)
+	})
 }
 
 func (i *images) refresh(ctx context.Context) {
@@ -72,47 +100,22 @@ func (i *images) find(ctx context.Context, profile Profile) (docker.Image, error
 // check asks the engine for the profile's image, and says how to get it if it is missing.
 func (i *images) check(ctx context.Context, profile Profile) (docker.Image, error) {
 	image, err := i.inspect(ctx, profile.Image)
-	switch {
-	case err == nil:
-		return image, nil
-	case ctx.Err() != nil:
-		return image, context.Cause(ctx)
-	case errors.Is(err, docker.ErrNoImage):
-		return image, unavailable("%w: the profile %q needs %s; build it with `brz image build %s`",
-			err, profile.Name, profile.Image, profile.Name)
+	if errors.Is(err, docker.ErrNoImage) {
+		err = fmt.Errorf("%w: the profile %q needs %s; build it with `brz image build %s`", err, profile.Name, profile.Image, profile.Name)
 	}
-	return image, unavailable("%w", err)
+	return image, err
 }
 
-// ensure is find, but waits for a missing image to be built. The build outlives the call that began it.
+// ensure is find, but waits for a missing image to be built.
 func (i *images) ensure(ctx context.Context, profile Profile) (docker.Image, error) {
 	image, err := i.find(ctx, profile)
 	if i.build == nil || !errors.Is(err, docker.ErrNoImage) {
 		return image, err
 	}
-	b := i.startBuild(profile)
-	select {
-	case <-ctx.Done():
-		return image, context.Cause(ctx)
-	case <-b.done:
-	}
-	if b.err != nil {
-		return image, unavailable("the image %s is missing, and `brz image build %s` failed: %w", profile.Image, profile.Name, b.err)
-	}
-	return i.check(ctx, profile)
-}
-
-func (i *images) startBuild(profile Profile) *build {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	b := i.building[profile.Image]
-	if b == nil || isClosed(b.done) {
-		b = &build{done: make(chan struct{})}
-		i.building[profile.Image] = b
-		go func() {
-			defer close(b.done)
-			b.err = i.build(i.life, profile)
-		}()
-	}
-	return b
+	return i.join(ctx, "build "+profile.Image, func() (docker.Image, error) {
+		if err := i.build(i.life, profile); err != nil {
+			return image, unavailable("the image %s is missing, and `brz image build %s` failed: %w", profile.Image, profile.Name, err)
+		}
+		return i.check(i.life, profile)
+	})
 }

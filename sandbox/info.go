@@ -35,11 +35,9 @@ type Stats struct {
 
 // Info describes the engine and the profiles on offer. Only the first call asks the engine.
 func (s *Sandbox) Info(ctx context.Context) (Info, error) {
-	s.health.surveyed.Do(func() {
-		for _, profile := range s.cfg.Profiles {
-			_, _ = s.images.find(s.life, profile) // one that is not built yet is described without its image
-		}
-	})
+	if !s.health.surveyed.Load() {
+		s.survey(ctx)
+	}
 	engine := s.fleet.engine
 	info := Info{Runtime: engine.Runtime, SharedKernel: !engine.GVisor(), Concurrency: s.offers[0].concurrency}
 	for _, profile := range s.cfg.Profiles {
@@ -48,6 +46,18 @@ func (s *Sandbox) Info(ctx context.Context) (Info, error) {
 		info.Profiles = append(info.Profiles, ProfileInfo{profile, command})
 	}
 	return info, context.Cause(ctx)
+}
+
+// survey looks for every profile's image. One that is not built yet is described without it.
+func (s *Sandbox) survey(ctx context.Context) {
+	bounded, cancel := context.WithTimeout(ctx, readyWait)
+	defer cancel()
+	var looks sync.WaitGroup
+	for _, profile := range s.cfg.Profiles {
+		looks.Go(func() { _, _ = s.images.find(bounded, profile) })
+	}
+	looks.Wait()
+	s.health.surveyed.Store(ctx.Err() == nil)
 }
 
 // packages lists the profile's own, and those that were added to its image.
@@ -76,7 +86,7 @@ func Command(cfg Config, profile string) ([]string, error) {
 }
 
 type health struct {
-	surveyed    sync.Once
+	surveyed    atomic.Bool
 	poolFailure atomic.Pointer[error] // why the default profile's last container did not start
 
 	mu      sync.Mutex

@@ -97,6 +97,9 @@ func (r *report) finish(f frame) error {
 	slices.SortFunc(r.files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
 	r.omitted = append(r.omitted, last.Omitted...)
 	r.omitted = r.omitted[:min(len(r.omitted), MaxFiles)]
+	for i, name := range r.omitted {
+		r.omitted[i] = fmt.Sprintf("%.255s", name)
+	}
 	r.done = &last
 	return nil
 }
@@ -114,7 +117,6 @@ func (r *report) result() Result {
 		TimedOut: end.TimedOut, OutputLimited: end.OutputLimited, OOMKilled: end.OOMKilled,
 		Files: r.files, FilesOmitted: r.omitted,
 		Duration: seconds(end.Seconds), CPU: seconds(end.CPUSeconds), PeakMemory: max(0, end.PeakMemory),
-		Value: end.Value,
 	}
 	if end.Code < 0 {
 		result.ExitCode, result.Signal = -1, signalName(-end.Code)

@@ -115,7 +115,7 @@ func assemble(cfg Config, engine docker.Engine) (*Sandbox, error) {
 	s.admission = &admission{queue: orDefault(cfg.Queue, 4*s.offers[0].concurrency), held: map[party]int{}}
 	s.images = &images{
 		cli: cfg.Docker, build: cfg.MissingImage, life: life,
-		resolved: map[string]docker.Image{}, building: map[string]*build{},
+		resolved: map[string]docker.Image{}, flights: map[string]*flight{},
 	}
 	s.fleet = &fleet{
 		cli: cfg.Docker, engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget,

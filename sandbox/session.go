@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 )
+
+// maxValue bounds [Result.Value], in characters. The supervisor ends a longer one with "...".
+const maxValue = 64*kib + len("...")
 
 // Session is one container whose variables and files stay between calls, as in a notebook.
 // Only the caller that opened it (see [WithCaller]) can use it; others get [ErrNoSession].
@@ -142,6 +146,7 @@ func (s *Sandbox) runCell(ctx context.Context, state *session, program Program, 
 		return Result{}, err
 	}
 	result := c.result(report, queued)
+	result.Value = fmt.Sprintf("%.*s", maxValue, report.exited.Value)
 	result.StateLost, state.lost = state.lost, false
 	return result, nil
 }

@@ -56,7 +56,7 @@ func (v Invocation) Args() []string {
 
 		"--user", "65534:65534",
 		"--memory-swap", size(v.Memory),
-		"--tmpfs", tmpfs("/work", v.WorkSize, "uid=65534,gid=65534,mode=0755"),
+		"--tmpfs", tmpfs("/work", v.WorkSize, "uid=65534,gid=65534,mode=1777"),
 		"--tmpfs", tmpfs("/tmp", v.TmpSize, "mode=1777"),
 		"--shm-size", size(v.ShmSize),
 		"--ipc", "private",
