@@ -1,0 +1,70 @@
+package sandbox
+
+import (
+	"context"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+var _ = Describe("The queue", func() {
+	const half = wholeMachine / 2
+	var a *admission
+	BeforeEach(func() { a = &admission{queue: 2, held: map[party]int{}} })
+
+	join := func(caller string, weight int) *waiter {
+		GinkgoHelper()
+		w := &waiter{party: party{caller: caller}, weight: weight, granted: make(chan struct{})}
+		Expect(a.join(w)).To(BeTrue())
+		return w
+	}
+
+	It("is short, but has a place for a caller with nobody in it, and for a call that sets its wait", func(ctx context.Context) {
+		for range 4 {
+			join("greedy", half)
+		}
+		_, err := a.acquire(ctx, party{caller: "greedy"}, half, 0)
+		Expect(err).To(And(MatchError(ErrBusy), MatchError(ContainSubstring("queue is full"))))
+		_, err = a.acquire(ctx, party{caller: "greedy"}, half, time.Millisecond)
+		Expect(err).To(And(MatchError(ErrBusy), MatchError(ContainSubstring("came free in 1ms"))))
+		Expect(join("modest", half).granted).NotTo(BeClosed())
+		Expect(a.waiting).To(HaveLen(3))
+	})
+
+	It("gives a free slot to the caller that holds the least", func() {
+		first := join("greedy", half)
+		join("greedy", half)
+		older, newer := join("greedy", half), join("modest", half)
+		a.leave(first)
+		Expect(newer.granted).To(BeClosed())
+		Expect(older.granted).NotTo(BeClosed())
+	})
+
+	It("keeps room for a heavy program at its head", func() {
+		first := join("a", half)
+		heavy, light := join("b", wholeMachine), join("c", half)
+		Expect(light.granted).NotTo(BeClosed())
+		a.leave(first)
+		Expect(heavy.granted).To(BeClosed())
+	})
+
+	It("forgets a call that is cancelled", func(ctx context.Context) {
+		first := join("a", wholeMachine)
+		ctx, cancel := context.WithCancel(ctx)
+		cancel()
+		_, err := a.acquire(ctx, party{}, half, 0)
+		Expect(err).To(MatchError(context.Canceled))
+		a.leave(first)
+		Expect(a.waiting).To(BeEmpty())
+		Expect(a.held).To(BeEmpty())
+	})
+
+	It("lets just one live call past a batch that holds every slot", func(ctx context.Context) {
+		a.queue = 0
+		Expect(a.acquire(ctx, party{batch: true}, wholeMachine, 0)).NotTo(BeNil())
+		Expect(a.acquire(ctx, party{}, half, 0)).NotTo(BeNil())
+		_, err := a.acquire(ctx, party{}, half, 0)
+		Expect(err).To(MatchError(ErrBusy))
+	})
+})

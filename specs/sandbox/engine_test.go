@@ -1,0 +1,76 @@
+package sandbox_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("The engine", func() {
+	It("is given the fixed words first, and none of the program's", func() {
+		log := filepath.Join(GinkgoT().TempDir(), "log")
+		box := newBox(sandbox.Config{Docker: []string{harness.DockerWrapper(`if [[ $1 == run ]]; then echo "$@" > ` + log + `; fi`)}})
+		result := run(box, sandbox.Program{Code: "# hush", Stdin: "hush", Args: []string{"hush"}, Env: map[string]string{"A": "hush"}})
+		words, err := os.ReadFile(log)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(string(words)).To(And(
+			HavePrefix("run --network none --read-only --cap-drop ALL --security-opt no-new-privileges --memory 128m --cpus 0.5 --pids-limit 64 "),
+			ContainSubstring(" "+result.Image+" "), Not(ContainSubstring("hush")), Not(MatchRegexp(" (-v|--volume|--mount) ")),
+		))
+
+		info, err := box.Info(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		shown, _, _ := strings.Cut(strings.Join(info.Profiles[0].Command[1:], " "), "brz-NAME")
+		Expect(string(words)).To(HavePrefix(shown + result.Container))
+	})
+
+	It("passes on none of its client's proxy settings", func() {
+		config := GinkgoT().TempDir()
+		proxies := `{"proxies": {"default": {"httpProxy": "http://u:hush@127.0.0.1", "httpsProxy": "hush", "ftpProxy": "hush", "noProxy": "hush", "allProxy": "hush"}}}`
+		Expect(os.WriteFile(filepath.Join(config, "config.json"), []byte(proxies), 0o600)).To(Succeed())
+		box := newBox(sandbox.Config{Docker: []string{"docker", "--config", config}})
+		Expect(printed(box, "import os; print(os.environ, open('/proc/self/environ').read())")).NotTo(ContainSubstring("hush"))
+	})
+
+	DescribeTable("is refused", func(command, edit, message string) {
+		wrapper := harness.DockerWrapper(`if [[ $1 == ` + command + ` ]]; then docker "$@" | sed -E '` + edit + `'; exit; fi`)
+		_, err := sandbox.New(ctx, sandbox.Config{Docker: []string{wrapper}})
+		Expect(err).To(And(MatchError(sandbox.ErrUnavailable), MatchError(ContainSubstring(message))))
+	},
+		Entry("if it would drop the memory limit", "info", `s/"MemoryLimit":true/"MemoryLimit":false/`, "without the memory limit"),
+		Entry("if it would drop the swap limit", "info", `s/"SwapLimit":true/"SwapLimit":false/`, "without the swap limit"),
+		Entry("if it would drop the CPU quota", "info", `s/"CpuCfsQuota":true/"CpuCfsQuota":false/`, "without the CPU quota"),
+		Entry("if it would drop the process limit", "info", `s/"PidsLimit":true/"PidsLimit":false/`, "without the process limit"),
+		Entry("if it filters no system calls", "info", `s/name=seccomp,profile=[a-z]+/name=seccomp,profile=unconfined/`, "without the seccomp filter"),
+		Entry("with an image that has a volume", "image", `s/"Volumes":null,//g; s/"Config":\{/&"Volumes":{"\/data":{}},/`, "declares the volume /data"),
+	)
+
+	DescribeTable("has its fix named", func(cfg sandbox.Config, fix string) {
+		_, err := sandbox.New(ctx, cfg)
+		Expect(err).To(And(MatchError(sandbox.ErrUnavailable), MatchError(ContainSubstring(fix))))
+	},
+		Entry("when it is not installed", sandbox.Config{Docker: []string{"no-such-docker"}}, "install Docker"),
+		Entry("when it is stopped", sandbox.Config{Docker: []string{"docker", "-H", "unix:///nonexistent/docker.sock"}}, "systemctl start docker"),
+		Entry("when it lacks the runtime", sandbox.Config{Runtime: "absent"}, "BRZ_RUNTIME"),
+		Entry("when it lacks the image", sandbox.Config{Profiles: changed(func(p *sandbox.Profile) { p.Image = "brz-absent" })}, "`brz image build default`"),
+	)
+
+	It("names a preload that the image lacks", func() {
+		box := newBox(sandbox.Config{Pool: 1, Profiles: changed(func(p *sandbox.Profile) { p.Preload = []string{"absent"} })})
+		Eventually(box.Ready).WithArguments(ctx).Should(MatchError(ContainSubstring("No module named 'absent'")))
+		_, err := box.Run(ctx, sandbox.Program{Code: "pass"})
+		Expect(err).To(MatchError(ContainSubstring("No module named 'absent'")))
+	})
+})
+
+func changed(change func(*sandbox.Profile)) []sandbox.Profile {
+	profiles := sandbox.Profiles()[:1]
+	change(&profiles[0])
+	return profiles
+}
