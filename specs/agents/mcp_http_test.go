@@ -1,0 +1,115 @@
+package agents_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+// balance sends each request to the next server in turn, under a public host name.
+func balance(servers ...*harness.Server) string {
+	var turn atomic.Int64
+	balancer := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		target, _ := url.Parse(servers[int(turn.Add(1))%len(servers)].URL)
+		r.SetURL(target)
+		r.Out.Host = "brz.example"
+	}})
+	DeferCleanup(balancer.Close)
+	return balancer.URL
+}
+
+var _ = Describe("MCP through gateways", Ordered, ContinueOnFailure, func() {
+	var gateway, worker *harness.Server
+	var balanced string
+	var client *mcpClient
+	BeforeAll(func() {
+		gateway, worker = harness.Pair()
+		balanced = balance(gateway, harness.Gateway(worker.URL)) + "/mcp"
+		client = connect(latest, nil, balanced, harness.Key)
+	})
+	toolCall := func(arguments string) string {
+		return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_python","arguments":` + arguments + `}}`
+	}
+	raw := func(key string) harness.Client {
+		return gateway.As(key).WithHeader("Content-Type", "application/json").WithHeader("Accept", "application/json, text/event-stream")
+	}
+
+	It("needs a key", func() {
+		Expect(raw("").Post("/mcp", toolCall(`{"code":"1"}`)).Status).To(Equal(http.StatusUnauthorized))
+	})
+
+	It("describes only the profiles that the worker offers", func() {
+		Expect(client.tools()).To(HaveKeyWithValue("run_python", And(ContainSubstring("128 MiB"), Not(ContainSubstring("pandas")))))
+	})
+
+	It("attaches the files that a run makes, and names one that is too large", func() {
+		result := client.run(object{"code": `open("a b.csv", "w").write("x,y"); open("b.bin", "wb").write(b"\xff"); open("c", "wb").write(bytes(5 << 20))`})
+		Expect(result).To(succeedWith(`"c" \(5242880 bytes, too much to attach\)`))
+		Expect(result.Content[1:]).To(HaveExactElements(
+			And(HaveField("Resource.URI", HaveSuffix("/work/a%20b.csv")), HaveField("Resource.Text", "x,y")),
+			HaveField("Resource.Blob", []byte{0xff})))
+	})
+
+	It("keeps a session behind a load balancer, for its own key alone", func() {
+		id := client.run(object{"session": "new", "code": "x = 1"}).session()
+		Expect(client.run(object{"session": id, "code": "x += 1; x"})).To(succeedWith("^Value: 2"))
+
+		other := connect(handshake, nil, balanced, harness.OtherKey)
+		for range 2 { // once through each gateway
+			Expect(other.run(object{"session": id, "code": "x"})).To(failWith("no such session"))
+		}
+		Expect(other.call("close_session", object{"session": id})).To(failWith("no such session"))
+
+		Expect(client.run(object{"session": id, "code": "x += 1; x"})).To(succeedWith("^Value: 3"))
+		Expect(client.call("close_session", object{"session": id})).To(succeedWith("confirmed gone"))
+		Eventually(worker.Containers).Should(BeEmpty())
+	})
+
+	It("gives two keys that choose one name a session each", func() {
+		run := func(key, code string) (result toolResult) {
+			raw(key).Post("/mcp", toolCall(`{"session":"main","code":"`+code+`"}`)).Decode(&struct{ Result *toolResult }{&result})
+			return result
+		}
+		first, second := run(harness.Key, "x = 1"), run(harness.OtherKey, "x")
+		Expect(second).To(failWith("NameError"))
+		Expect(run(harness.Key, "x")).To(succeedWith("^Value: 1"))
+		Expect(gateway.Do(http.MethodDelete, "/v1/sessions/"+first.session(), nil).Status).To(Equal(http.StatusOK))
+		Expect(gateway.As(harness.OtherKey).Do(http.MethodDelete, "/v1/sessions/"+second.session(), nil).Status).To(Equal(http.StatusOK))
+	})
+
+	It("serves brz mcp too, which closes its sessions when its client leaves", func() {
+		remote := connect(latest, gateway.Env(), harness.Binary(), "mcp")
+		Expect(remote.run(object{"session": "new", "code": "6 * 7"})).To(succeedWith("^Value: 42"))
+		Expect(worker.Containers()).To(HaveLen(1))
+		remote.close()
+		Eventually(worker.Containers).Should(BeEmpty())
+	})
+
+	It("stops a run whose caller hangs up", func(ctx SpecContext) {
+		patient := harness.Serve("BRZ_PROFILES=default", "BRZ_PROFILE_FILE="+harness.Root()+"/specs/agents/testdata/patient.toml")
+		call, hangUp := context.WithCancel(ctx)
+		defer hangUp()
+		request, err := http.NewRequestWithContext(call, http.MethodPost, patient.URL+"/mcp", strings.NewReader(toolCall(`{"code":"import time; time.sleep(600)"}`)))
+		Expect(err).NotTo(HaveOccurred())
+		request.Header = http.Header{
+			"Authorization": {"Bearer " + harness.Key}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		}
+		go func() {
+			if response, err := http.DefaultClient.Do(request); err == nil {
+				response.Body.Close()
+			}
+		}()
+		Eventually(patient.Containers).Should(HaveLen(1))
+		hangUp()
+		Eventually(patient.Containers).Should(BeEmpty())
+	})
+})

@@ -1,0 +1,84 @@
+package agents_test
+
+import (
+	"os"
+	"path/filepath"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("brz mcp", func() {
+	Describe("with the official client, and no docker on its PATH,", Ordered, ContinueOnFailure, func() {
+		var client *mcpClient
+		var input, out string
+		BeforeAll(func() {
+			dir := GinkgoT().TempDir()
+			input, out = filepath.Join(dir, "notes.txt"), filepath.Join(dir, "out")
+			Expect(os.WriteFile(input, []byte("first"), 0o600)).To(Succeed())
+			client = connect(handshake, []string{"PATH=" + dir}, harness.Binary(), "mcp", "--file", input, "--out", out)
+		})
+
+		It("has two tools, and describes the real limits, the packages and the user's files", func() {
+			Expect(client.tools()).To(And(HaveLen(2), HaveKey("close_session"), HaveKeyWithValue("run_python",
+				MatchRegexp(`(?s)"default".*10 seconds, 128 MiB.*"data".*pandas.*"notes.txt" \(5 bytes\)`))))
+		})
+
+		It("gives a run the user's files as they are now, and its own, and saves what it makes", func() {
+			Expect(os.WriteFile(input, []byte("second"), 0o600)).To(Succeed())
+			Expect(client.run(object{
+				"code":  "open('both.txt', 'w').write(open('notes.txt').read() + open('in/b.bin').read()); print(42)",
+				"files": []object{{"name": "in/b.bin", "content": "IQ==", "encoding": "base64"}},
+			})).To(succeedWith(`^42\nFiles: "both.txt" \(7 bytes, saved as`))
+			Expect(os.ReadFile(filepath.Join(out, "both.txt"))).To(BeEquivalentTo("second!"))
+		})
+
+		It("returns a chart as an image", func() {
+			harness.RequireImage("brz-data")
+			result := client.run(object{"profile": "data", "code": "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.show()"})
+			Expect(result).To(succeedWith("figure-1.png"))
+			Expect(result.Content[1]).To(And(HaveField("Type", "image"), HaveField("MimeType", "image/png")))
+			Expect(os.ReadFile(filepath.Join(out, "figure-1.png"))).To(And(HavePrefix("\x89PNG"), Equal(result.Content[1].Data)))
+		})
+
+		It("keeps state under a name, through a failure, until it is closed", func() {
+			Expect(client.run(object{"session": "mine", "code": "x = open('notes.txt').read()\n1 / 0"})).To(failWith("ZeroDivisionError"))
+			Expect(client.run(object{"session": "mine", "code": "x.upper()"})).To(succeedWith("^Value: 'SECOND'"))
+			Expect(client.run(object{"session": "mine", "code": "import os; os._exit(1)"})).To(failWith("variables are lost"))
+			Expect(client.call("close_session", object{"session": "mine"})).To(succeedWith("confirmed gone"))
+			Expect(client.call("close_session", object{"session": "mine"})).To(failWith("not open"))
+		})
+
+		DescribeTable("gives a tool error that a model can act on for", func(arguments object, pattern string) {
+			Expect(client.run(arguments)).To(failWith(pattern))
+		},
+			Entry("a missing module", object{"code": "print('before')\nimport pandas"}, `(?s)^before\n.*ModuleNotFoundError.*exit code 1.*Hint:.*data`),
+			Entry("a flood", object{"code": "while True: print('x' * 999)"}, "output_limit.*Print less"),
+			Entry("no code", object{}, "code: is missing"),
+			Entry("an unknown argument", object{"code": "1", "language": "js"}, "language"),
+			Entry("an unknown profile", object{"code": "1", "profile": "huge"}, "choose one of: default"),
+			Entry("a file that climbs out", object{"code": "1", "files": []object{{"name": "../a", "content": ""}}}, `files.*\.\./a`),
+		)
+	})
+
+	It("answers while Docker is still getting ready, reports its failure, and recovers when it works", func() {
+		dir := GinkgoT().TempDir()
+		touch := func(name string) { Expect(os.WriteFile(filepath.Join(dir, name), nil, 0o600)).To(Succeed()) }
+		docker := harness.DockerWrapper(`cd '` + dir + `' || exit
+			for _ in {1..1200}; do [[ -e awake ]] && break; sleep 0.1; done
+			[[ -e works ]] || { echo 'Cannot connect to the Docker daemon' >&2; exit 1; }`)
+		client := connect(latest, []string{"BRZ_DOCKER=" + docker}, harness.Binary(), "mcp")
+		Expect(client.tools()).To(HaveKeyWithValue("run_python", ContainSubstring("128 MiB")))
+		touch("awake")
+		Expect(client.run(object{"code": "print(1)"})).To(failWith("Docker"))
+		touch("works")
+		Expect(client.run(object{"code": "print(1)"})).To(succeedWith("^1\n$"))
+	})
+
+	It("refuses at once a --file that is not there", func() {
+		Expect(harness.Brz("mcp", "--file", "absent.csv").Run()).To(And(
+			HaveField("Code", 125), HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring("absent.csv"))))
+	})
+})
