@@ -1,8 +1,8 @@
 """A tool-calling loop: the model answers a question by running Python in a brz session.
 
-    pip install openai
-    export BRZ_URL=... BRZ_API_KEY=... OPENAI_BASE_URL=... OPENAI_API_KEY=... OPENAI_MODEL=...
-    python agent.py "What is the 1000th prime?"
+pip install openai
+export BRZ_URL=... BRZ_API_KEY=... OPENAI_BASE_URL=... OPENAI_API_KEY=... OPENAI_MODEL=...
+python agent.py "What is the 1000th prime?"
 """
 
 from __future__ import annotations

@@ -143,7 +143,7 @@ func (d *document) addLoose(line string) (rest string) {
 func (d *document) keep(line string) {
 	d.loose = append(d.loose, line)
 	if strings.TrimSpace(line) != "" {
-		d.lead = line
+		d.lead = tail(line, 200)
 	}
 }
 

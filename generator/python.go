@@ -100,12 +100,13 @@ var (
 
 // classify judges a statement by its outline.
 func classify(outline string) kind {
-	outline = prefixed.ReplaceAllString(strings.TrimSpace(outline), `""`)
+	if outline = strings.TrimSpace(outline); outline == "" {
+		return blank
+	}
+	outline = prefixed.ReplaceAllString(outline, `""`)
 	suite := opensSuite.MatchString(outline) && (!strings.HasPrefix(outline, "for ") || strings.Contains(outline, " in"))
 	wrong := notPython.MatchString(keyword.ReplaceAllString(outline, "~")) || !suite && strings.HasSuffix(outline, ":")
 	switch {
-	case outline == "":
-		return blank
 	case wrong && meantAsCode.MatchString(outline):
 		return broken
 	case wrong:

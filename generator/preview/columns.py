@@ -110,6 +110,9 @@ def decimal_marks(values: list[str]) -> list[str]:
     """The decimal marks under which the values are numbers, but for a few strays."""
     if not values or not any(map(is_value, values[:10])):
         return []
+    units = {re.sub(r"[-+\u2212().,'\u2019\d\s]", "", value) for value in values if DECORATED.fullmatch(value)}
+    if len(units - {""}) > 1:
+        return []  # 5 kg and 300 g, or 12 Elm and 14 Oak
     fits = {mark: sum(is_number(value, mark) for value in values) for mark in BY_DECIMAL_MARK}
     best = max(fits.values())
     return [mark for mark, count in fits.items() if count == best >= 0.8 * len(values)]

@@ -25,6 +25,8 @@ def summary(table: Table, code: list[str], *, in_frame: bool) -> str:
     lines = [f"a table of {'' if table.counted else 'over '}{table.count} rows. It starts:"]
     lines += [" | ".join(" ".join(cell.split())[:40] for cell in row)[:300] for row in table.first_rows]
     lines += ["Columns: " + ", ".join(listed), "Read it with exactly this code:", "```python", *code, "```"]
+    if table.end:
+        lines.append(f"That leaves out the totals or notes from row {table.end + 1} on.")
     if not in_frame and (table.count * len(named) > MANY_CELLS or not table.counted):
         lines.append("So many rows may not fit in memory: add up inside the loop instead of keeping them.")
     return "\n".join(lines)
@@ -82,7 +84,7 @@ def with_pandas(table: Table, reader: str, arguments: list[str]) -> list[str]:
     lines = ["import pandas as pd", *cleaners(untidy), f"df = pd.{reader}({', '.join(arguments)})"]
     if table.hollow:
         lines[-1] += '.dropna(how="all")'
-    if any(column.title != column.name for column in table.columns):
+    if any(column.title != column.name or column.name.isdigit() for column in table.columns):
         lines.append("df.columns = [str(name).strip() for name in df.columns]")
     for column in typed(table, "text") + typed(table, "date"):
         cell = f"df[{quoted(column.name)}]"
@@ -105,10 +107,10 @@ def with_loop(table: Table, opening: list[str]) -> list[str]:
     top = table.start if table.header is None else table.header
     if top or table.end:
         lines += ["import itertools", f"lines = itertools.islice(lines, {top}, {table.end})"]
-    if table.header is None:
-        lines.append(f"names = {json.dumps([column.name for column in table.columns])}")
-    else:
+    if table.header is not None:
         lines.append("names = [name.strip() for name in next(lines)]")
+    if table.header is None or table.first_rows[0] != [column.title for column in table.columns]:
+        lines.append(f"names = {json.dumps([column.name for column in table.columns])}")
     if table.start > top + 1:
         lines.append("next(lines)  # units")
     lines += [

@@ -12,7 +12,9 @@ from columns import Column, is_value, study
 
 HEAD_ROWS = 500
 MAX_COLUMNS = 200
-TOTAL = re.compile(r"(?i)((grand |sub)?totals?|totale|sum|summe|gesamt(summe)?|итого|合計|合计|总计|합계)\W*(\(.*\))?|```")
+TOTAL = re.compile(
+    r"(?i)((grand |sub)?totals?|totale|sum|summe|gesamt(summe)?|итого|合計|合计|总计|합계)\W*(\(.*\))?|```"
+)
 UNIT = re.compile(r"[(\[].*[)\]]")
 
 Row = list[str]
@@ -73,13 +75,18 @@ def find_table(source: Iterable[Row], deadline: float, *, continental: bool) -> 
         header=header,
         start=start,
         end=end,
-        columns=study(titles, data, continental=continental),
+        columns=study(distinct(titles), data, continental=continental),
         first_rows=([] if header is None else [titles]) + data[:3],
         count=count - sum(1 for row in head[:start] if filled(row)) - len(footer),
         counted=counted,
         hollow=sum(1 for i in hollow if i >= start and (end is None or i < end)),
         ragged=any(len(row) > len(titles) for row in data),
     )
+
+
+def distinct(titles: Row) -> Row:
+    """Number the titles that repeat, as pandas does."""
+    return [f"{t}.{titles[:i].count(t)}" if t.strip() and t in titles[:i] else t for i, t in enumerate(titles)]
 
 
 def find_header(rows: list[Row]) -> tuple[int | None, int]:

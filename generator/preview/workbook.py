@@ -43,7 +43,7 @@ class Workbook:
             for form in self.elements("xl/styles.xml", "numFmt")
             if re.search("[dy]", re.sub(r'"[^"]*"|\[[^]]*]|\\.|general', "", form.get("formatCode", "").lower()))
         }
-        styles = next(self.elements("xl/styles.xml", "cellXfs"), [])
+        styles = next(self.elements("xl/styles.xml", "cellXfs"), Element("none"))
         self.date_styles = {str(i) for i, style in enumerate(styles) if int(style.get("numFmtId", 0)) in dated}
 
     def elements(self, part: str, tag: str) -> Iterator[Element]:
@@ -149,5 +149,6 @@ def by_hand(name: str, part: str, strings_part: str, table: Table) -> list[str]:
         '    value = c.findtext("{*}v") or c.findtext(".//{*}t", "")',
         '    cells[c.get("r")] = strings[int(value)] if c.get("t") == "s" else value',
         'last = int(c.get("r").lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ"))',
-        f'lines = ([cells.get(f"{{x}}{{y}}", "") for x in {quoted(" ".join(letters))}.split()] for y in range(1, last + 1))',
+        f"letters = {quoted(' '.join(letters))}.split()",
+        'lines = ([cells.get(f"{x}{y}", "") for x in letters] for y in range(1, last + 1))',
     ]
