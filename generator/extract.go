@@ -12,6 +12,7 @@ var (
 	timeMagic = regexp.MustCompile(`^(\s*)%time +`)
 	prompt    = regexp.MustCompile(`^\s*(>>>|In \[\d*\]:)( |$)`)
 	promptOn  = regexp.MustCompile(`^\s*\.\.\.:?( |$)`)
+	ornament  = regexp.MustCompile(`^(-{3,}|\(\pL+ \pL.*\)) *$`) // a rule, or an aside in brackets
 	wrapped   = regexp.MustCompile("(?s)^(?:`([^`]+)`|(?:<pre>)?<code>(.*)</code>(?:</pre>)?)$")
 
 	prints  = regexp.MustCompile(`\bp?print *\(|\bstdout\b|\.(show|savefig|displayhook)\(`)
@@ -140,7 +141,7 @@ func fromLoose(lines []string) string {
 				kept = nil
 			}
 		case inOutput && margin >= 0:
-		case s.kind == inert && indent == 0 && !strings.HasPrefix(s.outline, `""`): // a rule, a value, an aside in brackets
+		case s.kind == inert && (margin < 0 && !strings.Contains(s.outline, `""`) || ornament.MatchString(s.text)):
 		default:
 			if margin < 0 && (s.kind == action || s.kind == broken) {
 				margin, inOutput = indent, false

@@ -39,6 +39,7 @@ type document struct {
 
 const (
 	pythonTags = `i?python[\d.]*(?:-repl|-console)?|py[23]?|pycon|python_?code|tool_code`
+	quoteMarks = "`\"'"
 	thinkNames = `(?:think|thinking|thought|reasoning|seed:think)`
 )
 
@@ -50,8 +51,9 @@ var (
 	fenceStart = regexp.MustCompile("^([ \t>]*(?:[-*+] +|\\d+[.)] +)?)(`{3,}|~{3,})(.*)$")
 	lateFence  = regexp.MustCompile("(?i)^(.*?)(`{3,})( *(?:" + pythonTags + ")(?: *| .*```.*))$|^(.*: *)(`{3,})(\\w* *)$")
 	pythonTag  = regexp.MustCompile(`(?i)^[{. ]*(?:language-)?(?:` + pythonTags + `|[\w/-]+\.py)(?:$|[\s:,{}])`)
+	fenceTag   = regexp.MustCompile(`^ ?([a-z][a-z0-9]*|Python3?)$`)
 	attribute  = regexp.MustCompile(`^\s*(title|file|filename|name|linenums|hl_lines)=`)
-	quoteMark  = regexp.MustCompile(`^[ \t]*> ?`)
+	blockQuote = regexp.MustCompile(`^[ \t]*> ?`)
 )
 
 func readDocument(text string, naive bool) *document {
@@ -85,11 +87,12 @@ func (d *document) add(line string) {
 	}
 }
 
-// findTag returns the place of the first tag that is used, and not just spoken of.
-func findTag(tag *regexp.Regexp, line string) []int {
+// findTag returns the place of the first tag that is used, and not just spoken of:
+// one that follows any of the marks and has more of its sentence after it.
+func findTag(tag *regexp.Regexp, line, marks string) []int {
 	for _, at := range tag.FindAllStringIndex(line, maxPieces) {
 		before := line[:at[0]]
-		mention := strings.TrimSpace(before) != "" && strings.ContainsAny(before[len(before)-1:], "`\"' (") && goesOn.MatchString(line[at[1]:])
+		mention := strings.TrimSpace(before) != "" && strings.ContainsAny(before[len(before)-1:], marks) && goesOn.MatchString(line[at[1]:])
 		if !mention {
 			return at
 		}
@@ -98,7 +101,7 @@ func findTag(tag *regexp.Regexp, line string) []int {
 }
 
 func (d *document) addThought(line string) (rest string) {
-	at := findTag(thinkEnd, line)
+	at := findTag(thinkEnd, line, quoteMarks)
 	if at == nil {
 		return ""
 	}
@@ -120,7 +123,7 @@ func (d *document) addLoose(line string) (rest string) {
 	}
 	d.lex = lexer{}
 
-	start, end := findTag(thinkStart, line), findTag(thinkEnd, line)
+	start, end := findTag(thinkStart, line, quoteMarks+" ("), findTag(thinkEnd, line, quoteMarks+" (")
 	switch {
 	case start != nil && (end == nil || start[0] < end[0]):
 		d.thinking = true
@@ -176,7 +179,7 @@ func (d *document) begin(prefix, fence, info string) (rest string) {
 func (d *document) addFenced(line string) (rest string) {
 	b := d.open
 	if b.quoted {
-		line = quoteMark.ReplaceAllString(line, "")
+		line = blockQuote.ReplaceAllString(line, "")
 	}
 	trimmed := strings.TrimSpace(line)
 	afterFence := strings.TrimLeft(trimmed, b.fence[:1])
@@ -214,5 +217,3 @@ func (d *document) addFenced(line string) (rest string) {
 	b.lines = append(b.lines, line)
 	return ""
 }
-
-var fenceTag = regexp.MustCompile(`^ ?([a-z][a-z0-9]*|Python3?)$`)

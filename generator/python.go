@@ -94,8 +94,7 @@ var (
 	doesWork      = regexp.MustCompile(`^(` + simple + `)\b.|^@|^print \(|[\pL\pN_)\]]\(|(^|[^=!<>])=[^=]`)
 	meantAsCode   = regexp.MustCompile(`^(class|def|elif|print)\b|^[a-z_][\w.\[\], ]*(\(|[-+*/]?=)|^(for|if|while|with) .*[(=<>]`)
 	comprehension = regexp.MustCompile(`\w\(.*\bfor\b.*\bin\b|\bprint\(`)
-	loneWord      = regexp.MustCompile(`^[\pL_]`)
-	loneKeyword   = regexp.MustCompile(`^(pass|break|continue|return|raise|yield)$`)
+	capitalised   = regexp.MustCompile(`^[\p{Lu}\p{Lo}][^\[]*$`)
 )
 
 // classify judges a statement by its outline.
@@ -113,7 +112,7 @@ func classify(outline string) kind {
 		return prose
 	case suite || doesWork.MatchString(outline):
 		return action
-	case loneWord.MatchString(outline) && !loneKeyword.MatchString(outline):
+	case capitalised.MatchString(outline):
 		return prose // "Sorry", "Answer: 120"
 	}
 	return inert
