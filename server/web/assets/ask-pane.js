@@ -1,6 +1,6 @@
 // The Ask half: a thread of tasks, and the box for the next one.
 
-import { relabel } from "./lib/buttons.js";
+import { onPress, relabel } from "./lib/buttons.js";
 import { fill, find } from "./lib/dom.js";
 import { keepDraft } from "./lib/store.js";
 import { lastAttempt, newRun } from "./runner.js";
@@ -13,8 +13,8 @@ import { Inputs } from "./view/inputs.js";
 /** @import { Entry, Info, Run } from "./types.js" */
 /** @import { Actions } from "./view/card.js" */
 
-/** How much of the thread goes back to the model with a follow-up. */
-const most = { turns: 10, output: 4000 };
+/** How often a task is tried, and how much of the thread goes back to the model with a follow-up. */
+const most = { attempts: 3, turns: 10, output: 4000 };
 
 export class AskPane {
   node = find("#ask", HTMLElement);
@@ -53,11 +53,7 @@ export class AskPane {
       event.preventDefault();
       this.#submit();
     });
-    this.#form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      if (this.#working) runner.stop(this.#working);
-      else this.#submit();
-    });
+    onPress(this.#go, () => (this.#working ? runner.stop(this.#working) : this.#submit()));
     this.#followOutput();
     this.open(undefined);
   }
@@ -110,10 +106,11 @@ export class AskPane {
     if (!prompt || this.#working) return this.focus();
     this.entry ??= this.history.add("ask");
     const { runs } = this.entry;
-    if (runs.at(-1)?.state === "failed" && !runs.at(-1)?.attempts[0].result) runs.pop(); // this takes its place
+    if (fruitless(runs.at(-1))) runs.pop(); // this takes its place
     const history = runs.filter((run) => run.state === "review" || run.attempts[0].result).map(turn);
     const route = find("#review", HTMLInputElement).checked ? "generate" : "ask";
     const run = newRun(route, { prompt, ...fields, history: history.length ? history.slice(-most.turns) : undefined });
+    if (route === "ask") run.body.max_attempts = most.attempts;
     runs.push(run);
     await this.#start(run);
   }
@@ -131,8 +128,7 @@ export class AskPane {
     if (this.#task.value.trim() === run.prompt) this.#type("");
     this.#following = run === this.entry?.runs.at(-1);
     await this.runner.start(run);
-    const lost = run.state === "failed" && this.entry?.runs.includes(run);
-    if (lost && this.#task.value === "") this.#type(run.prompt ?? "");
+    if (fruitless(run) && this.entry?.runs.includes(run) && this.#task.value === "") this.#type(run.prompt ?? "");
   }
 
   /** @param {string} text */
@@ -158,6 +154,14 @@ export class AskPane {
       });
     }
   }
+}
+
+/**
+ * Whether a task failed with nothing to show, so that its words belong back in the box.
+ * @param {Run | undefined} run
+ */
+function fruitless(run) {
+  return run?.state === "failed" && run.route !== "execute" && !run.attempts[0].result;
 }
 
 /** @param {Run} run */

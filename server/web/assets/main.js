@@ -49,6 +49,9 @@ class Page {
       this.#show("ask").focus();
     });
     onFiles((files) => this.#panes[this.#mode].inputs.attach(files));
+    document.addEventListener("visibilitychange", () => {
+      if (document.hidden && this.#api.key) this.#history.save(); // as before a reload, but not after signing out
+    });
     this.#paint();
     this.#signIn.start();
   }
@@ -66,9 +69,9 @@ class Page {
       el("dd", { title: value }, value),
     ]);
     fill(find("#about", HTMLElement), ...terms);
-    if (first && !info.model) this.#show("run");
-    if (first && matchMedia("(hover: hover)").matches) this.#panes[this.#mode].focus(); // on a phone it raises the keyboard
-    document.body.classList.add("connected");
+    if (!first || this.#panes[this.#mode].entry) return;
+    if (!info.model) this.#show("run");
+    if (matchMedia("(hover: hover)").matches) this.#panes[this.#mode].focus(); // on a phone it raises the keyboard
   }
 
   /** @param {Entry["mode"]} mode */
@@ -95,10 +98,8 @@ class Page {
   #changed(run) {
     announce(verdictOf(run).title);
     this.#frame ||= requestAnimationFrame(() => this.#paint());
-    if (run.state === "working") return;
-    this.#history.save();
+    if (this.#api.info && this.#api.info !== this.#offered) this.#connected(this.#api.info); // the server is back
     if (run.problem?.code === "unauthorized") this.#signIn.ask();
-    else if (this.#api.info && this.#api.info !== this.#offered) this.#connected(this.#api.info); // the server is back
   }
 
   #paint() {

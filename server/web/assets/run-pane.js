@@ -1,6 +1,6 @@
 // The Run half: an editor, and the result of its last run.
 
-import { relabel } from "./lib/buttons.js";
+import { onPress, relabel } from "./lib/buttons.js";
 import { fill, find } from "./lib/dom.js";
 import { keepDraft } from "./lib/store.js";
 import { newRun } from "./runner.js";
@@ -42,11 +42,7 @@ export class RunPane {
     this.#stdin.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.#submit();
     });
-    this.#form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      if (this.#working) runner.stop(this.#working);
-      else this.#submit();
-    });
+    onPress(this.#go, () => (this.#working ? runner.stop(this.#working) : this.#submit()));
     this.update();
   }
 
@@ -60,7 +56,6 @@ export class RunPane {
     this.entry = entry;
     this.#card = new Card(entry.runs[0], {
       retry: (run) => this.runner.start(run),
-      approve: (run) => this.runner.start(run),
       edit: (run, code) => this.edit(run, code),
       use: (file) => this.inputs.attach([file]),
     });

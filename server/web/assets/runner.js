@@ -91,16 +91,19 @@ class Progress {
   take(name, data) {
     const { run } = this;
     if (name === "result") return this.#end(data);
-    if (!["code", "draft", "stdout", "stderr", "exit", "attempt"].includes(name)) return;
+    if (!["code", "stdout", "stderr", "exit", "attempt"].includes(name)) return;
     const attempt = lastAttempt(run).step ? lastAttempt(run) : this.#begin();
-    if (name === "code") attempt.code += data.text;
-    else if (name === "draft") this.#drafted(attempt, data);
+    if (name === "code" && data.draft) this.#drafted(attempt, data.draft);
+    else if (name === "code") attempt.code += data.text;
     else if (name === "exit") this.#exited(attempt, data);
     else if (name === "attempt") this.#removed(attempt, data.execution, data.generated_code);
     else {
       attempt[name === "stdout" ? "stdout" : "stderr"] += data.text;
       attempt.step = "ran";
     }
+    // A model may think for long before a repair's first word.
+    const failed = attempt.result && attempt.result.status !== "ok";
+    if (failed && run.attempts.length < (run.body.max_attempts ?? 1)) this.#begin();
   }
 
   #begin() {

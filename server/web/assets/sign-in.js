@@ -26,7 +26,8 @@ export class SignIn {
       this.connect(keyIn(this.#box.value) ?? this.#box.value.trim());
     });
     find("#sign-out", HTMLElement).addEventListener("click", () => {
-      forgetAll();
+      api.key = "";
+      addEventListener("pagehide", forgetAll); // last, since a run that the reload cuts short saves its task
       location.reload();
     });
     addEventListener("hashchange", () => this.start());

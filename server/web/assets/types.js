@@ -33,7 +33,8 @@
 /**
  * @typedef {object} Profile
  * @property {string} name
- * @property {string[]} packages
+ * @property {string} image
+ * @property {string[] | null} packages
  * @property {string[]} command
  * @property {{memory_bytes: number, cpus: number, processes: number, timeout_ms: number,
  *   output_bytes: number, files_bytes: number}} limits
@@ -52,6 +53,7 @@
  * @typedef {object} Body
  * @property {string} [prompt]
  * @property {{prompt: string, code: string, output: string}[]} [history]
+ * @property {number} [max_attempts]
  * @property {string} [code]
  * @property {string} [stdin]
  * @property {string} [profile]

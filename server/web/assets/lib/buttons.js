@@ -25,6 +25,18 @@ export function relabel(node, symbol, label) {
 }
 
 /**
+ * Handles a button that both starts and stops, so that a double click does not do both.
+ * @param {HTMLElement} node
+ * @param {() => void} action
+ */
+export function onPress(node, action) {
+  node.addEventListener("click", (event) => {
+    event.preventDefault();
+    if (event.detail < 2) action();
+  });
+}
+
+/**
  * @param {string} symbol
  * @param {string} label
  * @param {() => string} text

@@ -31,7 +31,8 @@ export function parseTable(text, cut) {
 function sniff(sample) {
   let best = { separator: "\n", rows: 0 }; // one column
   const lines = split(sample, "\n").map((row) => row[0]);
-  if (!lines[0]?.includes(",") && lines.slice(1).every((line) => /^-?[\d.]+(,\d+)?$/.test(line))) return best.separator;
+  if (!/[,;|\t]/.test(lines[0] ?? "") && lines.slice(1).every((line) => /^-?[\d.]+(,\d+)?$/.test(line)))
+    return best.separator;
 
   for (const separator of ["\t", ";", ",", "|"]) {
     /** @type {Map<number, number>} */

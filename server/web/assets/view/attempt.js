@@ -81,7 +81,7 @@ export class AttemptView {
     const { run, attempt } = this;
     let content = this.#listing.node;
     if (run.state === "review") {
-      const editor = new Editor({ "aria-label": "Code to review" }, () => this.actions.approve(run));
+      const editor = new Editor({ "aria-label": "Code to review" }, () => this.actions.approve?.(run));
       editor.box.value = attempt.code.trimEnd();
       editor.paint();
       editor.box.addEventListener("input", () => Object.assign(attempt, { code: editor.box.value }));
@@ -105,7 +105,7 @@ export class AttemptView {
       attempt.code && button("edit", "Open in editor", () => actions.edit(run, attempt.code)),
       copyButton("terminal", "Copy as curl", () => curl(run)),
       run.state === "review" &&
-        button("play", "Run this code", () => actions.approve(run), { class: "primary approve" }),
+        button("play", "Run this code", () => actions.approve?.(run), { class: "primary approve" }),
     );
     return el("div", {}, attempt.result && containment(run, attempt.result), tools);
   }

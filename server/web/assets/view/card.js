@@ -9,7 +9,7 @@ import { notice } from "./notice.js";
 /**
  * @typedef {object} Actions What a card's buttons do.
  * @property {(run: Run) => void} retry
- * @property {(run: Run) => void} approve runs reviewed code
+ * @property {(run: Run) => void} [approve] runs reviewed code
  * @property {(run: Run, code: string) => void} edit
  * @property {(file: WireFile) => void} use
  */

@@ -42,8 +42,10 @@ function controls({ command, limits }) {
  * @param {Profile} profile
  * @param {Execution} result
  */
-function invocation({ command }, result) {
-  return command.map((word, i) => quote(command[i - 1] === "--name" ? result.container : word));
+function invocation({ command, image }, result) {
+  const name = command.indexOf("--name") + 1;
+  const source = command.findLastIndex((word) => word === image || /^(sha256:)?[0-9a-f]{64}$/.test(word));
+  return command.map((word, i) => quote({ [name]: result.container, [source]: result.image }[i] ?? word));
 }
 
 /**
@@ -53,11 +55,15 @@ function invocation({ command }, result) {
 export function containment({ profile, host }, result) {
   if (!profile || !host) return null;
   const words = invocation(profile, result);
+  const options = words.join(" ").split(/ (?=-|sha256:)/);
+  const found = controls(profile);
+  const option = (/** @type {string} */ text) => {
+    const control = text.endsWith(" run") || found.some(([, how]) => how === text);
+    return el("span", { class: `${text.length < 40 ? "word" : ""} ${control ? "control" : ""}` }, text);
+  };
   const kernel = host.shared_kernel ? "shares the host's kernel" : "has a kernel of its own";
   const fate = result.cleanup_success ? "Docker confirmed that it is gone" : "its removal was not confirmed";
-  const items = controls(profile).map(([what, how]) =>
-    el("li", {}, icon("check"), el("span", {}, what), el("code", {}, how)),
-  );
+  const items = found.map(([what, how]) => el("li", {}, icon("check"), el("span", {}, what), el("code", {}, how)));
   return el(
     "details",
     { class: "fold containment" },
@@ -76,9 +82,10 @@ export function containment({ profile, host }, result) {
     el(
       "div",
       { class: "heading" },
-      el("h4", {}, "The Docker command"),
+      el("h4", {}, "Docker command"),
       copyButton("copy", "Copy command", () => words.join(" ")),
     ),
-    el("pre", { class: "command" }, ...words.flatMap((word) => [el("span", {}, word), " "])),
+    el("pre", { class: "command" }, ...options.flatMap((text) => [option(text), " "])),
+    el("small", {}, "OWNER stands for the id of the process that started the container."),
   );
 }

@@ -4,11 +4,11 @@ import { icon } from "../lib/icons.js";
 /** @import { Profile } from "../types.js" */
 
 const tasks = [
-  { symbol: "code", title: "Work something out", task: "Calculate the factorial of five and print the result." },
+  { symbol: "code", title: "Do a sum", task: "Calculate the factorial of five and print the result." },
   {
     symbol: "chart",
     title: "Draw a chart",
-    task: "Plot a damped sine wave from 0 to 10 seconds, and show the chart.",
+    task: "Plot a sine wave that fades over ten seconds.",
     profile: "data",
   },
   { symbol: "table", title: "Make a table", task: "Write the numbers 1 to 12 with their squares to squares.csv." },

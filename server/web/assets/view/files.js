@@ -1,6 +1,6 @@
 // The files that a program left. Pictures are only ever images, and HTML is only ever text.
 
-import { button } from "../lib/buttons.js";
+import { button, relabel } from "../lib/buttons.js";
 import { bytesOf, dataURL, decode, download, sizeOf } from "../lib/bytes.js";
 import { el } from "../lib/dom.js";
 import { count, size, unmasked } from "../lib/format.js";
@@ -72,7 +72,9 @@ function item(file, symbol, preview, open, use) {
   const reveal = (/** @type {boolean} */ shown) => {
     if (shown && preview && !body.firstChild) body.append(preview());
     body.hidden = !shown;
-    toggle.setAttribute("aria-expanded", String(shown));
+    toggle.title = shown ? "Hide" : "View";
+    toggle.ariaLabel = `${toggle.title}: ${name}`;
+    relabel(toggle, shown ? "fold" : "eye", toggle.title);
   };
   reveal(open);
   const row = el(

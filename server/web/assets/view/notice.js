@@ -21,6 +21,9 @@ const titles = new Map([
   ["unreachable", "The server cannot be reached"],
 ]);
 
+/** The same request would meet these again. */
+const lasting = ["invalid_request", "too_large"];
+
 /** @param {Problem | undefined} problem */
 export const titleOf = (problem) => titles.get(problem?.code ?? "") ?? "Something went wrong";
 
@@ -40,6 +43,6 @@ export function notice(problem, retry) {
       el("p", {}, problem.message),
       problem.requestId && el("small", {}, "Request ", el("code", {}, problem.requestId)),
     ),
-    retry && button("again", "Try again", retry, { class: "retry" }),
+    retry && !lasting.includes(problem.code) && button("again", "Try again", retry, { class: "retry" }),
   );
 }

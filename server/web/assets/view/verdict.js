@@ -76,11 +76,12 @@ function ended(result, profile) {
 }
 
 /**
- * The line of stderr that names the exception, or else the last one.
+ * The exception that ended the program, if one did.
  * @param {Execution} result
  */
 function cause(result) {
-  const lines = result.stderr.slice(-4000).trim().split("\n");
-  const line = lines.findLast((text) => /^[\w.]+(Error|Exception)\b/.test(text)) ?? lines.at(-1);
-  return line?.slice(0, 300) || `It exited with code ${result.exit_code}.`;
+  const tail = result.stderr.slice(-4000);
+  const traceback = tail.slice(Math.max(tail.lastIndexOf('  File "'), 0));
+  const line = /^([A-Za-z_][\w.]*)(: .*)?$/m.exec(traceback)?.[0];
+  return (traceback.startsWith('  File "') && line?.slice(0, 300)) || `It exited with code ${result.exit_code}.`;
 }
