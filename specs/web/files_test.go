@@ -1,0 +1,140 @@
+package web_test
+
+import (
+	"encoding/base64"
+	"os"
+	"strings"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("Files", func() {
+	var t *tab
+	BeforeEach(func() { t = signedIn(server) })
+
+	It("select the data profile when one is a table, and come back as a chart, a table and downloads", func() {
+		model.Script(harness.Writes(`import pandas as pd
+import matplotlib.pyplot as plt
+
+totals = pd.read_csv("sales.csv", sep=";").groupby("month", sort=False).sum()
+totals.to_csv("totals.csv")
+totals.plot.bar(title="Revenue by month", rot=0, figsize=(8, 3))
+plt.show()`))
+		t.attach(saved("sales.csv", "month;revenue\nJan;1200\nJan;300\nFeb;1850\nMar;2400\n"))
+		t.sees(".attached", "sales.csv")
+		Expect(eval[string](t, `all("select")[0].value`)).To(Equal("data"))
+		t.ask("Plot revenue by month")
+		t.finishes(1)
+
+		Eventually(func() []int { return eval[[]int](t, `all(".preview img").map((e) => e.naturalWidth)`) }).
+			Should(HaveExactElements(BeNumerically(">", 400)))
+		Expect(t.texts("th, td")).To(Equal([]string{"month", "revenue", "Jan", "1500", "Feb", "1850", "Mar", "2400"}))
+		Expect(t.text(".usage")).To(ContainSubstring("of 2 GiB"))
+		t.snapshot("chart")
+		t.click("Download: figure-1.png")
+		Expect(downloaded("figure-1.png")).To(HavePrefix("\x89PNG"))
+	})
+
+	It("can be dropped, reach the program byte for byte, and are refused by name past the limit", func() {
+		t.toEditor()
+		const bytes = "\xff\xfe\x00\r\n\x80"
+		huge := saved("huge.bin", "")
+		Expect(os.Truncate(huge, 1<<30)).To(Succeed())
+		data := &input.DragData{Items: []*input.DragDataItem{}, DragOperationsMask: 1, Files: []string{
+			saved("données.bin", bytes), huge, saved("empty", ""), saved("unwanted.txt", "no"), GinkgoT().TempDir(),
+		}}
+		for _, stage := range []input.DispatchDragEventType{"dragEnter", "dragOver", "drop"} {
+			Expect(chromedp.Call(t.ctx, input.DispatchDragEvent, input.DispatchDragEventParams{Type: stage, X: 600, Y: 300, Data: data})).
+				Error().NotTo(HaveOccurred())
+		}
+		t.sees(".attached p", "huge.bin was not attached: that makes 1 GiB of files, and the default profile takes 16 MiB.")
+		Expect(t.text(".attached p")).To(ContainSubstring("If it is a folder"))
+		t.snapshot("attached")
+		t.click("Remove unwanted.txt")
+
+		t.run("import os, shutil, sys\nprint(sorted(os.listdir()))\nos.mkdir('out')\nshutil.copy('données.bin', 'out/copy.bin')\n" +
+			"sys.stderr.buffer.write(b'\\xff')")
+		t.finishes(1)
+		Expect(t.text(".stdout pre")).To(Equal("['données.bin', 'empty', 'main.py']\n"))
+		t.click("Download: out/copy.bin")
+		Expect(downloaded("copy.bin")).To(Equal(bytes))
+
+		By("keeping output that is not text whole too")
+		t.do(chromedp.Click(chromedp.CSS(".stderr button")))
+		Expect(downloaded("stderr.bin")).To(Equal("\xff"))
+	})
+})
+
+var _ = Describe("A returned CSV file", Ordered, ContinueOnFailure, func() {
+	var t *tab
+	BeforeAll(func() { t = signedIn(server) })
+
+	// show draws a file with the page's own module, which spares a container for each.
+	show := func(content string) (table struct {
+		Rows   [][]string
+		Extent string
+	}) {
+		file := harness.Object{"name": "a.csv", "encoding": "base64", "content": base64.StdEncoding.EncodeToString([]byte(content))}
+		eval[chromedp.Void](t, `import("./assets/view/table.js").then((m) => all("main")[0].replaceChildren(m.table(%s)))`, file)
+		table.Rows = eval[[][]string](t, `all("tr").map((row) => [...row.cells].map((cell) => cell.textContent))`)
+		table.Extent = t.text(".extent")
+		return table
+	}
+	encoded := func(as encoding.Encoding, text string) string {
+		bytes, err := as.NewEncoder().String(text)
+		if err != nil {
+			panic(err)
+		}
+		return bytes
+	}
+	const tabbed = "city\tprice\r\nKöln\t1,50\r\nSète\t20,00\r\n"
+
+	DescribeTable("gives the same table", func(content string) {
+		Expect(show(content).Rows).To(Equal([][]string{{"city", "price"}, {"Köln", "1,50"}, {"Sète", "20,00"}}))
+	},
+		Entry("with commas and quotes", "city,price\nKöln,\"1,50\"\nSète,\"20,00\"\n"),
+		Entry("with semicolons and decimal commas", "city;price\nKöln;1,50\nSète;20,00"),
+		Entry("with bars", "city|price\nKöln|1,50\nSète|20,00\n"),
+		Entry("with a byte order mark before a quote", "\ufeff\"city\";\"price\"\r\n\"Köln\";\"1,50\"\r\n\"Sète\";\"20,00\"\r\n"),
+		Entry("with spaces after the commas", "city, price\nKöln, \"1,50\"\nSète, \"20,00\"\n"),
+		Entry("with only carriage returns", "city;price\rKöln;1,50\rSète;20,00\r"),
+		Entry("with empty rows", "\ncity;price\n;\nKöln;1,50\n\nSète;20,00\n;\n"),
+		Entry("with Excel's sep line", "sep=;\ncity;price\nKöln;1,50\nSète;20,00\n"),
+		Entry("with a title above the header", "Prices, by city\n\ncity;price\nKöln;1,50\nSète;20,00\n"),
+		Entry("in Windows-1252", encoded(charmap.Windows1252, tabbed)),
+		Entry("in UTF-16", encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), tabbed)),
+		Entry("in big-endian UTF-16 with no mark", encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), tabbed)),
+	)
+
+	DescribeTable("keeps", func(content string, rows ...[]string) {
+		Expect(show(content).Rows).To(Equal(rows))
+	},
+		Entry("quotes and line breaks in cells", "a,b\n\"say \"\"hi\"\"\nthen; go\",5\" nail\n", []string{"a", "b"}, []string{"say \"hi\"\nthen; go", `5" nail`}),
+		Entry("one column of decimal commas whole", "price\n1,5\n2,25\n", []string{"price"}, []string{"1,5"}, []string{"2,25"}),
+		Entry("one column of prose whole", "note\nplain\nyes, really\nfine\n", []string{"note"}, []string{"plain"}, []string{"yes, really"}, []string{"fine"}),
+		Entry("lists inside cells whole", "id,tags\n1,a;b\n2,c;d\n", []string{"id", "tags"}, []string{"1", "a;b"}, []string{"2", "c;d"}),
+		Entry("an unnamed index and ragged rows", ",n\n0\n1,2,3\n", []string{"", "n", ""}, []string{"0", "", ""}, []string{"1", "2", "3"}),
+		Entry("a header with no rows", "a;b\n", []string{"a", "b"}),
+		Entry("what follows an unclosed quote", "a,b\n1,\"2\n3", []string{"a", "b"}, []string{"1", "2\n3"}),
+	)
+
+	It("shows only its start when it is huge, and says so", func() {
+		table := show("word;n\n" + strings.Repeat("éééé;12\n", 100_000))
+		Expect(table.Rows).To(HaveLen(101))
+		Expect(table.Rows[100]).To(Equal([]string{"éééé", "12"}))
+		Expect(table.Extent).To(Equal("The first 100 rows, 2 columns"))
+		Expect(show(strings.Repeat(strings.Repeat("x,", 999)+"x\n", 3)).Extent).To(Equal("2 rows, 40 of 1,000 columns"))
+	})
+
+	It("says when it is empty", func() {
+		Expect(show("\n").Extent).To(Equal("This table is empty."))
+	})
+})

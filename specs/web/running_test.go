@@ -1,0 +1,123 @@
+package web_test
+
+import (
+	"os/exec"
+	"regexp"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/google/shlex"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+const endless = "import time\nprint('started')\nwhile True:\n    time.sleep(1)"
+
+var _ = Describe("Running code", func() {
+	var t *tab
+	BeforeEach(func() {
+		t = signedIn(server)
+		t.toEditor()
+	})
+
+	It("feeds stdin, keeps stdout and stderr apart, and says what contained the run", func() {
+		t.snapshot("editor")
+		t.click("Standard input")
+		t.paste("#stdin", "Ada")
+		t.run("import sys\n\nname = input()\nprint(f\"Hello, {name}\")\nprint(\"careful\", file=sys.stderr)\nsys.exit(3)")
+		t.finishes(1)
+		Expect(t.text(".stdout pre")).To(Equal("Hello, Ada\n"))
+		Expect(t.text(".stderr pre")).To(Equal("careful\n"))
+		Expect(t.text(".verdict")).To(HavePrefix("Ended with an error"))
+		Expect(t.texts(".usage dd")[0]).To(Equal("3"))
+
+		t.click("What contained this run")
+		Expect(t.texts(".containment li span")).To(ContainElements(
+			"No network", "A read-only system", "No capabilities", "No way to gain privileges", "Not root",
+			"128 MiB of memory", "0.5 CPU", "64 processes", "10 s of time", "64 KiB of output",
+		))
+		t.snapshot("contained")
+		facts := t.text(".containment dl")
+		Expect(facts).To(ContainSubstring("Docker confirmed that it is gone"))
+		command := t.copies("Copy command")
+		Expect(command).To(HavePrefix("docker run --network none --read-only --cap-drop ALL " +
+			"--security-opt no-new-privileges --memory 128m --cpus 0.5 --pids-limit 64 "))
+		Expect(command).To(ContainSubstring(regexp.MustCompile(`brz-[0-9a-f]{12}`).FindString(facts) + " "))
+		Expect(shlex.Split(command)).To(And(
+			ContainElement(regexp.MustCompile(`sha256:\w+`).FindString(facts)),
+			HaveLen(len(server.Get("/v1/info").Field("profiles.0.command").([]any))),
+		))
+	})
+
+	It("shows output as it is printed, and Stop removes the container", func() {
+		eval[chromedp.Void](t, `const [menu] = all("select"); menu.value = "judge"; menu.dispatchEvent(new Event("change"))`)
+		t.run(endless)
+		t.sees(".stdout", "started")
+		Expect(t.text(".verdict")).To(Equal("Running in the sandbox"))
+		Expect(server.Containers()).NotTo(BeEmpty())
+		t.snapshot("running")
+
+		t.click("Stop")
+		t.sees(".verdict", "Stopped")
+		Eventually(server.Containers, "25s").Should(BeEmpty(), "it should go before its time limit of 30 s")
+		Expect(t.text(".stdout pre")).To(Equal("started\n"))
+		Expect(t.text("[data-step=removed]")).To(ContainSubstring("not seen"))
+		t.snapshot("stopped")
+	})
+
+	It("names each limit in plain words, and lists the tab's earlier runs", func() {
+		for _, example := range []struct{ code, verdict string }{
+			{"hoard = b'x' * 500_000_000", "Ran out of memory\n\nIt was stopped at the limit of 128 MiB."},
+			{"while True: print('flood ' * 9)", "Printed too much\n\nIt was stopped at the limit of 64 KiB."},
+			{"import os; os.kill(os.getpid(), 11)", "Killed by a signal\n\nIt was ended by SIGSEGV."},
+			{"import pandas", "Ended with an error\n\nModuleNotFoundError: No module named 'pandas'"},
+		} {
+			t.run(example.code)
+			t.sees(".verdict", example.verdict)
+		}
+		Expect(t.text(".hint")).To(ContainSubstring("data"))
+		t.snapshot("hint")
+
+		Expect(t.texts("#history li")).To(HaveLen(4))
+		t.click("hoard")
+		t.sees(".verdict", "Ran out of memory")
+		Expect(t.text("#code")).To(Equal("import pandas"), "looking back should not cost what is typed")
+		t.snapshot("memory")
+	})
+
+	It("copies a curl command that gives the same result whatever the code holds, without the key", func() {
+		const text = "'\"$(echo expanded)` echo too` $HOME \\ !! é\nJSON\n\u009b\u202e."
+		t.run("print(r'''" + text + "''')")
+		t.finishes(1)
+		command := t.copies("Copy as curl")
+		Expect(command).NotTo(Or(ContainSubstring(harness.Key), ContainSubstring("\u009b"), ContainSubstring("\u202e")))
+
+		harness.RequireProgram("curl")
+		shell := exec.Command("sh", "-c", command)
+		shell.Env = append(shell.Environ(), "BRZ_API_KEY="+harness.Key, "no_proxy=*")
+		answer, err := shell.Output()
+		Expect(err).NotTo(HaveOccurred())
+		Expect(harness.Body(answer).Field("stdout")).To(Equal(text + "\n"))
+	})
+
+	It("numbers lines, indents as Python does, undoes, and lets the keyboard leave", func() {
+		eval[chromedp.Void](t, `all("#code")[0].focus()`)
+		t.press("def f(x):\rif x:  # why\rreturn 1\rx = 2\r" + kb.Backspace + "f(0)")
+		const typed = "def f(x):\n    if x:  # why\n        return 1\n    x = 2\nf(0)"
+		Expect(t.text("#code")).To(Equal(typed))
+		Expect(t.text(".gutter")).To(Equal("1\n2\n3\n4\n5"))
+
+		eval[chromedp.Void](t, `all("#code")[0].select()`)
+		t.press(kb.Tab)
+		Expect(t.text("#code")).To(Equal("    def f(x):\n        if x:  # why\n            return 1\n        x = 2\n    f(0)"))
+		t.press(kb.Tab, chromedp.ModifierShift)
+		Expect(t.text("#code")).To(Equal(typed))
+		t.press("z", chromedp.ModifierCtrl)
+		Expect(t.text("#code")).To(HavePrefix("    def"))
+
+		t.press(kb.Escape + kb.Tab)
+		Expect(t.text(":focus")).To(Equal("Standard input"))
+	})
+})
