@@ -173,8 +173,8 @@ var _ = Describe("A worker with no privilege but the shipped sudo rule", Ordered
 	)
 
 	It("is told of a mistake in the gate's settings", func() {
-		configure("gate.toml", "max_container = 4\n")
-		Expect(gate(info...)).To(beRefused("/etc/brz/gate.toml may hold only"))
+		configure("gate.toml", "# the cap\nmax_container = 4\n")
+		Expect(gate(info...)).To(beRefused("/etc/brz/gate.toml, line 2: "))
 	})
 
 	It("cannot steer the gate by its environment, even where sudo would pass that on", func() {

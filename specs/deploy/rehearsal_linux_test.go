@@ -81,7 +81,7 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 		vpc                 network
 		laptop, front, back host
 		key                 string
-		written             config
+		written, rotated    config
 	)
 	ssh := func(h host, script string) string {
 		GinkgoHelper()
@@ -117,7 +117,8 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 		bootDebian(front, "gateway", key+".pub")
 		bootDebian(back, "worker", key+".pub")
 		ssh(front, "useradd -m admin && cp -r .ssh ~admin && chown -R admin ~admin && echo 'admin ALL=NOPASSWD: ALL' >/etc/sudoers.d/admin")
-		written = newConfig("--gateway", front.ip+":443", "--worker", back.ip)
+		flags := []string{"--gateway", front.ip + ":443", "--worker", back.ip}
+		written, rotated = newConfig(flags...), newConfig(flags...)
 		write(written.path("worker/local.env"), "\ufeffBRZ_NO_PULL=true\r\nexport BRZ_POOL=1")
 	})
 
@@ -156,7 +157,7 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 	It("rotate every secret, keep local settings, and close the firewall to a former address", func() {
 		ssh(back, "ufw allow from "+laptop.ip+" to any port 8081 proto tcp comment brz-worker")
 		oldKey := written.setting("client", "BRZ_API_KEY")
-		written = newConfig("--gateway", front.ip+":443", "--worker", back.ip)
+		written = rotated
 		deploy()
 
 		Expect(laptop.client("https://"+front.ip, oldKey, written.trusting()).Get("/v1/info").Status).To(Equal(http.StatusUnauthorized))
@@ -180,6 +181,8 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 		laptop.sh(`scp -qr "$1" "$2" "root@$3:"`, installed, example(""), single.ip)
 		const folder = `'my $ettings "1"'`
 		ssh(single, "./brz init "+folder+" && echo BRZ_NO_PULL=true >"+folder+"/worker/local.env")
+		Expect(ssh(single, "cp "+folder+"/worker/worker.env /run && systemd-run -qP -p EnvironmentFile=/run/worker.env printenv BRZ_TLS_KEY")).
+			To(Equal(`/root/my $ettings "1"/worker/worker.key` + "\n"))
 
 		install := "deploy/install-single.sh ./brz " + folder
 		Expect(patiently("ssh", "root@"+single.ip, install)).To(ContainSubstring("no-new-privileges"))

@@ -90,8 +90,14 @@ func gateConfig() (gate.Config, error) {
 		Runtime       string `toml:"runtime"`
 		MaxContainers int    `toml:"max_containers"`
 	}{MaxContainers: 256}
-	if toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file) != nil || file.MaxContainers < 1 {
-		return gate.Config{}, fmt.Errorf(`%s may hold only runtime = "NAME" and max_containers = N, where N is 1 or more`, gateSettings)
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file)
+	if err != nil || file.MaxContainers < 1 {
+		place := gateSettings
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := syntax.Position()
+			place = fmt.Sprintf("%s, line %d", place, line)
+		}
+		return gate.Config{}, fmt.Errorf(`%s: a line must look like runtime = "runsc" or max_containers = 100 (1 or more), in plain TOML`, place)
 	}
 	return gate.Config{
 		Docker: []string{"docker"}, Runtime: file.Runtime, Profiles: profiles,
