@@ -12,7 +12,7 @@ import gc
 import sys
 from _thread import _count as thread_count
 from _weakref import ReferenceType
-from gc import get_objects
+from gc import get_freeze_count, get_objects, unfreeze
 from os import _exit
 from sys import _getframe, getallocatedblocks, getprofile, gettrace
 
@@ -34,7 +34,7 @@ class GuardedExit:
         self.harmless = HARMLESS | set(sys.modules)
         self.streams = sys.stdout, sys.stderr
         self.main = vars(sys.modules["__main__"])
-        self.blocks = 0
+        self.blocks = self.frozen = 0
         self.marker: list[object] | None = None
         atexit.register(self.leave)
 
@@ -42,7 +42,7 @@ class GuardedExit:
         """Set the supervisor's heap aside, so that the collector lists only a program's objects."""
         self.harmless |= {name for name in sys.modules if is_pure(name)}
         gc.freeze()
-        self.blocks = getallocatedblocks()
+        self.blocks, self.frozen = getallocatedblocks(), get_freeze_count()
         self.marker = []
 
     def leave(self) -> None:
@@ -52,7 +52,10 @@ class GuardedExit:
                     stream.flush()
                 _exit(0)
         except Exception:
-            return
+            pass
+        # Teardown frees the modules by collecting them, __main__ too. A program's own freeze stands.
+        if get_freeze_count() <= self.frozen:
+            unfreeze()
 
     def ended_well(self) -> bool:
         """Say whether main.py ran to its last line, the one case in which the exit code is known."""

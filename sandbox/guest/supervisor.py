@@ -60,6 +60,14 @@ class Supervisor:
 
     def serve(self) -> None:
         """Serve requests until the host hangs up. This returns only in a child, to run main.py."""
+        try:
+            self.loop()
+        except Exception:
+            if os.getpid() == 1:
+                self.link.push()  # so that the host knows the program began, and does not run it again
+            raise
+
+    def loop(self) -> None:
         self.link.send(frames.READY)
         while True:
             self.link.flush()
