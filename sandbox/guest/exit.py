@@ -12,7 +12,7 @@ import gc
 import sys
 from _thread import _count as thread_count
 from _weakref import ReferenceType
-from gc import get_freeze_count, get_objects, unfreeze
+from gc import get_objects, get_referrers, unfreeze
 from os import _exit
 from sys import _getframe, getallocatedblocks, getprofile, gettrace
 
@@ -34,18 +34,20 @@ class GuardedExit:
         self.harmless = HARMLESS | set(sys.modules)
         self.streams = sys.stdout, sys.stderr
         self.main = vars(sys.modules["__main__"])
-        self.blocks = self.frozen = 0
-        self.marker: list[object] | None = None
+        self.blocks = 0
+        self.marker: list[object] = []
         atexit.register(self.leave)
 
     def freeze(self) -> None:
         """Set the supervisor's heap aside, so that the collector lists only a program's objects."""
         self.harmless |= {name for name in sys.modules if is_pure(name)}
         gc.freeze()
-        self.blocks, self.frozen = getallocatedblocks(), get_freeze_count()
-        self.marker = []
+        self.blocks = getallocatedblocks()
+        self.marker = [object()]
 
     def leave(self) -> None:
+        if not self.marker or not get_referrers(self.marker[0]):
+            return  # the program froze the heap itself, marker and all
         try:
             if KNOWN and _getframe().f_back is None and self.ended_well() and self.nothing_to_finalise():
                 for stream in self.streams:
@@ -53,9 +55,7 @@ class GuardedExit:
                 _exit(0)
         except Exception:
             pass
-        # Teardown frees the modules by collecting them, __main__ too. A program's own freeze stands.
-        if get_freeze_count() <= self.frozen:
-            unfreeze()
+        unfreeze()  # teardown frees the modules by collecting them, __main__ too
 
     def ended_well(self) -> bool:
         """Say whether main.py ran to its last line, the one case in which the exit code is known."""
@@ -76,8 +76,6 @@ class GuardedExit:
         if not all(map(is_pure, sys.modules.keys() - self.harmless)):
             return False
         objects = get_objects()
-        if id(self.marker) not in map(id, objects):
-            return False  # the program froze objects of its own
         kinds = set(map(type, objects))
         if any(issubclass(kind, ReferenceType) for kind in kinds) and any(map(calls_back, objects)):
             return False

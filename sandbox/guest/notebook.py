@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import resource
 import signal
 import sys
 from types import FrameType
@@ -42,7 +43,6 @@ class Notebook:
 
     def run(self, source: str) -> dict[str, object]:
         import importlib
-        import resource
 
         importlib.invalidate_caches()  # the call may have brought new modules
         sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", newline="\n", closefd=False)  # noqa: SIM115
