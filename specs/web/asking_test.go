@@ -43,7 +43,7 @@ var _ = Describe("Asking", func() {
 		resume := make(chan struct{})
 		model.Script(pausing("import math\n\n# Five, multiplied down to one\n", "print(math.factorial(5))", resume, nil))
 		t.snapshot("welcome")
-		t.click("Do a sum")
+		t.click("Calculate")
 		t.click("Ask")
 
 		t.sees(".source .keyword", "import")

@@ -61,7 +61,7 @@ var _ = It("is recorded for the README with a real model", Label("demo"), FlakeA
 			shoot(hold)
 		}
 		return t.texts(".card:not([data-state=working])")
-	}, "10m", "250ms").ShouldNot(BeEmpty())
+	}, "10m", "400ms").ShouldNot(BeEmpty())
 	AddReportEntry("the run", t.text(".card"))
 	Expect(t.text(".verdict")).To(Equal("Ran successfully"))
 	Expect(t.texts(".preview img")).To(HaveLen(1))

@@ -3,6 +3,7 @@ package web_test
 import (
 	"os/exec"
 	"regexp"
+	"strings"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -52,7 +53,7 @@ var _ = Describe("Running code", func() {
 	})
 
 	It("shows output as it is printed, and Stop removes the container", func() {
-		eval[chromedp.Void](t, `const [menu] = all("select"); menu.value = "judge"; menu.dispatchEvent(new Event("change"))`)
+		t.choose("judge")
 		t.run(endless)
 		t.sees(".stdout", "started")
 		Expect(t.text(".verdict")).To(Equal("Running in the sandbox"))
@@ -116,6 +117,13 @@ var _ = Describe("Running code", func() {
 		Expect(t.text("#code")).To(Equal(typed))
 		t.press("z", chromedp.ModifierCtrl)
 		Expect(t.text("#code")).To(HavePrefix("    def"))
+
+		By("keeping the caret in view")
+		t.paste("#code", strings.Repeat("pass\n", 99))
+		t.press("\r\r\r")
+		Eventually(func() int {
+			return eval[int](t, `const [e] = all(".editor"); Math.round(e.scrollHeight - e.scrollTop - e.clientHeight)`)
+		}).Should(BeNumerically("<", 22), "less than a line should be out of sight")
 
 		t.press(kb.Escape + kb.Tab)
 		Expect(t.text(":focus")).To(Equal("Standard input"))

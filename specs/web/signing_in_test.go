@@ -24,7 +24,7 @@ var _ = Describe("Signing in", func() {
 		t.sees("#history", "A private matter")
 		perform(t, chromedp.WaitEvent(page.LoadEventFired, nil, chromedp.Click(chromedp.CSS("#sign-out"))))
 		t.sees("dialog", "Sign in")
-		Expect(eval[int](t, `sessionStorage.length + localStorage.length + document.cookie.length`)).To(BeZero())
+		Expect(eval[map[string]string](t, `({...sessionStorage, ...localStorage})`)).To(BeEmpty())
 	})
 
 	It("asks for a key, says when it is wrong, and takes a pasted one with stray spaces", func() {

@@ -202,6 +202,11 @@ func (t *tab) run(code string) {
 	t.press(kb.Enter, chromedp.ModifierCtrl)
 }
 
+func (t *tab) choose(profile string) {
+	GinkgoHelper()
+	eval[chromedp.Void](t, `const [menu] = all("select"); menu.value = %s; menu.dispatchEvent(new Event("change"))`, profile)
+}
+
 // finishes waits until that many runs in view have their result.
 func (t *tab) finishes(runs int) {
 	GinkgoHelper()

@@ -50,7 +50,7 @@ class Page {
     });
     onFiles((files) => this.#panes[this.#mode].inputs.attach(files));
     document.addEventListener("visibilitychange", () => {
-      if (document.hidden && this.#api.key) this.#history.save(); // as before a reload, but not after signing out
+      if (document.hidden) this.#history.save(); // as it is before a reload
     });
     this.#paint();
     this.#signIn.start();

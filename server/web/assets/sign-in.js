@@ -26,8 +26,7 @@ export class SignIn {
       this.connect(keyIn(this.#box.value) ?? this.#box.value.trim());
     });
     find("#sign-out", HTMLElement).addEventListener("click", () => {
-      api.key = "";
-      addEventListener("pagehide", forgetAll); // last, since a run that the reload cuts short saves its task
+      forgetAll();
       location.reload();
     });
     addEventListener("hashchange", () => this.start());

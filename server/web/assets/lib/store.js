@@ -1,5 +1,7 @@
 // What the tab remembers over a reload. Storage may be full or forbidden; the page works without it.
 
+let forgotten = false;
+
 /** @param {string} name */
 export function recall(name) {
   try {
@@ -16,7 +18,7 @@ export function recall(name) {
 export function remember(name, value) {
   try {
     sessionStorage.removeItem(`brz.${name}`);
-    if (value) sessionStorage.setItem(`brz.${name}`, value);
+    if (value && !forgotten) sessionStorage.setItem(`brz.${name}`, value);
   } catch {
     // It lasts until the next reload instead.
   }
@@ -31,7 +33,9 @@ export function keepDraft(box) {
   box.addEventListener("input", () => remember(box.id, box.value));
 }
 
+/** Also keeps nothing from now on, since a run that is cut short would save its task. */
 export function forgetAll() {
+  forgotten = true;
   try {
     for (const name of Object.keys(sessionStorage)) if (name.startsWith("brz.")) sessionStorage.removeItem(name);
   } catch {

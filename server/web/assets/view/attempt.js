@@ -18,7 +18,7 @@ export class AttemptView {
   #listing = new Listing();
   #byline = el("small");
   #stdout = new Stream("stdout", "Output");
-  #stderr = new Stream("stderr", "Errors");
+  #stderr = new Stream("stderr", "Errors and warnings");
   #source = new Slot();
   #files = new Slot();
   #receipt = new Slot();

@@ -59,7 +59,7 @@ export function containment({ profile, host }, result) {
   const found = controls(profile);
   const option = (/** @type {string} */ text) => {
     const control = text.endsWith(" run") || found.some(([, how]) => how === text);
-    return el("span", { class: `${text.length < 40 ? "word" : ""} ${control ? "control" : ""}` }, text);
+    return el("span", control ? { class: "control" } : {}, text);
   };
   const kernel = host.shared_kernel ? "shares the host's kernel" : "has a kernel of its own";
   const fate = result.cleanup_success ? "Docker confirmed that it is gone" : "its removal was not confirmed";

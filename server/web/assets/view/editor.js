@@ -7,6 +7,7 @@ const indent = "    ";
 
 export class Editor {
   #listing = new Listing();
+  #caret = el("span", { class: "caret" });
   #leaving = false;
   node = this.#listing.node;
 
@@ -20,8 +21,11 @@ export class Editor {
     this.run = run;
     this.node.classList.add("editor");
     this.#listing.text.setAttribute("aria-hidden", "true");
-    this.#listing.sheet.append(this.box);
-    this.box.addEventListener("input", () => this.paint());
+    this.#listing.sheet.append(this.#caret, this.box);
+    this.box.addEventListener("input", () => {
+      this.paint();
+      this.#revealCaret();
+    });
     this.box.addEventListener("scroll", () => this.box.scrollTo(0, 0)); // the listing scrolls for both
     this.box.addEventListener("keydown", (event) => {
       if (!event.isComposing && this.#key(event)) event.preventDefault();
@@ -41,7 +45,15 @@ export class Editor {
     this.box.focus();
     this.#edit(0, this.box.value.length, code);
     this.box.setSelectionRange(0, 0);
-    this.node.scrollTo(0, 0);
+    this.#revealCaret();
+  }
+
+  /** A browser does not scroll to the caret after an edit that a script made. */
+  #revealCaret() {
+    const lines = this.box.value.slice(0, this.box.selectionEnd).split("\n");
+    this.#caret.style.setProperty("--row", String(lines.length - 1));
+    this.#caret.style.setProperty("--column", String(lines[lines.length - 1].length));
+    this.#caret.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
   /**

@@ -4,7 +4,7 @@ import { icon } from "../lib/icons.js";
 /** @import { Profile } from "../types.js" */
 
 const tasks = [
-  { symbol: "code", title: "Do a sum", task: "Calculate the factorial of five and print the result." },
+  { symbol: "code", title: "Calculate", task: "Calculate the factorial of five and print the result." },
   {
     symbol: "chart",
     title: "Draw a chart",

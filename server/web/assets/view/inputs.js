@@ -38,8 +38,9 @@ export class Inputs {
   /** @param {Profile[]} profiles */
   offer(profiles) {
     this.#profiles = profiles;
+    const narrow = matchMedia("(width < 40rem)").matches;
     const options = profiles.map(({ name, limits }) =>
-      el("option", { value: name }, `${name} · ${size(limits.memory_bytes)}, ${duration(limits.timeout_ms)}`),
+      el("option", { value: name }, name, !narrow && ` · ${size(limits.memory_bytes)}, ${duration(limits.timeout_ms)}`),
     );
     fill(this.#select, ...options);
     this.#select.hidden = false;

@@ -40,7 +40,7 @@ export function notice(problem, retry) {
       "div",
       {},
       el("strong", {}, titleOf(problem)),
-      el("p", {}, problem.message),
+      el("p", {}, problem.message.replace(/^(busy|inference failed): /, "")),
       problem.requestId && el("small", {}, "Request ", el("code", {}, problem.requestId)),
     ),
     retry && !lasting.includes(problem.code) && button("again", "Try again", retry, { class: "retry" }),

@@ -37,6 +37,7 @@ export function receipt(run, attempt, verdict) {
  * @param {Profile | undefined} profile
  */
 function usage(result, profile) {
+  // A program killed for memory had filled the container, whatever its largest process held.
   const memory = result.status === "memory_limit" ? profile?.limits.memory_bytes : undefined;
   return el(
     "dl",
@@ -76,7 +77,8 @@ function steps(run, attempt) {
     let [state, note] = ["ahead", "not yet"];
     if (i < reached) [state, note] = ["done", time === undefined ? "done" : duration(time)];
     else if (i === reached && run.state === "working") [state, note] = ["now", "under way"];
-    else if (run.state === "stopped" && attempt.step !== "generated") note = "not seen";
+    else if (run.state === "stopped" && attempt.step !== "generated")
+      note = name === "removed" ? "not seen" : "stopped";
     if (name === "removed" && attempt.result && !attempt.result.cleanup_success)
       [state, note] = ["unsure", "not confirmed"];
     return el("li", { class: state, "data-step": name }, el("b", {}, name), " ", el("span", {}, note));
