@@ -83,8 +83,12 @@ func startContainer(cli docker.CLI, run docker.Invocation, offer *offer) (*conta
 // greet sends the supervisor, and waits for it to finish its preloads.
 func (c *container) greet() error {
 	c.setDeadline(c.offer.startLimit())
-	_, _ = c.stdin.Write(c.offer.greeting) // if the client has gone, the read says so
+	_, _ = c.stdin.Write(c.offer.greeting(c.image)) // if the client has gone, the read says so
 	answer, err := readFrame(c.frames)
+	if err == nil && answer.kind == frameCompiled {
+		c.offer.compiled.Store(&compiled{c.image, answer.payload})
+		answer, err = readFrame(c.frames)
+	}
 	switch {
 	case err == nil && answer.kind == frameReady:
 		return nil

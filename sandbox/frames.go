@@ -13,15 +13,16 @@ const (
 	frameRequest   = 'R' // followed by the bytes of the files and of stdin
 	frameInterrupt = 'I'
 
-	frameReady   = 'Y'
-	frameRefused = 'N'
-	frameStarted = 'S'
-	frameStdout  = 'O'
-	frameStderr  = 'E'
-	frameExited  = 'X'
-	frameFile    = 'F'
-	frameData    = 'B'
-	frameDone    = 'D'
+	frameCompiled = 'C' // see guest/start.py
+	frameReady    = 'Y'
+	frameRefused  = 'N'
+	frameStarted  = 'S'
+	frameStdout   = 'O'
+	frameStderr   = 'E'
+	frameExited   = 'X'
+	frameFile     = 'F'
+	frameData     = 'B'
+	frameDone     = 'D'
 
 	maxFrameBytes = 4 * mib
 )

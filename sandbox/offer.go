@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox/guest"
@@ -14,35 +15,46 @@ import (
 // offer is a profile as one engine serves it.
 type offer struct {
 	Profile
-	greeting    []byte // the supervisor and its settings
 	gVisor      bool
 	concurrency int
 	pool        int
 	inUse       bool // under the fleet's lock
+	compiled    atomic.Pointer[compiled]
 }
 
 func newOffer(profile Profile, cfg Config, engine docker.Engine, budget int64) (*offer, error) {
-	// Libraries would size their thread pools by the host's cores, and meet the process limit.
-	cpus := strconv.Itoa(int(math.Ceil(profile.CPUs)))
-	script, err := guest.Script(guest.Setup{
-		Preload: append([]string{}, profile.Preload...), Output: profile.Output, Files: profile.Files,
-		Env: map[string]string{
-			"HOME": "/tmp", "LANG": "C.UTF-8", "PYTHON_CPU_COUNT": cpus,
-			"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus,
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
 	if profile.CPUs > float64(engine.CPUs) {
 		return nil, fmt.Errorf("profile %q has %g cpus, and the engine only %d", profile.Name, profile.CPUs, engine.CPUs)
 	}
-	o := &offer{Profile: profile, greeting: script, gVisor: engine.GVisor(), concurrency: cfg.Concurrency}
+	o := &offer{Profile: profile, gVisor: engine.GVisor(), concurrency: cfg.Concurrency}
 	if o.concurrency == 0 {
 		o.concurrency = max(1, min(int(float64(engine.CPUs)/profile.CPUs), int(budget/profile.Memory)))
 	}
 	o.pool = orDefault(cfg.Pool, o.concurrency)
 	return o, nil
+}
+
+// compiled is the supervisor as one image's Python compiled it, before any program had run there.
+type compiled struct {
+	image    string
+	bytecode []byte
+}
+
+// greeting is the first thing that a new container reads.
+func (o *offer) greeting(image string) []byte {
+	var bytecode []byte
+	if known := o.compiled.Load(); known != nil && known.image == image {
+		bytecode = known.bytecode
+	}
+	// Libraries would size their thread pools by the host's cores, and meet the process limit.
+	cpus := strconv.Itoa(int(math.Ceil(o.CPUs)))
+	return guest.Script(guest.Setup{
+		Preload: append([]string{}, o.Preload...), Output: o.Output, Files: o.Files,
+		Env: map[string]string{
+			"HOME": "/tmp", "LANG": "C.UTF-8", "PYTHON_CPU_COUNT": cpus,
+			"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus,
+		},
+	}, bytecode)
 }
 
 // orDefault reads a count in which zero means the default, and [None] zero.

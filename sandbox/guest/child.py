@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Callable
+
+from .signals import signal
 
 MAIN = "/work/main.py"
 
@@ -28,7 +29,7 @@ class Template:
             __import__(name)
         self.reseeds = find_reseeds()
         self.loaded = {name.partition(".")[0] for name in sys.modules}
-        sys.path_importer_cache[MAIN] = None  # type: ignore[assignment]  # what Python would find out in each child
+        sys.path_importer_cache[MAIN] = None  # what Python would find out in each child
 
     def needs_new_interpreter(self, env: dict[str, str], names: list[str]) -> bool:
         """Say whether a fork would miss a variable, or an input file that shadows a module."""

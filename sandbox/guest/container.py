@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 
 from . import scratch
@@ -59,7 +58,7 @@ class Container:
             return object()  # in doubt, it equals nothing
 
 
-def signal_all(number: signal.Signals) -> bool:
+def signal_all(number: int) -> bool:
     """Signal every process but PID 1, and say whether there was one."""
     try:
         os.kill(-1, number)

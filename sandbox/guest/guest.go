@@ -6,7 +6,6 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 )
 
 //go:embed *.py
@@ -20,38 +19,37 @@ type Setup struct {
 	Files   int64             `json:"files"`
 }
 
-// Script returns what the bootstrap reads on stdin: a length, and then the Python that unpacks
-// the supervisor and starts it.
-func Script(setup Setup) ([]byte, error) {
-	settings, err := json.Marshal(setup)
-	if err != nil {
-		return nil, err
+// Script returns what the bootstrap reads on stdin: a length, and then the Python that starts the
+// supervisor. With no bytecode it carries the sources, and the container sends back their bytecode,
+// which spares the same image's later containers the compiling.
+func Script(setup Setup, bytecode []byte) []byte {
+	supervisor := fmt.Sprintf("sys.stdin.buffer.read(%d)", len(bytecode))
+	if bytecode == nil {
+		supervisor = fmt.Sprintf("compile_all(%s)", literal(modules()))
 	}
-	entries, err := fs.ReadDir(sources, ".")
-	if err != nil {
-		return nil, err
-	}
-	var start []byte
-	files := map[string]string{"setup.json": string(settings)}
+	script := fmt.Sprintf("%s\nstart(%s, %s, %s)\n", source("start.py"), supervisor, literal(literal(setup)), literal(setup.Env))
+	return fmt.Appendf(nil, "%d\n%s%s", len(script), script, bytecode)
+}
+
+// modules returns the sources by their names in the container.
+func modules() map[string]string {
+	modules := map[string]string{"sitecustomize.py": source("hook.py")}
+	entries, _ := sources.ReadDir(".") // embedded, so it cannot fail
 	for _, entry := range entries {
-		text, err := sources.ReadFile(entry.Name())
-		if err != nil {
-			return nil, err
-		}
-		switch entry.Name() {
-		case "start.py":
-			start = text
-		case "hook.py":
-			files["sitecustomize.py"] = string(text)
-		default:
-			files["guest/"+entry.Name()] = string(text)
+		if name := entry.Name(); name != "start.py" && name != "hook.py" {
+			modules["guest/"+name] = source(name)
 		}
 	}
-	// JSON made of strings alone is a Python literal too.
-	arguments, err := json.Marshal([]map[string]string{files, setup.Env})
-	if err != nil {
-		return nil, err
-	}
-	script := fmt.Appendf(start, "start(*%s)\n", arguments)
-	return fmt.Appendf(nil, "%d\n%s", len(script), script), nil
+	return modules
+}
+
+func source(name string) string {
+	text, _ := sources.ReadFile(name)
+	return string(text)
+}
+
+// literal returns JSON, which for strings and maps of them is Python too.
+func literal(value any) string {
+	text, _ := json.Marshal(value) // only plain values come here
+	return string(text)
 }

@@ -10,7 +10,7 @@ import sys
 
 
 def hide(folder: str) -> None:
-    """Take the supervisor out of the import system, and let in the image's own hook."""
+    """Take the supervisor out of the import system, and let in the image's own hooks."""
     for name in [name for name in sys.modules if name.partition(".")[0] in ("guest", __name__)]:
         del sys.modules[name]
     for path in [path for path in sys.path_importer_cache if path.startswith(folder)]:
@@ -19,6 +19,10 @@ def hide(folder: str) -> None:
     if inherited := os.environ.pop("PYTHONPATH").partition(":")[2]:
         os.environ["PYTHONPATH"] = inherited
     site.execsitecustomize()
+    if site.ENABLE_USER_SITE:  # the last step of start-up, done once here and not in every child
+        real = site.execusercustomize
+        real()
+        site.execusercustomize = lambda: setattr(site, "execusercustomize", real)
 
 
 try:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 import resource
-import signal
 import sys
 from types import FrameType
 from typing import NoReturn
 
 from . import scratch
+from .signals import signal
 
 # After the standard streams: a file for each cell and then its reply, and a pipe each way to say so.
 MAIL, GO, ANSWER = 3, 4, 5
@@ -45,7 +45,7 @@ class Notebook:
         import importlib
 
         importlib.invalidate_caches()  # the call may have brought new modules
-        sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", newline="\n", closefd=False)  # noqa: SIM115
+        sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", newline="\n", closefd=False)
         code, value = 0, ""
         try:
             try:

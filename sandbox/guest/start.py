@@ -4,19 +4,33 @@ That interpreter is `python3 -u main.py`, held in its start-up by the hook. This
 thrown away, so it imports nothing that takes time.
 """
 
+import marshal
 import posix
+import sys
+from _frozen_importlib_external import MAGIC_NUMBER
 
 FOLDER = "/tmp/.brz"
 
 
-def start(files: "dict[str, str]", env: "dict[str, str]") -> None:
-    import sys
+def compile_all(sources: "dict[str, str]") -> bytes:
+    """Compile the supervisor, and give the host the result for the image's later containers."""
+    header = MAGIC_NUMBER + bytes(12)
+    files = {
+        name + "c": header + marshal.dumps(compile(text, f"<{name}>", "exec", optimize=2))
+        for name, text in sources.items()
+    }
+    bytecode = marshal.dumps(files)
+    sys.stdout.buffer.write(b"C" + len(bytecode).to_bytes(4, "big") + bytecode)
+    sys.stdout.buffer.flush()
+    return bytecode
 
+
+def start(bytecode: bytes, setup: str, env: "dict[str, str]") -> None:
     posix.mkdir(FOLDER)
     posix.mkdir(FOLDER + "/guest")
-    for name, text in files.items():
+    for name, content in {**marshal.loads(bytecode), "setup.json": setup.encode()}.items():
         with open(f"{FOLDER}/{name}", "wb") as file:
-            file.write(text.encode())
+            file.write(content)
 
     # The frames move to 3 and 4, and the standard streams become the kinds of file that a
     # program will get, since Python looks at them only once.

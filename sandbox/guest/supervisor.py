@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 from typing import Any
 
 from . import frames, scratch
@@ -12,6 +11,7 @@ from .child import Template
 from .container import Container, signal_all
 from .exit import GuardedExit
 from .notebook import Notebook
+from .signals import signal
 from .watch import Watch
 
 Request = dict[str, Any]

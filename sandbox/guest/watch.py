@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import resource  # noqa: F401  # os.wait4 would import it after the first fork
 import select
-import signal
 import time
 
 from . import frames
 from .container import signal_all
+from .signals import signal
 
 # The pipes are left alone for a moment after the start and after a trickle. So a short program
 # costs one wake-up and one write, and a chatty one does not share its CPU quota with the relay.
