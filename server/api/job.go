@@ -1,17 +1,45 @@
 package api
 
+import "time"
+
 // MaxJobRuns is the most runs that one job may have.
 const MaxJobRuns = 10_000
 
+// CodeCancelled is the error of a run whose job was cancelled first. No request is refused with it.
+const CodeCancelled Code = "cancelled"
+
+// JobState is how far a job has come.
+type JobState string
+
+// The states of a job.
+const (
+	JobQueued    JobState = "queued"    // no gateway has started on it
+	JobRunning   JobState = "running"   // some runs have no result yet
+	JobDone      JobState = "done"      // every run has a verdict, or was refused for its own input
+	JobFailed    JobState = "failed"    // every run has a result, but brz gave up on some
+	JobCancelled JobState = "cancelled" // it keeps the results that it had
+)
+
+// Ended reports whether a job in this state will get no more results.
+func (s JobState) Ended() bool { return s == JobDone || s == JobFailed || s == JobCancelled }
+
 // Job answers POST /v1/jobs, and GET and DELETE /v1/jobs/{id}.
 type Job struct {
-	ID    string `json:"id"`
-	State string `json:"state"`
-	Done  int    `json:"done"`
-	Total int    `json:"total"`
+	ID    string   `json:"id"`
+	State JobState `json:"state"`
+	Done  int      `json:"done"` // the runs that have a result, in any order
+	Total int      `json:"total"`
+	// CleanupSuccess is nil unless the job is done or failed. It is false if an attempt
+	// was cut short, so that no worker confirmed that its containers are gone.
+	CleanupSuccess *bool     `json:"cleanup_success"`
+	CreatedAt      time.Time `json:"created_at"`
+	ExpiresAt      time.Time `json:"expires_at"` // when the job goes, finished or not
 }
 
-// JobResults answers GET /v1/jobs/{id}/results: the next results in order, and none past the end.
+// JobResults answers GET /v1/jobs/{id}/results.
 type JobResults struct {
-	Results []BatchResult `json:"results"`
+	Job
+	// Results are in order from the offset, and stop before the first run that has not ended.
+	Results    []BatchResult `json:"results"`
+	NextOffset int           `json:"next_offset"`
 }

@@ -81,6 +81,11 @@ func (s *settings) serveGateway(ctx context.Context, server graceful.Server, bac
 	if err != nil {
 		return err
 	}
+	var stopJobs func()
+	if config.Jobs, stopJobs, err = s.startJobs(ctx, observed, server.Logger); err != nil {
+		return err
+	}
+	defer stopJobs()
 	handler, err := gateway.New(config)
 	if err != nil {
 		return err

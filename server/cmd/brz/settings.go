@@ -61,7 +61,17 @@ type settings struct {
 	AuditFile        string         `envconfig:"BRZ_AUDIT_FILE"`
 	AuditCode        setting.Switch `envconfig:"BRZ_AUDIT_CODE"`
 	FusionProfile    string         `envconfig:"BRZ_FUSION_PROFILE"`
-	NATSURL          string         `envconfig:"BRZ_NATS_URL" secret:"true"`
+
+	// The gateway's jobs.
+	NATSURL        string         `envconfig:"BRZ_NATS_URL" secret:"true"`
+	NATSCA         string         `envconfig:"BRZ_NATS_CA"`
+	NATSCert       string         `envconfig:"BRZ_NATS_CERT"`
+	NATSKey        string         `envconfig:"BRZ_NATS_KEY"`
+	JobChunks      setting.Count  `envconfig:"BRZ_JOB_CHUNKS"`
+	JobAttempts    setting.Count  `envconfig:"BRZ_JOB_ATTEMPTS"`
+	JobLifetime    setting.Period `envconfig:"BRZ_JOB_LIFETIME"`
+	JobResultBytes setting.Size   `envconfig:"BRZ_JOB_RESULT_BYTES"`
+	MaxJobsPerKey  setting.Count  `envconfig:"BRZ_MAX_JOBS_PER_KEY"`
 
 	// The gateway's worker.
 	WorkerURL   setting.URL   `envconfig:"BRZ_WORKER_URL"`

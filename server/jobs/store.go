@@ -1,0 +1,208 @@
+package jobs
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
+)
+
+const (
+	// How long an operation waits for NATS to come back.
+	callerPatience = time.Second
+	chunkPatience  = time.Hour
+
+	partBytes    = 512 << 10
+	headersBytes = 512
+)
+
+var (
+	errMissing = errors.New("a stored record is missing")
+	errChanged = errors.New("another gateway changed the record")
+	errFormat  = api.Errorf(api.CodeUnavailable, "this job is stored in a format that this release does not read; upgrade the gateway")
+)
+
+// store reads and writes records. Each operation is safe to repeat.
+type store struct {
+	*link
+	patience time.Duration
+}
+
+// do repeats an operation while NATS is away. Any answer from NATS is final.
+func (s store) do(ctx context.Context, at place, operation func(context.Context, jetstream.Stream) error) error {
+	for began := time.Now(); ; {
+		err := s.call(ctx, at.stream, operation)
+		if err == nil || final(err) || time.Since(began) >= s.patience || !pause(ctx, 200*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+func final(err error) bool {
+	_, refused := errors.AsType[*jetstream.APIError](err)
+	return refused || errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrConnectionClosed)
+}
+
+// pause reports false if the context ended first.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (s store) publish(ctx context.Context, at place, data []byte, option jetstream.PublishOpt) (version uint64, err error) {
+	err = s.do(ctx, at, func(ctx context.Context, _ jetstream.Stream) error {
+		message := &nats.Msg{Subject: at.subject, Data: data, Header: nats.Header{formatHeader: {formatVersion}}}
+		receipt, err := s.js.PublishMsg(ctx, message, option)
+		if err == nil {
+			version = receipt.Sequence
+		}
+		return err
+	})
+	return version, err
+}
+
+// putBytes replaces the given version, 0 standing for none, or else returns errChanged.
+func (s store) putBytes(ctx context.Context, at place, data []byte, replaces uint64) (version uint64, err error) {
+	version, err = s.publish(ctx, at, data, jetstream.WithExpectLastSequencePerSubject(replaces))
+	refusal, refused := errors.AsType[*jetstream.APIError](err)
+	conflicts := []jetstream.ErrorCode{jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant}
+	if !refused || !slices.Contains(conflicts, refusal.ErrorCode) {
+		return version, err
+	}
+	// It may be this very write, stored by a try whose receipt was lost.
+	stored, version, err := s.getBytes(ctx, at)
+	if errors.Is(err, errMissing) || (err == nil && !bytes.Equal(stored, data)) {
+		return 0, errChanged
+	}
+	return version, err
+}
+
+func (s store) getBytes(ctx context.Context, at place) (data []byte, version uint64, err error) {
+	var message *jetstream.RawStreamMsg
+	err = s.do(ctx, at, func(ctx context.Context, stream jetstream.Stream) (err error) {
+		message, err = stream.GetLastMsgForSubject(ctx, at.subject)
+		return err
+	})
+	switch {
+	case errors.Is(err, jetstream.ErrMsgNotFound):
+		return nil, 0, errMissing
+	case err != nil:
+		return nil, 0, err
+	case message.Header.Get(formatHeader) != formatVersion:
+		return nil, 0, errFormat
+	}
+	return message.Data, message.Sequence, nil
+}
+
+func (s store) put(ctx context.Context, at place, record any, replaces uint64) (version uint64, err error) {
+	data, err := wire.Encode(record)
+	if err != nil {
+		return 0, err
+	}
+	return s.putBytes(ctx, at, data, replaces)
+}
+
+func (s store) get(ctx context.Context, at place, record any) (version uint64, err error) {
+	data, version, err := s.getBytes(ctx, at)
+	if err != nil {
+		return 0, err
+	}
+	return version, json.Unmarshal(data, record)
+}
+
+// putBlob stores a value under a new name. It counts for nothing until a record points at it.
+func (s store) putBlob(ctx context.Context, job name, value any) (blob, error) {
+	data, err := wire.Encode(value)
+	if err != nil {
+		return blob{}, err
+	}
+	b := blob{Name: rand.Text()[:16], Bytes: len(data)}
+	for part := range slices.Chunk(data, min(partBytes, max(int(s.conn.MaxPayload())-headersBytes, headersBytes))) {
+		if _, err := s.putBytes(ctx, job.part(b, b.Parts), part, 0); err != nil {
+			return blob{}, err
+		}
+		b.Parts++
+	}
+	return b, nil
+}
+
+func (s store) getBlob(ctx context.Context, job name, b blob, value any) error {
+	data := make([]byte, 0, b.Bytes)
+	for i := range b.Parts {
+		part, _, err := s.getBytes(ctx, job.part(b, i))
+		if err != nil {
+			return err
+		}
+		data = append(data, part...)
+	}
+	return json.Unmarshal(data, value)
+}
+
+func (s store) enqueue(ctx context.Context, owner string, t ticket) error {
+	data, err := wire.Encode(t)
+	if err == nil {
+		_, err = s.publish(ctx, ticketsOf(owner), data, jetstream.WithMsgID(fmt.Sprint(t.Job, ".", t.Chunk)))
+	}
+	return err
+}
+
+// list returns the last token of each subject that matches one that ends in a *.
+func (s store) list(ctx context.Context, pattern place) (tokens []string, err error) {
+	err = s.do(ctx, pattern, func(ctx context.Context, stream jetstream.Stream) error {
+		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(pattern.subject))
+		if err != nil {
+			return err
+		}
+		for subject := range info.State.Subjects {
+			tokens = append(tokens, strings.TrimPrefix(subject, strings.TrimSuffix(pattern.subject, "*")))
+		}
+		return nil
+	})
+	return tokens, err
+}
+
+// purge deletes one message at a time, because NATS 2.9 goes on counting the bytes of a
+// filtered purge against its limit until it restarts.
+func (s store) purge(ctx context.Context, pattern place) (err error) {
+	for next := uint64(1); err == nil; {
+		err = s.do(ctx, pattern, func(ctx context.Context, stream jetstream.Stream) error {
+			message, err := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(pattern.subject))
+			if err != nil {
+				return err
+			}
+			// An unsuccessful deletion is of a message that has gone meanwhile.
+			if err := stream.DeleteMsg(ctx, message.Sequence); err != nil && !errors.Is(err, jetstream.ErrMsgDeleteUnsuccessful) {
+				return err
+			}
+			next = message.Sequence + 1
+			return nil
+		})
+	}
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	}
+	return err
+}
+
+// remove deletes a job. Its tickets are dropped as they come up.
+func (s store) remove(ctx context.Context, job name) error {
+	if err := s.purge(ctx, job.record()); err != nil {
+		return err
+	}
+	return s.purge(ctx, job.data(">"))
+}

@@ -1,0 +1,111 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/routes"
+)
+
+// submitTimeout bounds the storing of a job. One that is older and not accepted was abandoned.
+const submitTimeout = time.Minute
+
+// submit stores a job whole, or so that none of it runs.
+func (s *Service) submit(ctx context.Context, request api.BatchRequest) (*job, error) {
+	if err := s.check(ctx, request); err != nil {
+		return nil, err
+	}
+	now, caller := time.Now().UTC(), sandbox.Caller(ctx)
+	j := &job{
+		name{ownerOf(caller), newID(now.Add(s.config.Lifetime + time.Second - 1))},
+		jobRecord{Caller: caller, CreatedAt: now.Truncate(time.Second), Total: len(request.Runs), ResultBytes: s.config.ResultBytes},
+	}
+	ctx, cancel := context.WithTimeout(ctx, submitTimeout)
+	defer cancel()
+	version, err := s.store.put(ctx, j.record(), j.jobRecord, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkRoom(ctx, j.owner); err != nil {
+		_ = s.store.purge(context.WithoutCancel(ctx), j.record()) // or else it expires
+		return nil, err
+	}
+	if err = s.storeParts(ctx, j, request); err == nil {
+		j.Accepted = true
+		_, err = s.store.put(ctx, j.record(), j.jobRecord, version)
+	}
+	if err != nil {
+		go s.withdraw(j.name)
+		return nil, err
+	}
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+	return j, nil
+}
+
+// check refuses what /v1/batch would refuse whole. While no worker answers, any profile is taken on trust.
+func (s *Service) check(ctx context.Context, request api.BatchRequest) error {
+	if request.StreamResults {
+		return &sandbox.InputError{Field: "stream_results", Reason: "is not for jobs; read GET /v1/jobs/{id}/results"}
+	}
+	if _, _, err := request.Parse(api.MaxJobRuns); err != nil || request.Profile == "" {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_, err := routes.FindProfile(ctx, s.config.Backend, request.Profile)
+	if _, refused := errors.AsType[*sandbox.InputError](err); refused {
+		return err
+	}
+	return nil
+}
+
+// checkRoom counts the new job too, so that submits at the same moment cannot all pass.
+func (s *Service) checkRoom(ctx context.Context, owner string) error {
+	ids, err := s.store.list(ctx, name{owner, "*"}.record())
+	ids = slices.DeleteFunc(ids, expired)
+	if err != nil || len(ids) <= s.config.PerKey {
+		return err
+	}
+	refusal := api.Errorf(api.CodeBusy, "this key has %d stored jobs, which is the limit (BRZ_MAX_JOBS_PER_KEY); "+
+		"remove one with DELETE /v1/jobs/{id}?purge=true, or wait until one expires", s.config.PerKey)
+	refusal.RetryAfter = min(time.Until(expiryOf(slices.Min(ids))), time.Minute)
+	return refusal
+}
+
+// storeParts stores the shared code and files once, then each chunk's runs, then the tickets.
+func (s *Service) storeParts(ctx context.Context, j *job, request api.BatchRequest) (err error) {
+	shared := request
+	shared.Runs = nil
+	if j.Shared, err = s.store.putBlob(ctx, j.name, shared); err != nil {
+		return err
+	}
+	var tickets []ticket
+	for runs := range slices.Chunk(request.Runs, chunkRuns) {
+		stored, err := s.store.putBlob(ctx, j.name, runs)
+		if err != nil {
+			return err
+		}
+		tickets = append(tickets, ticket{j.id, len(tickets), stored})
+	}
+	for _, t := range tickets {
+		if err := s.store.enqueue(ctx, j.owner, t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withdraw removes a job whose caller got an error. It waits for NATS, because the write
+// that accepts the job may have been stored and only its receipt lost.
+func (s *Service) withdraw(job name) {
+	if err := (store{s.store.link, chunkPatience}).remove(context.Background(), job); err != nil {
+		s.config.Logger.Warn("a refused job stays in NATS until it expires", "job", job.id, "error", err.Error())
+	}
+}
