@@ -1,0 +1,150 @@
+package fleet_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+// fault may answer a request in the worker's place.
+type fault func(w http.ResponseWriter, path, body string) (answered bool)
+
+// inFrontOf returns the URL of a proxy that injects a fault.
+func inFrontOf(worker *harness.Server, inject fault) string {
+	GinkgoHelper()
+	target, err := url.Parse(worker.URL)
+	Expect(err).NotTo(HaveOccurred())
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorLog = log.New(GinkgoWriter, "", 0)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); !inject(w, r.URL.Path, string(body)) {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	DeferCleanup(server.Close)
+	return server.URL
+}
+
+func refuse(w http.ResponseWriter, code api.Code) bool {
+	w.WriteHeader((&api.Error{Code: code}).Status())
+	_, _ = fmt.Fprintf(w, `{"error": {"code": %q, "message": "the injected fault"}}`, code)
+	return true
+}
+
+var _ = Describe("A chunk", Ordered, func() {
+	var (
+		worker *harness.Server
+		nats   queue
+		sent   atomic.Int64
+	)
+	BeforeAll(func() { worker = harness.Worker("BRZ_CONCURRENCY=2", patientProfile()) })
+	BeforeEach(func() {
+		nats = startQueue("")
+		sent.Store(0)
+	})
+	counted := func(_ http.ResponseWriter, path, _ string) bool {
+		if path == "/v1/batch" {
+			sent.Add(1)
+		}
+		return false
+	}
+
+	It("waits for workers that are absent or busy without using up an attempt", func() {
+		var absent atomic.Int64
+		gateway := nats.gateway(inFrontOf(worker, func(w http.ResponseWriter, path, _ string) bool {
+			return path == "/readyz" && absent.Add(1) == 1 && refuse(w, api.CodeUnavailable) ||
+				path == "/v1/batch" && sent.Add(1) <= 3 && refuse(w, api.CodeBusy)
+		}), "BRZ_JOB_ATTEMPTS=1")
+		j := submit(gateway.Client, numbered(2, each(0)))
+		Expect(j.ends(api.JobDone).CleanupSuccess).To(HaveValue(BeTrue()))
+		expectNumbered(j.results(), 2)
+		Expect(strings.Count(gateway.Logs(), "a chunk goes back to the queue")).To(BeNumerically(">=", 2))
+	})
+
+	It("that keeps failing ends as errors after its attempts, and spares the job's others", func() {
+		gateway := nats.gateway(inFrontOf(worker, func(w http.ResponseWriter, _, body string) bool {
+			return strings.Contains(body, `"0 0"`) && sent.Add(1) > 0 && refuse(w, api.CodeUnavailable)
+		}), "BRZ_JOB_ATTEMPTS=2")
+		j := submit(gateway.Client, numbered(101, each(0)))
+		Expect(j.ends(api.JobFailed).Done).To(Equal(101))
+		results := j.results()
+		Expect(results[:100]).To(HaveEach(HaveField("Error.Message", MatchRegexp("failed 2 times.*the injected fault"))))
+		Expect(results[100].Stdout).To(HavePrefix("100 "))
+		Eventually(nats.inspect().tickets).Should(BeZero())
+		Expect(sent.Load()).To(BeEquivalentTo(2*3), "each attempt is the three tries of a live batch")
+	})
+
+	It("repeats a run that brz could not make, and at its last attempt records that run's error alone", func() {
+		gateway := nats.gateway(inFrontOf(worker, func(w http.ResponseWriter, path, _ string) bool {
+			if path != "/v1/batch" {
+				return false
+			}
+			sent.Add(1)
+			w.Header().Set("Content-Type", "text/event-stream")
+			_, _ = io.WriteString(w, "event: run\ndata: "+`{"error": {"code": "unavailable", "message": "the container died"}}`+"\n\n"+
+				"event: run\ndata: "+`{"status": "ok", "stdout": "spared"}`+"\n\n"+
+				"event: result\ndata: "+`{"cleanup_success": true}`+"\n\n")
+			return true
+		}), "BRZ_JOB_ATTEMPTS=2")
+		j := submit(gateway.Client, numbered(2, each(0)))
+		j.ends(api.JobFailed)
+		Expect(j.results()).To(HaveExactElements(HaveField("Error.Message", "the container died"), HaveField("Stdout", "spared")))
+		Expect(sent.Load()).To(BeEquivalentTo(2))
+	})
+
+	It("is handed back by a gateway that drains, and goes on from its last result with no attempt used", func() {
+		var resent atomic.Value
+		gateway := nats.gateway(inFrontOf(worker, func(_ http.ResponseWriter, path, body string) bool {
+			if path == "/v1/batch" {
+				resent.Store(body)
+			}
+			return false
+		}), "BRZ_JOB_ATTEMPTS=1")
+		j := submit(gateway.Client, numbered(3, only(2, 600)))
+		Eventually(j.done).Should(Equal(2))
+		Expect(gateway.Stop().Code).To(BeZero())
+		Eventually(worker.Containers).Should(BeEmpty())
+
+		gateway.Restart()
+		Eventually(resent.Load).Should(And(ContainSubstring(`"2 600"`), Not(ContainSubstring(`"1 0"`))))
+		expectNumbered(j.results(), 2)
+		Expect(j.cancel().State).To(Equal(api.JobCancelled))
+	})
+
+	It("stays with its gateway however long it takes, and moves once that is silent, which then records nothing", func() {
+		By("running a long chunk, and one on a gateway that freezes")
+		via := inFrontOf(worker, counted)
+		frozen := nats.gateway(via, "BRZ_JOB_CHUNKS=1")
+		moved := submit(frozen.Client, numbered(1, each(1)))
+		Eventually(sent.Load).Should(BeEquivalentTo(1))
+		frozen.Signal(syscall.SIGSTOP)
+		DeferCleanup(func() { frozen.Signal(syscall.SIGCONT) })
+		other := nats.gateway(via, "BRZ_JOB_CHUNKS=3")
+		moved.via = other.Client
+		long := submit(other.Client, numbered(1, each(12)))
+		moved.ends(api.JobDone)
+		recorded := moved.results()
+		expectNumbered(recorded, 1)
+
+		frozen.Signal(syscall.SIGCONT)
+		Expect(long.ends(api.JobDone).CleanupSuccess).To(HaveValue(BeTrue()))
+		Expect(frozen.Stop().Code).To(BeZero())
+		Expect(moved.results()).To(Equal(recorded))
+		Expect(sent.Load()).To(BeEquivalentTo(3))
+	})
+})

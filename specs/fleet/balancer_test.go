@@ -1,0 +1,126 @@
+package fleet_test
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+const printsAndWaits = "import time; print('started', end=''); time.sleep(600)"
+
+var _ = Describe("Workers behind HAProxy", Ordered, func() {
+	var f *fleet
+	BeforeAll(func() { f = startFleet() })
+	BeforeEach(func() { Eventually(f.containers).Should(HaveEach(0)) })
+
+	It("get runs by least connections, stream them unbuffered, and stop them on a hang-up", func() {
+		start := func(gateway int) *harness.Stream {
+			stream := f.gateways[gateway].Stream("/v1/execute", object{"code": printsAndWaits})
+			Expect(stream.Until("stdout").Field("text")).To(Equal("started"))
+			return stream
+		}
+		start(0)
+		start(1)
+		third := start(0)
+		Expect(f.containers()).To(Equal([]int{1, 1, 1}))
+
+		By("sending the next to the worker that is free, where taking turns would not")
+		third.Close()
+		Eventually(f.containers).Should(ConsistOf(1, 1, 0))
+		start(1)
+		Expect(f.containers()).To(Equal([]int{1, 1, 1}))
+	})
+
+	It("get each session's calls, through either gateway and for its own key alone", func() {
+		var paths []string
+		for slices.Contains(f.containers(), 0) {
+			path, _ := f.openSession()
+			paths = append(paths, path)
+			f.gateways[0].Post(path+"/execute", object{"code": "path = input()", "stdin": path})
+		}
+		for _, path := range paths {
+			for _, gateway := range slices.Repeat(f.gateways, 2) {
+				Expect(gateway.Post(path+"/execute", object{"code": "print(path)"}).Field("stdout")).To(Equal(path + "\n"))
+			}
+			refusal(f.gateways[1].As(harness.OtherKey).Post(path+"/execute", object{"code": "path"}), http.StatusNotFound)
+			Expect(f.gateways[1].Do(http.MethodDelete, path, nil).Field("cleanup_success")).To(BeTrue())
+		}
+		refusal(f.gateways[0].Post("/v1/sessions/worker-9.0123/execute", object{"code": "1"}), http.StatusNotFound)
+	})
+
+	It("never repeat a session's call, nor a run whose output has been streamed", func() {
+		path, holder := f.openSession()
+		streams := []*harness.Stream{f.gateways[0].Stream(path+"/execute", object{"code": printsAndWaits})}
+		streams[0].Until("stdout")
+		for f.containers()[holder] < 2 {
+			streams = append(streams, f.gateways[1].Stream("/v1/execute", object{"code": printsAndWaits}))
+			streams[len(streams)-1].Until("stdout")
+		}
+		f.workers[holder].Kill()
+
+		for _, lost := range []*harness.Stream{streams[0], streams[len(streams)-1]} {
+			events := lost.Rest()
+			Expect(events).To(HaveExactElements(HaveField("Name", "error")))
+			Expect(events[0].Field("error.code")).To(Equal("unavailable"))
+		}
+		for _, stream := range streams {
+			stream.Close()
+		}
+		Eventually(f.containers).Should(HaveEach(0))
+		f.restartWorker(holder)
+		refusal(f.gateways[0].Post(path+"/execute", object{"code": "1"}), http.StatusNotFound)
+	})
+
+	It("lose no request while one drains, and its sessions go on until it stops", func() {
+		const drains = 0
+		f.restartWorker(drains, "BRZ_DRAIN_DELAY=5s")
+		path, holder := f.openSession()
+		for holder != drains {
+			f.gateways[0].Do(http.MethodDelete, path, nil)
+			path, holder = f.openSession()
+		}
+		f.gateways[0].Post(path+"/execute", object{"code": "kept = 42"})
+		load := startLoad(f.gateways[1].Client)
+
+		f.workers[drains].Terminate()
+		Eventually(f.inService).WithArguments(drains).Should(BeFalse())
+		outlasting := f.gateways[0].Post(path+"/execute", object{"code": "import time; time.sleep(5); kept"})
+		Expect(outlasting.Field("value")).To(Equal("42"))
+		Expect(f.workers[drains].Wait().Code).To(BeZero())
+		load.goesOn()
+		Expect(load.stop()).To(BeEmpty())
+	})
+
+	It("are not used with a certificate of another CA", func() {
+		const stranger = 0
+		f.balancer.kill()
+		other := &fleet{files: newFiles()}
+		f.workers[stranger].Transport = other.transport("")
+		f.workers[stranger].Transport.(*http.Transport).TLSClientConfig.Certificates = f.transport("gateway/client").TLSClientConfig.Certificates
+		f.workers[stranger].Restart("BRZ_DRAIN_DELAY",
+			"BRZ_TLS_CERT="+other.path("worker/worker.crt"), "BRZ_TLS_KEY="+other.path("worker/worker.key"))
+		f.balancer.start()
+		Eventually(f.balancer.logs).Should(MatchRegexp(`worker-1 is DOWN.*SSL`))
+		Expect(f.inService(1)).To(BeTrue())
+	})
+
+	It("are reached only with a gateway's certificate, as NATS is only with that and its password", func() {
+		balancer := func(identity string) (harness.Response, error) {
+			return harness.Client{URL: "https://" + f.balancer.address, Transport: f.transport(identity)}.Try(http.MethodGet, "/readyz", nil)
+		}
+		Expect(balancer("gateway/client")).To(HaveField("Status", http.StatusOK))
+		Expect(balancer("")).Error().To(HaveOccurred())
+		Expect(balancer("worker/worker")).Error().To(HaveOccurred())
+
+		url := f.setting("gateway", "BRZ_NATS_URL")
+		Expect(f.inspect().tickets()).To(BeZero())
+		Expect(nats.Connect(url, nats.RootCAs(f.path("gateway/ca.crt")))).Error().To(HaveOccurred())
+		Expect(nats.Connect("tls://"+f.nats.address, f.natsTLS()...)).Error().To(MatchError(ContainSubstring("Authorization")))
+		Expect(f.env("worker")).NotTo(ContainElement(ContainSubstring("NATS")))
+	})
+})

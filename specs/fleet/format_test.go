@@ -1,0 +1,135 @@
+package fleet_test
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+// fixture is all that a release stored for three jobs. One that is committed never changes.
+type fixture struct {
+	Done, Cancelled, Unfinished string
+	Messages                    []message
+}
+
+type message struct{ Subject, Format, Data string }
+
+func readFixture(path string) (f fixture) {
+	GinkgoHelper()
+	content, err := os.ReadFile(path)
+	Expect(err).NotTo(HaveOccurred())
+	harness.Body(content).Decode(&f)
+	return f
+}
+
+func (s store) restore(messages []message) {
+	GinkgoHelper()
+	for _, m := range messages {
+		stored := &nats.Msg{Subject: m.Subject, Header: nats.Header{"Brz-Format": {m.Format}}, Data: []byte(m.Data)}
+		Expect(s.PublishMsg(context.Background(), stored)).Error().NotTo(HaveOccurred())
+	}
+}
+
+var _ = Describe("Stored jobs", func() {
+	const first = "testdata/format-1.json"
+
+	DescribeTable("open, and go on where they were,", func(path string) {
+		queue, stored := startQueue(""), readFixture(path)
+		server := queue.serve()
+		queue.inspect().restore(stored.Messages)
+
+		done := job{server.Client, stored.Done}
+		Expect(done.status()).To(And(HaveField("State", api.JobDone), HaveField("Done", 2), HaveField("CleanupSuccess", HaveValue(BeTrue()))))
+		Expect(done.results()).To(HaveExactElements(
+			And(HaveField("Stdout", "42\n"), HaveField("Passed", HaveValue(BeTrue())),
+				HaveField("Files", HaveExactElements(HaveField("Content", strings.Repeat("ab", 1000))))),
+			HaveField("Error.Field", "timeout_ms"),
+		))
+		cancelled := job{server.Client, stored.Cancelled}
+		Expect(cancelled.status().State).To(Equal(api.JobCancelled))
+		expectNumbered(cancelled.results(), 1)
+
+		unfinished := job{server.Client, stored.Unfinished}
+		unfinished.ends(api.JobDone)
+		results := unfinished.results()
+		expectNumbered(results, 2)
+		Expect(stored.Messages).To(ContainElement(HaveField("Data", ContainSubstring(strings.TrimSpace(results[0].Stdout)))))
+	},
+		Entry("in format 1", first),
+	)
+
+	It("of a later format are left as they are, with a message", func() {
+		queue, stored := startQueue(""), readFixture(first)
+		for i := range stored.Messages {
+			stored.Messages[i].Format = "999"
+		}
+		server, store := queue.serve(), queue.inspect()
+		store.restore(stored.Messages)
+		Expect(refusal(server.Get("/v1/jobs/"+stored.Unfinished), http.StatusServiceUnavailable).Message).To(ContainSubstring("upgrade"))
+		Eventually(server.Logs).Should(ContainSubstring("later release"))
+		server.Stop()
+		Expect(store.messages()).To(BeEquivalentTo(len(stored.Messages)))
+	})
+
+	It("that a lost gateway never accepted do not run, and are removed", func() {
+		queue, stored := startQueue(""), readFixture(first)
+		var abandoned []message
+		for _, m := range stored.Messages {
+			if strings.Contains(m.Subject+m.Data, stored.Unfinished) && !strings.Contains(m.Data, `"accepted":true`) {
+				m.Data = regexp.MustCompile(`"created_at":"\d+`).ReplaceAllString(m.Data, `"created_at":"2001`)
+				abandoned = append(abandoned, m)
+			}
+		}
+		server, store := queue.serve(), queue.inspect()
+		store.restore(abandoned)
+		written := store.state(dataStream).LastSeq
+		refusal(server.Get("/v1/jobs/"+stored.Unfinished), http.StatusNotFound)
+		Eventually(store.messages).Should(BeZero())
+		Expect(store.state(dataStream).LastSeq).To(Equal(written))
+	})
+
+	if path := os.Getenv("SPEC_NEW_FIXTURE"); path != "" {
+		It("are written to a new fixture", func() { writeFixture(path) })
+	}
+})
+
+func writeFixture(path string) {
+	queue := startQueue("max_payload: 2KB")
+	server := queue.serve("BRZ_JOB_LIFETIME=876000h", "BRZ_DRAIN_TIMEOUT=1ms")
+	done := submit(server.Client, object{"code": "print(6 * 7); open('a.txt', 'w').write('ab' * 1000)", "runs": []object{
+		{"expected_stdout": "42"}, {"timeout_ms": 0},
+	}})
+	done.ends(api.JobDone)
+	cancelled := submit(server.Client, numbered(2, only(1, 600)))
+	Eventually(cancelled.done).Should(Equal(1))
+	cancelled.cancel()
+	store := queue.inspect()
+	Eventually(store.tickets).Should(BeZero())
+	unfinished := submit(server.Client, numbered(2, only(1, 2)))
+	Eventually(unfinished.done).Should(Equal(1))
+	server.Kill()
+	Expect(store.tickets()).To(BeEquivalentTo(1))
+
+	written := fixture{Done: done.id, Cancelled: cancelled.id, Unfinished: unfinished.id}
+	for _, name := range []string{jobStream, dataStream, ticketStream} {
+		stream := store.stream(name)
+		for state := stream.CachedInfo().State; state.FirstSeq <= state.LastSeq; state.FirstSeq++ {
+			m, err := stream.GetMsg(context.Background(), state.FirstSeq)
+			Expect(err).NotTo(HaveOccurred())
+			written.Messages = append(written.Messages, message{m.Subject, m.Header.Get("Brz-Format"), string(m.Data)})
+		}
+	}
+	content, err := json.MarshalIndent(written, "", "  ")
+	Expect(err).NotTo(HaveOccurred())
+	Expect(os.WriteFile(path, append(content, '\n'), 0o644)).To(Succeed())
+}

@@ -1,0 +1,73 @@
+package fleet_test
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("The store of jobs", func() {
+	It("holds so many for each key, and so much output for each job", func() {
+		server := startQueue("max_payload: 64KB").serve("BRZ_MAX_JOBS_PER_KEY=1", "BRZ_JOB_RESULT_BYTES=1MiB")
+		request := object{"code": "print(input()); open('a', 'w').write('a' * 700_000)", "runs": []object{
+			{"stdin": "1"}, {"stdin": "2", "expected_stdout": "2"}, {"code": "print(3)"},
+		}}
+		j := submit(server.Client, request)
+		j.ends(api.JobDone)
+		results := j.results()
+		Expect(len(results[0].Files[0].Content)).To(Equal(700_000))
+		Expect(results[1]).To(And(HaveField("Omitted", true), HaveField("Files", BeEmpty()),
+			HaveField("Passed", HaveValue(BeTrue())), HaveField("Hint", ContainSubstring("BRZ_JOB_RESULT_BYTES"))))
+		Expect(results[2].Stdout).To(Equal("3\n"))
+
+		refused := server.Post("/v1/jobs", request)
+		Expect(refusal(refused, http.StatusTooManyRequests).Message).To(ContainSubstring("purge=true"))
+		Expect(refused.Header.Get("Retry-After")).To(Equal("60"))
+		submit(server.As(harness.OtherKey), request).purge()
+		j.purge()
+		submit(server.Client, request)
+	})
+
+	It("stops a job that expires, and forgets all of it", func() {
+		nats := startQueue("")
+		server := nats.serve("BRZ_JOB_LIFETIME=4s", "BRZ_MAX_JOBS_PER_KEY=1")
+		j := submit(server.Client, numbered(1, each(600)))
+		status := j.status()
+		Expect(status.ExpiresAt.Sub(status.CreatedAt)).To(BeNumerically("~", 4*time.Second, time.Second))
+
+		Eventually(server.Get).WithArguments(j.path()).Should(HaveField("Status", http.StatusNotFound))
+		Expect(time.Now()).To(BeTemporally(">=", status.ExpiresAt))
+		Eventually(server.Containers).Should(BeEmpty())
+		Eventually(nats.inspect().messages).Should(BeZero())
+		submit(server.Client, numbered(1, each(0)))
+	})
+
+	It("is kept for the longest lifetime that any gateway has", func() {
+		nats := startQueue("")
+		for _, lifetime := range []string{"1h", "48h", "2h"} {
+			nats.gateway("http://"+harness.FreeAddress(), "BRZ_JOB_LIFETIME="+lifetime).Stop()
+		}
+		for _, name := range []string{jobStream, dataStream, ticketStream} {
+			Expect(nats.inspect().stream(name).CachedInfo().Config.MaxAge).To(BeNumerically("~", 48*time.Hour, time.Minute))
+		}
+	})
+
+	It("keeps and runs nothing of a job that did not fit", func() {
+		nats := startQueue("jetstream { max_file_store: 1MB }")
+		server := nats.serve()
+		request := numbered(300, each(600))
+		request["runs"].([]object)[250]["stdin"] = strings.Repeat("x", 3<<20)
+		Expect(refusal(server.Post("/v1/jobs", request), http.StatusServiceUnavailable).Message).To(ContainSubstring("room in its store"))
+
+		store := nats.inspect()
+		Eventually(store.messages).Should(BeZero())
+		Expect(store.state(ticketStream).LastSeq).To(BeZero())
+		submit(server.Client, numbered(1, each(0))).ends(api.JobDone)
+	})
+})
