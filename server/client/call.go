@@ -20,7 +20,7 @@ const smallAnswerBytes = 1 << 20
 // call is one request, and where its answer goes.
 type call struct {
 	method, path    string
-	request, answer any
+	request, answer any  // a request that is a []byte is already JSON
 	small           bool // the answer holds no program's output
 	// onEvent, if set, asks for a stream, and gets every event but the last.
 	onEvent func(name string, data []byte) error
@@ -63,7 +63,9 @@ func (c *Client) do(ctx context.Context, call call) error {
 
 func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, error) {
 	var body io.Reader
-	if call.request != nil {
+	if encoded, ok := call.request.([]byte); ok {
+		body = bytes.NewReader(encoded)
+	} else if call.request != nil {
 		encoded, err := wire.Encode(call.request)
 		if err != nil {
 			return nil, err

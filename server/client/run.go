@@ -8,11 +8,12 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Run runs a program, as [sandbox.Sandbox.Run] does. Ending the context stops it.
 func (c *Client) Run(ctx context.Context, program sandbox.Program) (result sandbox.Result, err error) {
-	request, err := api.NewExecuteRequest(program)
+	request, err := encodeRun(&program)
 	if err != nil {
 		return result, err
 	}
@@ -23,8 +24,18 @@ func (c *Client) Run(ctx context.Context, program sandbox.Program) (result sandb
 	return result, err
 }
 
+// encodeRun leaves the program only its writers, so that a gateway holds one copy of a large input while it runs.
+func encodeRun(program *sandbox.Program) ([]byte, error) {
+	request, err := api.NewExecuteRequest(*program)
+	if err != nil {
+		return nil, err
+	}
+	*program = sandbox.Program{Stdout: program.Stdout, Stderr: program.Stderr, OnExit: program.OnExit}
+	return wire.Encode(request)
+}
+
 // execute also reports whether the program's writers have heard nothing.
-func (c *Client) execute(ctx context.Context, path string, request any, program sandbox.Program) (result sandbox.Result, silent bool, err error) {
+func (c *Client) execute(ctx context.Context, path string, request []byte, program sandbox.Program) (result sandbox.Result, silent bool, err error) {
 	var answer api.SessionResult
 	run, silent := call{method: http.MethodPost, path: path, request: request, answer: &answer}, true
 	if isLive(program) {
@@ -95,7 +106,7 @@ func (s session) Run(ctx context.Context, program sandbox.Program) (sandbox.Resu
 		return sandbox.Result{}, sandbox.ErrNoSession
 	}
 	program.SkipCleanupWait = false
-	request, err := api.NewExecuteRequest(program) // the server refuses, by name, what a session does not take
+	request, err := encodeRun(&program) // the server refuses, by name, what a session does not take
 	if err != nil {
 		return sandbox.Result{}, err
 	}

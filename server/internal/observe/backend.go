@@ -33,14 +33,14 @@ func (b *Backend) Run(ctx context.Context, program sandbox.Program) (sandbox.Res
 }
 
 func (b *Backend) run(ctx context.Context, kind string, runner sandbox.Runner, program sandbox.Program) (sandbox.Result, error) {
-	began := time.Now()
+	line, began := b.audit.begin(ctx, kind, program), time.Now()
 	result, err := runner.Run(ctx, program)
 	if err == nil && result.Cleanup != sandbox.CleanupUnchecked {
 		b.Metrics.Stage("cleanup", time.Since(began)-result.Queued-result.Duration)
 	}
 	outcome := sandbox.Outcome{Result: result, Err: err}
 	b.Metrics.run(kind, outcome)
-	if line := b.audit.begin(ctx, kind, program); line.end(outcome) {
+	if line.end(outcome) {
 		b.audit.write(line)
 	}
 	return result, err

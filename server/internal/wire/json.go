@@ -26,7 +26,9 @@ const (
 
 // Encode returns the JSON for a value, with U+FFFD for bytes that are not UTF-8.
 func Encode(value any) ([]byte, error) {
-	return json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	buffer := bytes.NewBuffer(make([]byte, 0, 512)) // json.Marshal would copy a large value twice
+	err := json.MarshalWrite(buffer, value, jsontext.AllowInvalidUTF8(true))
+	return buffer.Bytes(), err
 }
 
 // Decode reads one JSON object as people save it, and refuses an unknown field.
@@ -58,7 +60,7 @@ func decode(data []byte, into any, options json.Options) error {
 func checkShape(data []byte) error {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
 	if decoder.PeekKind() != '{' {
-		return refuse("", `must be one JSON object, such as {"code": "print(1)"}; check the shell's quoting`)
+		return refuse("", `must be one JSON object, such as {"code": "print(1)"}, with no quotes, fence or comment around it; check the shell's quoting`)
 	}
 	for tokens := 0; tokens == 0 || decoder.StackDepth() > 0; tokens++ {
 		token, err := decoder.ReadToken()

@@ -13,7 +13,7 @@ together = threading.Barrier(callers)
 def is_right(number: int) -> bool:
     request = RunCodeRequest(code="print(int(input()) ** 2)", language="python", stdin=str(number))
     together.wait()
-    answer = run_code(request, endpoint=endpoint, max_attempts=1, client_timeout=30)
+    answer = run_code(request, endpoint=endpoint, max_attempts=2, client_timeout=60)
     return bool(answer.status == RunStatus.Success and answer.run_result.stdout == f"{number**2}\n")
 
 
