@@ -136,16 +136,16 @@ func (f *fleet) start(offer *offer, image string) (*container, error) {
 	return c, nil
 }
 
-// park keeps a wiped container for the next run of its share.
-func (f *fleet) park(c *container) {
+// park keeps a wiped container for the next run of its share, unless it has served long enough.
+func (f *fleet) park(c *container) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if c.runs++; c.leaving || c.worn() {
-		f.discardLocked(c)
-		return
+		return false
 	}
 	f.spare = append(f.spare, c)
 	f.announceChange()
+	return true
 }
 
 // worn reports whether a shared container has served long enough.

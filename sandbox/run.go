@@ -91,8 +91,7 @@ func (s *Sandbox) attempt(ctx context.Context, j job, out *output) (*container, 
 		stop := context.AfterFunc(ctx, c.hangUp)
 		c.send(o)
 		report, err := c.receive(o, out)
-		if stop() && err == nil && o.Wipe && report.done.Clean {
-			s.fleet.park(c)
+		if stop() && err == nil && o.Wipe && report.done.Clean && s.fleet.park(c) {
 			return nil, c.result(report, queued), nil
 		}
 		s.fleet.discard(c)
