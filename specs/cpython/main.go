@@ -16,14 +16,16 @@ import (
 )
 
 // Those that lean on what a fork could change: the process, its streams, its imports and its end.
-const defaultModules = `atexit builtin cmd_line_script code_module codecs contextvars exceptions faulthandler fcntl
+const defaultModules = `atexit builtin cmd_line_script code_module codecs context exceptions faulthandler fcntl
 	file fileinput fileio finalization fork1 gc getpass glob hash json locale logging mmap module os pathlib pickle
 	pkgutil posix pty random re resource runpy select shutil site sys sysconfig tempfile thread threading_local time
 	traceback typing utf8_mode wait4 warnings weakref zoneinfo`
 
 // explanation says why a test may differ. docs/python.md lists the same differences for users.
 func explanation(test string) string {
-	return map[string]string{}[test]
+	return map[string]string{
+		"test.test_os.CPUCountTests.test_process_cpu_count_affinity": "the CPU count is the profile's quota, whatever the affinity",
+	}[test]
 }
 
 func main() {
