@@ -91,14 +91,21 @@ func exception(t *trial) finding {
 	return pass("status error, exit code 1, the traceback")
 }
 
-// pair is a run that litters, and the next one, which looks for the litter and removes it.
+// pair is a run that litters, and a later one, which looks for the litter and removes it.
 type pair struct {
 	first, second sandbox.Result
 	left, found   []string
 }
 
-// runPair takes every slot of the trial's, so that a container that is reused goes to the second run.
+// missed reports whether the first run's container lives on, and the second ran in another.
+func (p pair) missed() bool {
+	return p.first.Cleanup == sandbox.CleanupUnchecked && p.second.Container != p.first.Container
+}
+
+// runPair takes every slot of the trial's. Where containers are reused, it looks in one after
+// another until it is in the one that was littered.
 func (t *trial) runPair() (p pair, err error) {
+	const mostLooks = 16
 	for range cap(t.slots) {
 		t.slots <- struct{}{}
 		defer func() { <-t.slots }()
@@ -110,8 +117,12 @@ func (t *trial) runPair() (p pair, err error) {
 	if p.left, err = decode[[]string](p.first, err); err != nil {
 		return p, err
 	}
-	p.second, err = t.insist(action("find_litter", name))
-	p.found, err = decode[[]string](p.second, err)
+	for range mostLooks {
+		p.second, err = t.insist(action("find_litter", name))
+		if p.found, err = decode[[]string](p.second, err); err != nil || len(p.found) > 0 || !p.missed() {
+			break
+		}
+	}
 	return p, err
 }
 
@@ -133,6 +144,8 @@ func state(t *trial) finding {
 		return unmade(err)
 	case len(p.found) > 0:
 		return fail("the next run found %s", list(p.found))
+	case p.missed():
+		return skip("the container is kept for this key, and no later run was given it")
 	}
 	return pass("the next run found no process, and nothing in %s", list(p.left))
 }
@@ -143,6 +156,9 @@ func busy(t *trial) finding {
 	slots := t.info.Concurrency
 	if slots > mostSlots {
 		return skip("taking all %d slots would not be harmless", slots)
+	}
+	if err := context.Cause(t.ctx); err != nil {
+		return unmade(err)
 	}
 	ctx, cancel := context.WithCancel(t.ctx)
 	defer cancel()
