@@ -1,0 +1,165 @@
+package faults_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("A call that is cancelled ends with the cause, frees its slot and leaves no container", Ordered, ContinueOnFailure, func() {
+	errLeft := errors.New("the caller left")
+	var (
+		box       *sandbox.Sandbox
+		fake      impostor
+		hold, log flag // the Docker command to hold back; those that were called
+		ctx       context.Context
+		cancel    func()
+	)
+	containers := func() []string { return harness.Containers(os.Getpid()) }
+
+	BeforeAll(func() {
+		fake, hold, log = newImpostor(), newFlag(), newFlag()
+		wrapper := harness.DockerWrapper(fmt.Sprintf(
+			`echo "$1" >>%s; while grep -qsx "$1" %s; do sleep 0.05; done; exec %s "$@"`, log, hold, fake.docker))
+		var err error
+		box, err = sandbox.New(context.Background(), sandbox.Config{Docker: []string{wrapper}, Concurrency: 1, Pool: sandbox.None})
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(box.Close)
+	})
+	BeforeEach(func() {
+		log.clear()
+		var cancelCause context.CancelCauseFunc
+		ctx, cancelCause = context.WithCancelCause(context.Background())
+		cancel = func() { cancelCause(errLeft) }
+	})
+	AfterEach(func() {
+		cancel()
+		hold.clear()
+		fake.script.clear()
+		Eventually(box.Stats).Should(BeZero())
+		Expect(containers()).To(BeEmpty())
+	})
+	AfterAll(func() {
+		Expect(box.Run(context.Background(), sandbox.Program{Code: "print(6 * 7)"})).To(HaveField("Stdout", "42\n"))
+	})
+
+	inBackground := func(call func() error) <-chan error {
+		ended := make(chan error, 1)
+		go func() { ended <- call() }()
+		return ended
+	}
+	start := func(ctx context.Context, program sandbox.Program) <-chan error {
+		return inBackground(func() error {
+			_, err := box.Run(ctx, program)
+			return err
+		})
+	}
+	expectCancelled := func(ended <-chan error) {
+		GinkgoHelper()
+		cancel()
+		Eventually(ended).Should(Receive(MatchError(errLeft)))
+	}
+	quick := sandbox.Program{Code: "print(1)"}
+
+	It("before it begins", func() {
+		cancel()
+		expectCancelled(start(ctx, quick))
+		Expect(log.text()).NotTo(ContainSubstring("run"))
+	})
+
+	It("while its image is looked up", func() {
+		hold.set("image")
+		ended := start(ctx, sandbox.Program{Code: "print(1)", Profile: "data"})
+		Eventually(log.text).Should(ContainSubstring("image"))
+		expectCancelled(ended)
+	})
+
+	It("in the queue, and while it runs", func() {
+		output := gbytes.NewBuffer()
+		running := start(ctx, sandbox.Program{Code: sleeper, Stdout: output})
+		Eventually(output).Should(gbytes.Say("started"))
+		impatient, leave := context.WithCancel(ctx)
+		queued := start(impatient, quick)
+		Eventually(box.Stats).Should(HaveField("Waiting", 1))
+
+		leave()
+		Eventually(queued).Should(Receive(MatchError(context.Canceled)))
+		Expect(box.Stats()).To(And(HaveField("Waiting", 0), HaveField("Running", 1)))
+		expectCancelled(running)
+	})
+
+	DescribeTable("during a create that lands only after the removal was sent,",
+		func(call func() error) {
+			hold.set("run")
+			ended := inBackground(call)
+			Eventually(log.text).Should(ContainSubstring("run"))
+			expectCancelled(ended)
+
+			Eventually(log.text).Should(ContainSubstring("rm"))
+			Expect(box.Stats()).To(And(HaveField("Running", 0), HaveField("Containers", 1)))
+		},
+		Entry("for a run", func() error { return <-start(ctx, quick) }),
+		Entry("for a session", func() error {
+			_, err := box.Open(ctx, "")
+			return err
+		}),
+	)
+
+	DescribeTable("while the supervisor is stuck",
+		func(script string) {
+			fake.play(script + "\nos.write(2, b'stuck'); time.sleep(600)")
+			ended := start(ctx, sandbox.Program{Code: "print(1)", Stdin: strings.Repeat("x", sandbox.MaxStdinBytes)})
+			Eventually(fake.said.text).Should(ContainSubstring("stuck"))
+			expectCancelled(ended)
+		},
+		Entry("in its start", ""),
+		Entry("taking the input", "ready()"),
+		Entry("sending the files", `end(); host.read(8 << 20); send("F", b'{"name": "a", "size": 9}')`),
+	)
+
+	It("in the middle of a batch", func() {
+		var outcomes []sandbox.Outcome
+		var last error
+		for outcome, err := range box.Batch(ctx, slices.Values([]sandbox.Program{quick, {Code: sleeper}, quick})) {
+			if last = err; err == nil {
+				outcomes = append(outcomes, outcome)
+			}
+			cancel()
+		}
+		Expect(outcomes).To(ConsistOf(HaveField("Stdout", "1\n")))
+		Expect(last).To(MatchError(errLeft))
+	})
+
+	It("or, once only the cleanup is left, with the result and no claim about that", func() {
+		hold.set("ps")
+		result, err := box.Run(ctx, sandbox.Program{Code: "print(1)", OnExit: func(sandbox.Result) { cancel() }})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(result).To(And(HaveField("Stdout", "1\n"), HaveField("Cleanup", sandbox.CleanupUnchecked)))
+	})
+
+	It("or with the right result, at any moment of a run", func() {
+		began := time.Now()
+		Expect(<-start(ctx, quick)).To(Succeed())
+		span, random := time.Since(began), rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
+		for range 8 {
+			brief, stop := context.WithTimeoutCause(ctx, time.Duration(random.Int64N(int64(span))), errLeft)
+			result, err := box.Run(brief, quick)
+			stop()
+			if !errors.Is(err, errLeft) {
+				Expect(result, err).To(HaveField("Stdout", "1\n"))
+			}
+		}
+	})
+})
