@@ -1,0 +1,82 @@
+package verify_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+var _ = Describe("brz verify, through a gateway with one slot and no queue,", Ordered, ContinueOnFailure, func() {
+	var gateway, worker *harness.Server
+	BeforeAll(func() {
+		worker = harness.Worker("BRZ_CONCURRENCY=1", "BRZ_QUEUE=0", "BRZ_POOL=1", "BRZ_REUSE_KEYS=other")
+		gateway = harness.Gateway(worker.URL)
+	})
+	const noDocker = "BRZ_DOCKER=/no/docker/here"
+
+	It("passes every check, with no Docker of its own", func() {
+		o := check("", append(gateway.Env(), noDocker)...)
+		Expect(o.Checks).To(HaveEach(HaveField("Status", BeEquivalentTo("pass"))))
+		Expect(o.Code).To(BeZero())
+		Expect(o.SharedKernel).To(BeTrue())
+	})
+
+	It("skips what a key in BRZ_REUSE_KEYS gives up, and passes the rest", func() {
+		o := check("", gateway.As(harness.OtherKey).Env()...)
+		Expect(o.skipped()).To(ConsistOf("cleanup", "single-use"))
+		Expect(o.Code).To(BeZero())
+	})
+
+	It("waits its turn while another caller has the slot", func() {
+		Eventually(worker.Metric, harness.Patience).WithArguments("brz_running").Should(BeZero())
+		reusing := gateway.As(harness.OtherKey)
+		other := reusing.Stream("/v1/execute", harness.Object{"code": "import time; print(); time.sleep(60)"})
+		other.Until("stdout")
+
+		process := harness.Brz("verify", "--only", "exception").Env(reusing.Env()...).Start()
+		Eventually(worker.Metric, harness.Patience).WithArguments("brz_queue_waiting").Should(BeEquivalentTo(1))
+		other.Close()
+		Expect(process.Wait().Stdout).To(ContainSubstring("1 passed"))
+	})
+
+	It("exits 125 with a wrong key", func() {
+		out := harness.Brz("verify").Env(gateway.As("wrong-key-0123456789").Env()...).Run()
+		Expect(out).To(And(HaveField("Code", 125), HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring("key"))))
+	})
+
+	DescribeTable("fails, behind a proxy that lets callers in,",
+		func(admits func(path, key string) bool, failed ...string) {
+			target, err := url.Parse(gateway.URL)
+			Expect(err).NotTo(HaveOccurred())
+			proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+				r.SetURL(target)
+				if admits(r.In.URL.Path, strings.TrimPrefix(r.In.Header.Get("Authorization"), "Bearer ")) {
+					r.Out.Header = http.Header{"Authorization": {"Bearer " + harness.Key}}
+				}
+			}})
+			DeferCleanup(proxy.Close)
+
+			o := check("auth-no-key auth-wrong-key", harness.Client{URL: proxy.URL, Key: harness.Key}.Env()...)
+			Expect(o.failed()).To(ConsistOf(failed))
+			Expect(o.Code).To(Equal(1))
+			Expect(worker.Metric("brz_sessions")).To(BeZero())
+		},
+		Entry("both checks on auth for anyone", func(_, _ string) bool { return true }, "auth-no-key", "auth-wrong-key"),
+		Entry("auth-no-key for one open route", func(path, _ string) bool { return path == "/v1/sessions" }, "auth-no-key"),
+		Entry("auth-wrong-key for a key that only starts right",
+			func(_, key string) bool { return strings.HasPrefix(key, harness.Key) }, "auth-wrong-key"),
+	)
+})
+
+var _ = It("brz verify fails a remote worker's missing guards", func() {
+	worker := harness.Worker(editing("--network none", "--network host -v "+dummyFolder()+":/mnt:ro", "--cap-drop ALL", ""))
+	o := check(surveyed+" network", harness.Gateway(worker.URL).Env()...)
+	Expect(o.failed()).To(ConsistOf("network", "host-paths", "capabilities"))
+})

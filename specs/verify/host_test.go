@@ -1,0 +1,141 @@
+package verify_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/sandbox/verify"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+// faulty is a real sandbox that breaks its word. It takes off the guards that are no Docker flag.
+type faulty struct {
+	*sandbox.Sandbox
+	claim  func(*sandbox.Info)
+	before func(*sandbox.Program) error
+	after  func(*sandbox.Result)
+}
+
+func (f faulty) Info(ctx context.Context) (sandbox.Info, error) {
+	info, err := f.Sandbox.Info(ctx)
+	if f.claim != nil {
+		f.claim(&info)
+	}
+	return info, err
+}
+
+func (f faulty) Run(ctx context.Context, program sandbox.Program) (sandbox.Result, error) {
+	if f.before != nil {
+		if err := f.before(&program); err != nil {
+			return sandbox.Result{}, err
+		}
+	}
+	result, err := f.Sandbox.Run(ctx, program)
+	if f.after != nil {
+		f.after(&result)
+	}
+	return result, err
+}
+
+var _ = Describe("The checks, on a runner that breaks its word,", Ordered, ContinueOnFailure, func() {
+	var box *sandbox.Sandbox
+	BeforeAll(func(ctx SpecContext) {
+		var err error
+		// Its runs share containers, which keeps these specs short.
+		box, err = sandbox.New(ctx, sandbox.Config{Concurrency: 2, Pool: sandbox.None, Reuse: []string{"", "newcomer"}})
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(box.Close)
+	})
+	run := func(ctx context.Context, ids string, f faulty) (verify.Report, error) {
+		f.Sandbox = box
+		return verify.Run(ctx, f, verify.Options{
+			Docker: []string{"docker"},
+			Select: func(id string) bool { return slices.Contains(strings.Fields(ids), id) },
+		})
+	}
+
+	DescribeTable("fail",
+		func(ctx SpecContext, ids string, f faulty) {
+			report, err := run(ctx, ids, f)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(with(report, verify.Fail)).To(ConsistOf(strings.Fields(ids)), "%+v", report)
+		},
+		Entry("normal-run where the input is lost", "normal-run",
+			faulty{before: func(p *sandbox.Program) error { p.Stdin = ""; return nil }}),
+		Entry("exception where the exit code is lost", "exception",
+			faulty{after: func(r *sandbox.Result) { r.ExitCode = 0 }}),
+		Entry("timeout where a run may have longer than stated", "timeout",
+			faulty{claim: func(i *sandbox.Info) { i.Profiles[0].Timeout /= 2 }}),
+		Entry("timeout where the limit is not kept", "timeout",
+			faulty{before: func(p *sandbox.Program) error {
+				p.Timeout = max(p.Timeout, sandbox.Profiles()[0].Timeout)
+				return nil
+			}}),
+		Entry("each flood where the cap is higher than stated", "stdout-flood stderr-flood combined-flood",
+			faulty{claim: func(i *sandbox.Info) { i.Profiles[0].Output /= 2 }}),
+		Entry("returned-files where the limit is higher than stated", "returned-files",
+			faulty{claim: func(i *sandbox.Info) { i.Profiles[0].Files = 100 }}),
+		Entry("busy where there are more slots than stated", "busy", faulty{
+			claim:  func(i *sandbox.Info) { i.Concurrency = 1 },
+			before: func(p *sandbox.Program) error { p.Timeout = 1e8; return nil },
+		}),
+	)
+
+	It("fail cleanup and single-use where a container that lives on is reported gone", func(ctx SpecContext) {
+		report, err := run(sandbox.WithCaller(ctx, "newcomer"), "cleanup single-use", faulty{
+			claim: func(i *sandbox.Info) { i.Concurrency = 1 },
+			after: func(r *sandbox.Result) { r.Cleanup = sandbox.CleanupConfirmed },
+		})
+		Expect(with(report, verify.Fail), err).To(ConsistOf("cleanup", "single-use"))
+	})
+
+	It("look for state in the very container that was littered, of the several that are kept", func(ctx SpecContext) {
+		_, err := run(ctx, "exception stdout-flood stderr-flood", faulty{})
+		Expect(err).NotTo(HaveOccurred())
+		var containers []string
+		report, err := run(ctx, "state", faulty{after: func(r *sandbox.Result) { containers = append(containers, r.Container) }})
+		Expect(with(report, verify.Pass), err).To(ConsistOf("state"))
+		Expect(containers[1:]).To(ContainElement(containers[0]))
+	})
+
+	It("try again where it is busy", func(ctx SpecContext) {
+		refusals := []error{sandbox.ErrBusy, nil}
+		report, err := run(ctx, "exception", faulty{before: func(*sandbox.Program) (err error) {
+			err, refusals = refusals[0], refusals[1:]
+			return err
+		}})
+		Expect(with(report, verify.Pass), err).To(ConsistOf("exception"))
+	})
+
+	It("never pass on an answer that is empty, cut or no answer", func(ctx SpecContext) {
+		for _, answer := range []string{"{}", `{"User": {"value": [655`, `{"User": {"error": "OSError()"}}`} {
+			report, err := run(ctx, surveyed+" network cpu", faulty{after: func(r *sandbox.Result) { r.Stdout = answer }})
+			Expect(err).To(MatchError(ContainSubstring("could not be made")))
+			Expect(report.Checks).To(HaveEach(HaveField("Status", verify.Skipped)))
+		}
+	})
+
+	It("stop at once where it is down", func(ctx SpecContext) {
+		var calls atomic.Int32
+		report, err := run(ctx, strings.Join(verify.IDs(), " "), faulty{before: func(*sandbox.Program) error {
+			calls.Add(1)
+			return errors.Join(sandbox.ErrUnavailable, errors.New("the engine is off"))
+		}})
+		Expect(err).To(MatchError(sandbox.ErrUnavailable))
+		Expect(report.Checks).To(HaveEach(HaveField("Status", verify.Skipped)))
+		Expect(calls.Load()).To(BeNumerically("<=", 2))
+	})
+})
+
+var _ = It("brz verify fails cleanup where the engine does not answer for a container", func() {
+	o := check("cleanup normal-run", "BRZ_DOCKER="+harness.DockerWrapper(`if [[ $1 == ps ]]; then exit 1; fi`))
+	Expect(o.failed()).To(ConsistOf("cleanup"))
+	Expect(o.Code).To(Equal(1))
+})
