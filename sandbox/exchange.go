@@ -85,6 +85,8 @@ func (c *container) interpret(r *report, err error, elapsed time.Duration, inSes
 	switch {
 	case errors.Is(err, errGarbage), errors.Is(err, os.ErrClosed):
 		return c.blame(err)
+	case !r.started && !inSession && late: // another container will do no better on a hung engine
+		return c.blame(cmp.Or(c.askEngine(), errNeverStarted))
 	case !r.started && !inSession:
 		return c.blame(errNeverStarted)
 	case late && r.started && r.exited == nil:
@@ -100,13 +102,19 @@ func (c *container) interpret(r *report, err error, elapsed time.Duration, inSes
 
 // presume gives the host's own verdict, unless the engine is at fault and not the program.
 func (c *container) presume(r *report, verdict exited) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*lastWordsWait)
-	defer cancel()
-	if _, err := c.cli.Exists(ctx, c.name); err != nil {
+	if err := c.askEngine(); err != nil {
 		return c.blame(err)
 	}
 	r.abandon(verdict)
 	return nil
+}
+
+// askEngine returns nil if the engine answers at all.
+func (c *container) askEngine() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*lastWordsWait)
+	defer cancel()
+	_, err := c.cli.Exists(ctx, c.name)
+	return err
 }
 
 func (c *container) blame(err error) error {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -83,13 +84,16 @@ func (c *container) awaitCleanup(ctx context.Context) Cleanup {
 // sweep removes the containers of dead owners, and any of this one's that it has lost track of,
 // as when a create landed after its client was killed.
 func (f *fleet) sweep(ctx context.Context) {
+	f.mu.Lock()
+	before := maps.Clone(f.live) // the listing may have one that is gone by the time it is read
+	f.mu.Unlock()
 	owners, err := f.cli.Owners(ctx)
 	if err != nil {
 		return // the engine is down, which every caller is told already
 	}
 	for name, owner := range owners {
 		f.mu.Lock()
-		lost := owner == f.owner && f.live[name] == nil
+		lost := owner == f.owner && f.live[name] == nil && before[name] == nil
 		f.mu.Unlock()
 		if lost || ownerIsDead(owner) {
 			f.log.Info("removing a container that was left behind", "container", name, "owner", owner)

@@ -24,7 +24,7 @@ class Container:
             raise RuntimeError("the supervisor signals every process, so it runs only as PID 1")
         import ctypes
 
-        self.prctl = ctypes.CDLL(None).prctl
+        self.libc = ctypes.CDLL(None)
         # Out of sight again, so that the guarded exit notices a program that imports it.
         for name in [name for name in sys.modules if name.lstrip("_").startswith("ctypes")]:
             del sys.modules[name]
@@ -34,8 +34,12 @@ class Container:
 
     def set_dumpable(self, on: bool) -> None:
         """While this is off, the same user can neither trace the process nor open its files."""
-        if self.prctl(PR_SET_DUMPABLE, int(on), 0, 0, 0):
+        if self.libc.prctl(PR_SET_DUMPABLE, int(on), 0, 0, 0):
             raise OSError("prctl(PR_SET_DUMPABLE) failed")
+
+    def memory_file(self) -> int:
+        """Return a file that is in no folder. Some builds of Python, such as conda's, lack the call."""
+        return os.memfd_create("brz") if hasattr(os, "memfd_create") else int(self.libc.memfd_create(b"brz", 0))
 
     def oom_kills(self) -> int:
         for fd in self.oom_counters:

@@ -36,7 +36,7 @@ def start(bytecode: bytes, setup: str, env: "dict[str, str]") -> None:
     # program will get, since Python looks at them only once.
     posix.dup2(0, 3)
     posix.dup2(1, 4)
-    posix.dup2(posix.memfd_create("stdin"), 0)
+    posix.dup2(posix.open(FOLDER + "/setup.json", posix.O_RDONLY), 0)
     posix.dup2(2, 1)
 
     environ = {**posix.environ, **{name.encode(): value.encode() for name, value in env.items()}}

@@ -99,7 +99,7 @@ class Supervisor:
                 for _ in chunks:
                     pass
         if self.stdin < 0:
-            self.stdin = os.memfd_create("stdin")
+            self.stdin = self.container.memory_file()
         scratch.refill(self.stdin, self.link.read(request["stdin"]))
         if refusal:
             self.link.send(frames.REFUSED, refusal.encode())
@@ -139,7 +139,7 @@ class Supervisor:
         return {**watch.verdict(), **(reply or {"state_lost": True})}
 
     def start_session(self) -> Child:
-        self.mail = os.memfd_create("cell")
+        self.mail = self.container.memory_file()
         (go_end, self.go), (self.answer, answer_end) = os.pipe(), os.pipe()
         self.session = Child(self, [self.mail, go_end, answer_end])
         if not self.session.pid:

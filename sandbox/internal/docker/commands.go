@@ -61,6 +61,7 @@ func (v Invocation) Args() []string {
 		"--shm-size", size(v.ShmSize),
 		"--ipc", "private",
 		"--log-driver", "none",
+		"--stop-timeout", "0",
 		"--ulimit", "core=0",
 		"--ulimit", "nofile=" + strconv.Itoa(openFiles),
 	}
