@@ -16,8 +16,6 @@ from gc import get_objects, get_referrers, unfreeze
 from os import _exit
 from sys import _getframe, getallocatedblocks, getprofile, gettrace
 
-# The versions known to remove __main__.__file__ after a script's end, and not after SystemExit.
-KNOWN = (3, 9) <= sys.version_info[:2] <= (3, 14)
 # Listing a large heap takes memory that the program may not have.
 MAX_NEW_BLOCKS = 100_000
 # C modules whose objects leave nothing behind when they are not freed.
@@ -29,8 +27,9 @@ HARMLESS = {
 
 
 class GuardedExit:
-    def __init__(self) -> None:
+    def __init__(self, exits_differ: bool) -> None:
         """Make this before the preloads, which register handlers and load C modules too."""
+        self.exits_differ = exits_differ  # see start.py
         self.harmless = HARMLESS | set(sys.modules)
         self.streams = sys.stdout, sys.stderr
         self.main = vars(sys.modules["__main__"])
@@ -49,7 +48,7 @@ class GuardedExit:
         if not self.marker or not get_referrers(self.marker[0]):
             return  # the program froze the heap itself, marker and all
         try:
-            if KNOWN and _getframe().f_back is None and self.ended_well() and self.nothing_to_finalise():
+            if _getframe().f_back is None and self.ended_well() and self.nothing_to_finalise():
                 for stream in self.streams:
                     stream.flush()
                 _exit(0)
@@ -60,7 +59,8 @@ class GuardedExit:
     def ended_well(self) -> bool:
         """Say whether main.py ran to its last line, the one case in which the exit code is known."""
         return (
-            "__file__" not in self.main
+            self.exits_differ
+            and "__file__" not in self.main
             and "__cached__" not in self.main
             and type(self.main["__loader__"]).__name__ == "SourceFileLoader"
             and not hasattr(sys, "last_value")

@@ -10,6 +10,22 @@ import sys
 from _frozen_importlib_external import MAGIC_NUMBER
 
 FOLDER = "/tmp/.brz"
+PROBE = b"""
+import atexit, posix
+atexit.register(lambda: posix._exit(0 if {"__file__", "__cached__"} <= set(globals()) else 1))
+raise SystemExit(1)
+"""
+
+
+def exits_differ() -> bool:
+    """Say whether `atexit` can tell SystemExit from a script's end, as the guarded exit must.
+
+    Up to 3.13 it can, by an accident of the C code, so each image's Python is asked.
+    """
+    with open("/tmp/probe.py", "wb") as file:
+        file.write(PROBE)
+    pid = posix.posix_spawn(sys.executable, [sys.executable, "-IS", "/tmp/probe.py"], posix.environ)
+    return posix.waitpid(pid, 0)[1] == 0
 
 
 def compile_all(sources: "dict[str, str]") -> bytes:
@@ -19,6 +35,8 @@ def compile_all(sources: "dict[str, str]") -> bytes:
         name + "c": header + marshal.dumps(compile(text, f"<{name}>", "exec", optimize=2))
         for name, text in sources.items()
     }
+    if exits_differ():
+        files["exits-differ"] = b""
     bytecode = marshal.dumps(files)
     sys.stdout.buffer.write(b"C" + len(bytecode).to_bytes(4, "big") + bytecode)
     sys.stdout.buffer.flush()

@@ -51,8 +51,7 @@ class Supervisor:
         signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
-        self.work.wipe()
-        guard = GuardedExit()
+        guard = GuardedExit(os.path.exists(f"{folder}/exits-differ"))
         self.template = Template(setup["preload"])
         self.work.wipe()
         self.pristine = self.container.state()

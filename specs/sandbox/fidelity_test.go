@@ -74,6 +74,12 @@ var _ = Describe("A program behaves as under plain Python", Ordered, ContinueOnF
 		}
 	}
 
+	It("though it skips the teardown where nothing could tell", func() {
+		const spy = "import os, sys\nsys.addaudithook(lambda event, _, write=os.write: event.endswith('_Clear') and write(1, b'teardown'))\n"
+		Expect(printed(box, spy+"sys.exit()")).To(Equal("teardown"))
+		Expect(printed(box, spy)).To(BeEmpty())
+	})
+
 	It("with a variable that Python reads as it starts", func() {
 		program := sandbox.Program{Code: "import sys; print(sys.flags.hash_randomization, sys.argv)", Args: []string{"x"}}
 		program.Env = map[string]string{"PYTHONHASHSEED": "0"}
