@@ -49,6 +49,11 @@ func (r BatchRequest) Parse(maxRuns int) (programs []sandbox.Program, refusals [
 	if err != nil {
 		return nil, nil, err
 	}
+	for _, file := range shared.Files {
+		if err := sandbox.CheckFileName(file.Name); err != nil {
+			return nil, nil, invalid("files", "%v", err)
+		}
+	}
 	programs, refusals = make([]sandbox.Program, len(r.Runs)), make([]error, len(r.Runs))
 	for i, run := range r.Runs {
 		program, err := run.Parse()

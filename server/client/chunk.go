@@ -185,7 +185,9 @@ func sharesRefused(refusal *sandbox.InputError, programs []sandbox.Program) bool
 		switch refusal.Field {
 		case "code":
 			return p.Code != first.Code
-		case "files", "body":
+		case "files":
+			return !sameFiles(p.Files, first.Files)
+		case "body":
 			return filesSize(p.Files) <= chunkBytes || !sameFiles(p.Files, first.Files)
 		default:
 			return true

@@ -22,6 +22,12 @@ type permanent struct{ cause *api.Error }
 func (p permanent) Error() string { return p.cause.Message }
 func (p permanent) Unwrap() error { return p.cause }
 
+// dropped is a connection that was refused or ended early.
+type dropped struct{ cause *api.Error }
+
+func (d dropped) Error() string { return d.cause.Message }
+func (d dropped) Unwrap() error { return d.cause }
+
 // peer names the server. A worker's address is not for a gateway's callers to see.
 func (c *Client) peer() string {
 	if c.config.Worker {
@@ -68,7 +74,7 @@ func (c *Client) lost(ctx context.Context, watch *watch, cause error) error {
 	if timedOut {
 		return permanent{failure}
 	}
-	return failure
+	return dropped{failure}
 }
 
 // refusal explains an answer that is not a success.
@@ -93,7 +99,7 @@ func (c *Client) failure(body []byte, status int) error {
 	case status == http.StatusRequestEntityTooLarge:
 		return api.ErrorOf(&sandbox.InputError{Field: "body", Reason: "is too large for a proxy on the way", TooLarge: true})
 	case status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout: // a load balancer's own page
-		return api.Errorf(api.CodeUnavailable, "cannot reach %s (HTTP %d on the way); %s", c.peer(), status, c.checkPeer())
+		return dropped{api.Errorf(api.CodeUnavailable, "cannot reach %s (HTTP %d on the way); %s", c.peer(), status, c.checkPeer())}
 	case status == 0:
 		return c.malformed(errIncomplete)
 	default:

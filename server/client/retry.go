@@ -13,6 +13,8 @@ const (
 	maxTries = 3
 	// quickRefusal tells a worker with no room in its queue from one in whose queue the call has already waited.
 	quickRefusal = 500 * time.Millisecond
+	// slowFailure tells a worker that waited in vain for its engine. Its caller should not wait that long three times.
+	slowFailure = 10 * time.Second
 )
 
 // retry repeats a call to a worker that was busy or lost, while the call says that it may be repeated.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"regexp"
 	"time"
@@ -17,9 +18,11 @@ func (c *Client) Run(ctx context.Context, program sandbox.Program) (result sandb
 	if err != nil {
 		return result, err
 	}
-	err = c.retry(ctx, func() (repeatable bool, err error) {
-		result, repeatable, err = c.execute(ctx, "/v1/execute", request, program)
-		return repeatable, err
+	err = c.retry(ctx, func() (silent bool, err error) {
+		began := time.Now()
+		result, silent, err = c.execute(ctx, "/v1/execute", request, program)
+		_, lost := errors.AsType[dropped](err)
+		return silent && (lost || time.Since(began) < slowFailure), err
 	})
 	return result, err
 }

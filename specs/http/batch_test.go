@@ -69,5 +69,6 @@ var _ = Describe("POST /v1/batch", func() {
 		Expect(gateway.Post("/v1/batch", object{"runs": []object{}})).To(refuse(400, "invalid_request", "runs: "))
 		Expect(gateway.Post("/v1/batch", object{"runs": runs, "profile": "big"})).To(refuse(400, "invalid_request", "profile: "))
 		Expect(gateway.Post("/v1/batch", object{"runs": runs, "files": []object{{"encoding": "hex"}}})).To(refuse(400, "invalid_request", "files[0]"))
+		Expect(gateway.Post("/v1/batch", object{"runs": runs, "files": []object{{"name": ""}}})).To(refuse(400, "invalid_request", "files: "))
 	})
 })

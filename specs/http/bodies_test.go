@@ -63,6 +63,8 @@ var _ = Describe("A request's body", func() {
 		Entry("in damaged UTF-16", asUTF16("\uFEFF"+clean, binary.LittleEndian)+"x", "body: ", "UTF-16"),
 		Entry("if compressed", "\x1f\x8b\x08\x00", "body: is compressed"),
 		Entry("with a raw line break in a string", "{\"code\": \"a\nb\"}", "code: is not valid JSON on line 1"),
+		Entry("with NaN", `{"code": "1", "timeout_ms": NaN}`, "timeout_ms: is not valid JSON on line 1"),
+		Entry("with a trailing comma", "{\n\"code\": \"1\",\n}", "not valid JSON on line 2", "','"),
 		Entry("if cut short", `{"code": "1"`, "ends too early"),
 		Entry("with more after it", `{"code": "1"} {"code": "2"}`, "body: has more after"),
 		Entry("if nested deeply", `{"env": `+strings.Repeat("[", 1_000_000), "env", "nested"),

@@ -19,7 +19,7 @@ import (
 var _ = Describe("A gateway with slow peers", Ordered, ContinueOnFailure, func() {
 	var (
 		stalled, trickling, crowdedOut, quiet net.Conn
-		long, unanswered                      chan harness.Response
+		long, unanswered, failedSlowly        chan harness.Response
 	)
 	post := func(to harness.Client, request object, headers ...string) net.Conn {
 		body, err := json.Marshal(request)
@@ -52,6 +52,13 @@ var _ = Describe("A gateway with slow peers", Ordered, ContinueOnFailure, func()
 		quiet = post(gateway.Client, object{"code": sleeper, "profile": "judge"}, "Accept: text/event-stream")
 		post(gateway.Client, object{"code": "print('\\1' * (3 << 20))", "profile": "judge"}, "Accept: text/event-stream", "X-Request-Id: never-reads")
 
+		hung := newLink(worker.URL)
+		hung.inject(func(w http.ResponseWriter, r *http.Request) {
+			time.Sleep(10 * time.Second)
+			fails(503, "unavailable")(w, r)
+		})
+		failedSlowly = later(checked(harness.Gateway(hung.URL)).Client, object{"code": "pass"})
+
 		frozen := checked(harness.Worker("BRZ_BODY_BUDGET=1MiB"))
 		Expect(answerOn(rawPost(frozen.Client, "/v1/execute", 1<<20, "", "Expect: 100-continue")).Status).To(Equal(http.StatusContinue))
 		crowdedOut = rawPost(frozen.Client, "/v1/execute", 1<<20, "")
@@ -73,6 +80,10 @@ var _ = Describe("A gateway with slow peers", Ordered, ContinueOnFailure, func()
 
 	It("gives up on a worker that is frozen, though its kernel answers", func() {
 		Expect(<-unanswered).To(refuse(503, "unavailable", "cannot reach the worker"))
+	})
+
+	It("does not repeat a run that a worker took long to fail", func() {
+		Expect(<-failedSlowly).To(refuse(503, "unavailable"))
 	})
 
 	It("waits for a healthy run that is silent for longer than that", func() {
