@@ -56,8 +56,8 @@ func (v Invocation) Args() []string {
 
 		"--user", "65534:65534",
 		"--memory-swap", size(v.Memory),
-		"--tmpfs", tmpfs("/work", v.WorkSize, "uid=65534,gid=65534,mode=1777"),
-		"--tmpfs", tmpfs("/tmp", v.TmpSize, "mode=1777"),
+		"--tmpfs", v.tmpfs("/work", v.WorkSize, ",uid=65534,gid=65534"),
+		"--tmpfs", v.tmpfs("/tmp", v.TmpSize, ""),
 		"--shm-size", size(v.ShmSize),
 		"--ipc", "private",
 		"--log-driver", "none",
@@ -87,8 +87,12 @@ func (v Invocation) Args() []string {
 	)
 }
 
-func tmpfs(path string, bytes int64, ownership string) string {
-	return fmt.Sprintf("%s:rw,nosuid,nodev,noexec,size=%s,nr_inodes=%d,%s", path, size(bytes), inodes, ownership)
+func (v Invocation) tmpfs(path string, bytes int64, owner string) string {
+	more := fmt.Sprintf("nr_inodes=%d%s,", inodes, owner)
+	if v.Engine.Podman {
+		more = "" // it refuses these options, so there only the memory limit bounds the inodes
+	}
+	return fmt.Sprintf("%s:rw,nosuid,nodev,noexec,size=%s,%smode=1777", path, size(bytes), more)
 }
 
 func size(bytes int64) string {

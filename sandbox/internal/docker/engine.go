@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -108,6 +109,7 @@ func (c CLI) Image(ctx context.Context, name string) (Image, error) {
 			Labels  map[string]string
 		}
 	}
+	out = bytes.Trim(out, "[] \n") // Podman prints a list of one
 	if json.Unmarshal(out, &image) != nil || !IDPattern.MatchString(image.ID) {
 		return Image{}, fmt.Errorf("`%s image inspect` did not describe the image %s; check BRZ_DOCKER", strings.Join(c, " "), name)
 	}
