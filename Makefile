@@ -33,7 +33,8 @@ schemathesis: ## Test the server against its OpenAPI document
 	@.make/specs.sh --venv schemathesis -v -tags schemathesis ./specs/http -ginkgo.label-filter=schemathesis $(ARGS)
 
 deploy-check: ## Check the deployment's files and scripts offline; needs root and tofu
-	@.make/specs.sh -v -tags deploycheck ./specs/deploy -ginkgo.label-filter=slow $(ARGS)
+	@.make/specs.sh --need systemd-nspawn:systemd-container --need ssh:openssh-client \
+		-v -tags deploycheck ./specs/deploy -ginkgo.label-filter=slow $(ARGS)
 
 vulncheck: ## Look for known vulnerabilities in the Go dependencies
 	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: specs.sh [--model tiny|useful] [--venv NAME] GO-TEST-ARGUMENTS...
+# Usage: specs.sh [--model tiny|useful] [--venv NAME] [--need COMMAND:PACKAGE]... GO-TEST-ARGUMENTS...
 # Sets up all that the specs need, and runs them.
 # shellcheck source=.make/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -13,8 +13,13 @@ do_without() {
 }
 
 model='' race=false
-while [[ $1 == --model || $1 == --venv ]]; do
-	if [[ $1 == --model ]]; then model=$2; else PATH=$PATH:$(venv "$2"); fi
+while :; do
+	case $1 in
+	--model) model=$2 ;;
+	--venv) PATH=$PATH:$(venv "$2") ;;
+	--need) need "$2" ;;
+	*) break ;;
+	esac
 	shift 2
 done
 [[ " $* " != *" -race "* ]] || race=true
