@@ -17,7 +17,7 @@ func takePlace(ctx context.Context, cli docker.CLI, lockFile, name string, limit
 	if err != nil {
 		return nil, err
 	}
-	defer turn.Close() //nolint:errcheck // nothing was written
+	defer turn.Close()
 
 	folder := lockFile + ".d"
 	if err := os.MkdirAll(folder, 0o700); err != nil {
