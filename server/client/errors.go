@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -64,6 +65,10 @@ func (c *Client) lost(ctx context.Context, watch *watch, cause error) error {
 		return c.malformed(cause)
 	case watch.ctx.Err() != nil:
 		cause = context.Cause(watch.ctx)
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted && !c.config.Worker {
+		return permanent{api.Errorf(api.CodeUnavailable, "cannot trust %s (%.300v); set BRZ_CA to the certificate of the CA "+
+			"that signed the gateway's, and use the host name that is in it", c.peer(), cause)}
 	}
 	timeout, ok := errors.AsType[net.Error](cause)
 	timedOut := ok && timeout.Timeout()

@@ -118,6 +118,7 @@ var _ = Describe("The OpenAPI document", func() {
 		Entry(nil, "/v1/ask", `{"x": 1}`, "AskRequest"),
 		Entry(nil, "/v1/batch", `{"x": 1}`, "BatchRequest"),
 		Entry(nil, "/v1/batch", `{"runs": [{"x": 1}]}`, "BatchRun"),
+		Entry(nil, "/v1/batch", `{"runs": [{"files": [{"x": 1}]}]}`, "RunFile"),
 		Entry(nil, "/v1/sessions", `{"x": 1}`, "SessionRequest"),
 		Entry(nil, "/v1/sessions/brz.0/execute", `{"x": 1}`, "SessionCall"),
 	)
