@@ -29,7 +29,7 @@ var _ = It("is recorded for the README with a real model", Label("demo"), FlakeA
 	t := signedIn(harness.Serve(
 		"BRZ_INFERENCE_URL="+harness.RequireVariable("SPEC_MODEL_URL"),
 		"BRZ_MODEL="+harness.RequireVariable("SPEC_MODEL"),
-		"BRZ_PROFILES=default,data", "BRZ_POOL=1",
+		"BRZ_PROFILES=default,data", "BRZ_POOL=1", "BRZ_INFERENCE_TIMEOUT=10m",
 	))
 	t.look(screen{1120, 780}, "light")
 	var reel film
@@ -49,6 +49,7 @@ var _ = It("is recorded for the README with a real model", Label("demo"), FlakeA
 	}
 	shoot(500 * time.Millisecond)
 	t.press(kb.Enter)
+	t.sees(".card h3", demoTask)
 
 	var shown string
 	Eventually(func() []string {

@@ -71,7 +71,7 @@ class Page {
     fill(find("#about", HTMLElement), ...terms);
     if (!first || this.#panes[this.#mode].entry) return;
     if (!info.model) this.#show("run");
-    if (matchMedia("(hover: hover)").matches) this.#panes[this.#mode].focus(); // on a phone it raises the keyboard
+    if (!matchMedia("(pointer: coarse)").matches) this.#panes[this.#mode].focus(); // on a phone it raises the keyboard
   }
 
   /** @param {Entry["mode"]} mode */
