@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/chromedp/cdproto/accessibility"
@@ -46,13 +47,14 @@ var _ = Describe("The page", Ordered, func() {
 	})
 
 	It("gives a screen reader a name for every control and image", func() {
+		named := []string{"button", "textbox", "combobox", "switch", "tab", "tabpanel", "image"}
 		for _, mode := range []string{"#run-tab", "#ask-tab"} {
 			t.do(chromedp.Click(chromedp.CSS(mode)))
 			tree, err := chromedp.Call(t.ctx, accessibility.GetFullAXTree, accessibility.GetFullAXTreeParams{})
 			Expect(err).NotTo(HaveOccurred())
 			var names []string
 			for _, node := range tree.Nodes {
-				if !node.Ignored && strings.Contains(`"button" "textbox" "combobox" "switch" "tab" "tabpanel" "image"`, string(node.Role.Value)) {
+				if !node.Ignored && slices.Contains(named, strings.Trim(string(node.Role.Value), `"`)) {
 					names = append(names, string(node.Role.Value)+" "+string(node.Name.Value))
 				}
 			}
