@@ -11,12 +11,15 @@ import (
 )
 
 // settings is part of what the engine has on record for a container. It shows what a program cannot
-// see: the limits around gVisor, and a network that is missing only because the engine has no bridge.
+// see: the guards around gVisor, and a network that is missing only because the engine has no bridge.
 type settings struct {
 	NetworkMode        string
 	Memory, MemorySwap int64
 	NanoCpus           int64
+	SecurityOpt        []string
 }
+
+const askTheEngine = "run brz verify on the worker, with direct access to Docker"
 
 var (
 	errAnswered = errors.New("the engine has answered")
@@ -68,7 +71,7 @@ func (t *trial) limits(shows func(cgroup) bool, judge func(limits cgroup, source
 			return unmade(err)
 		}
 		if record == nil {
-			return skip("the limit does not show inside %s; run brz verify on the worker, with direct access to Docker", t.info.Runtime)
+			return skip("the limit does not show inside %s; %s", t.info.Runtime, askTheEngine)
 		}
 		limit := func(set bool, value float64) *float64 {
 			if !set {

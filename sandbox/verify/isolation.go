@@ -22,7 +22,7 @@ const (
 
 	proxies = "HTTP_PROXY HTTPS_PROXY FTP_PROXY NO_PROXY ALL_PROXY http_proxy https_proxy ftp_proxy no_proxy all_proxy"
 	// What the engine, the shipped images and the supervisor set.
-	ownVariables = "PATH HOME HOSTNAME LANG container PYTHON_CPU_COUNT OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS"
+	ownVariables = "PATH HOME HOSTNAME LANG TERM container PYTHON_CPU_COUNT OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS"
 )
 
 func network(t *trial) finding {

@@ -39,6 +39,17 @@ func capabilities(t *trial) finding {
 
 func noNewPrivileges(t *trial) finding {
 	return given(t, func(s survey) fact[int] { return s.NoNewPrivileges }, func(flag int) finding {
+		if flag == 1 && !t.info.SharedKernel { // gVisor reports it set, whatever it was asked
+			record, err := t.settings()
+			switch {
+			case err != nil:
+				return unmade(err)
+			case record == nil:
+				return skip("gVisor always reports it set; %s", askTheEngine)
+			case !slices.Contains(record.SecurityOpt, "no-new-privileges"):
+				return fail("gVisor always reports it set, but the engine was not asked for it")
+			}
+		}
 		return passIf(flag == 1, "no_new_privs is %d", flag)
 	})
 }

@@ -79,11 +79,17 @@ var _ = Describe("A call that is cancelled ends with the cause, frees its slot a
 		Expect(log.text()).NotTo(ContainSubstring("run"))
 	})
 
-	It("while its image is looked up", func() {
+	It("while its image is looked up, which many calls wait for together", func() {
 		hold.set("image")
-		ended := start(ctx, sandbox.Program{Code: "print(1)", Profile: "data"})
+		var calls []<-chan error
+		for range 20 {
+			calls = append(calls, start(ctx, sandbox.Program{Code: "print(1)", Profile: "data"}))
+		}
 		Eventually(log.text).Should(ContainSubstring("image"))
-		expectCancelled(ended)
+		for _, ended := range calls {
+			expectCancelled(ended)
+		}
+		Expect(strings.Count(log.text(), "image")).To(BeNumerically("<=", 2), "one for the calls, and perhaps the periodic one")
 	})
 
 	It("in the queue, and while it runs", func() {

@@ -32,11 +32,15 @@ var _ = Describe("A worker, left to itself,", Ordered, func() {
 
 	It("answers every caller while the engine hangs, and recovers when that goes on", func() {
 		worker := harness.Worker(private.setting(), "BRZ_CONCURRENCY=2", noQueue)
+		pooled := harness.Worker(private.setting(), oneSlot, noQueue, "BRZ_POOL=2")
+		awaitMetric(pooled, "brz_pool_ready", 2)
 		running := underWay(worker, harness.Object{"code": sleeper, "timeout_ms": 5000})
 		private.Signal(syscall.SIGSTOP)
 		DeferCleanup(func() { private.Signal(syscall.SIGCONT) })
 
 		starting := later(worker, http.MethodPost, "/v1/execute", harness.Object{"code": "print(1)"})
+		expectUnavailable(execute(pooled, "print(1)"), "lost the container.*Docker engine")
+		Expect(pooled.Metric("brz_pool_ready")).To(BeEquivalentTo(1), "it should not wait for each ready container in turn")
 		awaitReadiness(worker, http.StatusServiceUnavailable)
 		Expect(worker.Get("/healthz").Status).To(Equal(http.StatusOK))
 		expectError(ending(running).Body, "lost the container.*Docker engine")
@@ -44,6 +48,8 @@ var _ = Describe("A worker, left to itself,", Ordered, func() {
 		Expect(worker.Metric("brz_running")).To(BeZero())
 
 		private.Signal(syscall.SIGCONT)
+		expectServes(pooled)
+		pooled.Stop()
 		expectRecovery(worker, 0)
 	})
 

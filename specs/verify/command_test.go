@@ -67,14 +67,16 @@ var _ = Describe("brz verify, under gVisor,", Label("gvisor"), func() {
 		Expect([]string{"kernel-files", "seccomp", "supervisor", "inodes", "auth-no-key", "auth-wrong-key"}).To(ContainElements(o.skipped()))
 	})
 
-	It("still fails the limits that are taken off", func() {
-		o := check("cpu swap processes user", gVisor, editing("--cpus 0.5", "", "--memory-swap 128m", "", "--ulimit nproc=64", ""))
-		Expect(o.failed()).To(ConsistOf("cpu", "swap", "processes"))
+	It("still fails the guards that are taken off", func() {
+		o := check(surveyed+" cpu processes network", gVisor, editing(
+			"--network none", "", "--read-only ", "", "--cap-drop ALL", "", "--security-opt no-new-privileges", "",
+			"--cpus 0.5", "", "--memory-swap 128m", "", "--ulimit nproc=64", "", "--user 65534:65534", "--user 1:1"))
+		Expect(o.failed()).To(ConsistOf("network", "read-only-root", "capabilities", "no-new-privileges", "cpu", "swap", "processes", "user"))
 	})
 
-	It("skips the limits that do not show inside, where the engine will not tell", func() {
-		o := check("cpu swap", gVisor, "BRZ_DOCKER="+harness.DockerWrapper(`if [[ $1 == container ]]; then exit 126; fi`))
-		Expect(o.skipped()).To(ConsistOf("cpu", "swap"))
+	It("skips the guards that do not show inside, where the engine will not tell", func() {
+		o := check("cpu swap no-new-privileges", gVisor, "BRZ_DOCKER="+harness.DockerWrapper(`if [[ $1 == container ]]; then exit 126; fi`))
+		Expect(o.skipped()).To(ConsistOf("cpu", "swap", "no-new-privileges"))
 		Expect(o.Code).To(BeZero())
 	})
 })
