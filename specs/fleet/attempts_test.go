@@ -57,12 +57,6 @@ var _ = Describe("A chunk", Ordered, func() {
 		nats = startQueue("")
 		sent.Store(0)
 	})
-	counted := func(_ http.ResponseWriter, path, _ string) bool {
-		if path == "/v1/batch" {
-			sent.Add(1)
-		}
-		return false
-	}
 
 	It("waits for workers that are absent or busy without using up an attempt", func() {
 		var absent atomic.Int64
@@ -127,16 +121,23 @@ var _ = Describe("A chunk", Ordered, func() {
 	})
 
 	It("stays with its gateway however long it takes, and moves once that is silent, which then records nothing", func() {
-		By("running a long chunk, and one on a gateway that freezes")
-		via := inFrontOf(worker, counted)
-		frozen := nats.gateway(via, "BRZ_JOB_CHUNKS=1")
-		moved := submit(frozen.Client, numbered(1, each(1)))
+		var frozen *harness.Server
+		started := make(chan struct{})
+		via := inFrontOf(worker, func(_ http.ResponseWriter, path, _ string) bool {
+			if path == "/v1/batch" && sent.Add(1) == 1 {
+				<-started
+				frozen.Signal(syscall.SIGSTOP)
+			}
+			return false
+		})
+		frozen = nats.gateway(via, "BRZ_JOB_CHUNKS=1")
+		moved := submit(frozen.Client, numbered(1, each(0)))
+		close(started)
 		Eventually(sent.Load).Should(BeEquivalentTo(1))
-		frozen.Signal(syscall.SIGSTOP)
 		DeferCleanup(func() { frozen.Signal(syscall.SIGCONT) })
 		other := nats.gateway(via, "BRZ_JOB_CHUNKS=3")
 		moved.via = other.Client
-		long := submit(other.Client, numbered(1, each(12)))
+		long := submit(other.Client, numbered(1, each(11)))
 		moved.ends(api.JobDone)
 		recorded := moved.results()
 		expectNumbered(recorded, 1)

@@ -86,6 +86,7 @@ var _ = Describe("Workers behind HAProxy", Ordered, func() {
 		}
 		f.gateways[0].Post(path+"/execute", object{"code": "kept = 42"})
 		load := startLoad(f.gateways[1].Client)
+		load.goesOn()
 
 		f.workers[drains].Terminate()
 		Eventually(f.inService).WithArguments(drains).Should(BeFalse())

@@ -101,7 +101,7 @@ var _ = Describe("A job", Ordered, func() {
 
 		By("running another key's job before a long one that came first")
 		long := submit(server.Client, numbered(api.MaxJobRuns, each(1)))
-		Eventually(server.Containers).ShouldNot(BeEmpty())
+		Eventually(long.status).Should(HaveField("State", api.JobRunning))
 		submit(server.As(harness.OtherKey), numbered(2, each(0))).ends(api.JobDone)
 		Expect(long.done()).To(BeNumerically("<", 100))
 

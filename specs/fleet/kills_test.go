@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -21,23 +22,25 @@ var _ = Describe("A fleet under load", Ordered, func() {
 	// survive kills a part in the middle of a job and of live calls, and returns the calls' failures.
 	survive := func(kill func(job)) []string {
 		GinkgoHelper()
-		j := submit(f.gateways[0].Client, numbered(total, each(0.06)))
 		load := startLoad(f.gateways[0].Client)
-		Eventually(j.results).ShouldNot(BeEmpty())
-		before := j.page(0)
-		Expect(before.State).To(Equal(api.JobRunning))
+		j := submit(f.gateways[0].Client, numbered(total, each(0.04)))
+		Eventually(j.done).ShouldNot(BeZero())
+		seen := j.results()
+		Expect(j.status().State).To(Equal(api.JobRunning))
 		kill(j)
 		load.goesOn()
 		failures := load.stop()
+		Eventually(func() int {
+			seen = append(seen, j.page(len(seen)).Results...)
+			return len(seen)
+		}).Should(BeNumerically(">=", total))
 
 		By("counting that nothing is lost, doubled or leaked")
 		Expect(j.ends(api.JobDone).Done).To(Equal(total))
-		results := j.results()
-		expectNumbered(results, total)
-		Expect(results[:len(before.Results)]).To(Equal(before.Results))
-		Expect(job{f.gateways[1].Client, j.id}.results()).To(Equal(results))
+		expectNumbered(seen, total)
 		Eventually(f.inspect().tickets).Should(BeZero())
 		Eventually(f.containers).Should(HaveEach(0))
+		Expect(job{f.gateways[1].Client, j.id}.results()).To(Equal(seen))
 		return failures
 	}
 
@@ -69,7 +72,7 @@ var _ = Describe("A fleet under load", Ordered, func() {
 		Expect(survive(func(job) {
 			f.balancer.kill()
 			Eventually(f.gateways[0].Logs).Should(ContainSubstring("a chunk goes back to the queue"))
-			refusal(f.gateways[1].Post("/v1/execute", object{"code": "pass"}), 503)
+			refusal(f.gateways[1].Post("/v1/execute", object{"code": "pass"}), http.StatusServiceUnavailable)
 			f.balancer.start()
 		})).To(Or(BeEmpty(), HaveEach("unavailable")))
 	})

@@ -36,10 +36,10 @@ var _ = Describe("The store of jobs", func() {
 
 	It("stops a job that expires, and forgets all of it", func() {
 		nats := startQueue("")
-		server := nats.serve("BRZ_JOB_LIFETIME=4s", "BRZ_MAX_JOBS_PER_KEY=1")
-		j := submit(server.Client, numbered(1, each(600)))
-		status := j.status()
-		Expect(status.ExpiresAt.Sub(status.CreatedAt)).To(BeNumerically("~", 4*time.Second, time.Second))
+		server := nats.serve("BRZ_JOB_LIFETIME=3s", "BRZ_MAX_JOBS_PER_KEY=1")
+		status := documented[api.Job](server.Post("/v1/jobs", numbered(1, each(600))), http.StatusAccepted, "Job")
+		j := job{server.Client, status.ID}
+		Expect(status.ExpiresAt.Sub(status.CreatedAt)).To(BeNumerically("~", 3*time.Second, time.Second))
 
 		Eventually(server.Get).WithArguments(j.path()).Should(HaveField("Status", http.StatusNotFound))
 		Expect(time.Now()).To(BeTemporally(">=", status.ExpiresAt))

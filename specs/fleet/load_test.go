@@ -42,13 +42,12 @@ func startLoad(via harness.Client) *load {
 		})
 	}
 	DeferCleanup(func() { l.stop() })
-	l.goesOn()
 	return l
 }
 
 // call returns the error's code, another complaint, or "" for the right answer.
 func call(via harness.Client, path, word string) string {
-	var body any = object{"code": "import time; time.sleep(0.7); print(input(), end='')", "stdin": word}
+	var body any = object{"code": "import time; time.sleep(0.5); print(input(), end='')", "stdin": word}
 	if path == "/v1/batch" {
 		body = object{"runs": []any{body}}
 	}
