@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	demoTask  = "Draw a bar chart of revenue by month."
+	mostBytes = 600 << 10
+	demoTask  = "Import pandas and pyplot, then draw a bar chart of revenue by month."
 	demoTable = "month,revenue\nJan,12400\nFeb,13900\nMar,17200\nApr,16100\nMay,21800\nJun,26500\n"
 )
 
@@ -31,7 +32,7 @@ var _ = It("is recorded for the README with a real model", Label("demo"), FlakeA
 		"BRZ_MODEL="+harness.RequireVariable("SPEC_MODEL"),
 		"BRZ_PROFILES=default,data", "BRZ_POOL=1", "BRZ_INFERENCE_TIMEOUT=10m",
 	))
-	t.look(screen{1120, 780}, "light")
+	t.look(screen{1120, 820}, "light")
 	var reel film
 	shoot := func(hold time.Duration) {
 		frame, err := png.Decode(bytes.NewReader(perform(t, chromedp.CaptureScreenshot())))
@@ -43,7 +44,7 @@ var _ = It("is recorded for the README with a real model", Label("demo"), FlakeA
 	t.attach(saved("sales.csv", demoTable))
 	t.sees(".attached", "sales.csv")
 	shoot(600 * time.Millisecond)
-	for letters := range slices.Chunk([]rune(demoTask), 2) {
+	for letters := range slices.Chunk([]rune(demoTask), 3) {
 		t.press(string(letters))
 		shoot(60 * time.Millisecond)
 	}
@@ -53,7 +54,7 @@ var _ = It("is recorded for the README with a real model", Label("demo"), FlakeA
 
 	var shown string
 	Eventually(func() []string {
-		if now := t.text(".card"); now != shown {
+		if now := t.text(".card[data-state=working]"); now != "" && now != shown {
 			shown = now
 			hold := 90 * time.Millisecond
 			if t.text(".verdict") != "Writing the code" {
@@ -66,13 +67,22 @@ var _ = It("is recorded for the README with a real model", Label("demo"), FlakeA
 	AddReportEntry("the run", t.text(".card"))
 	Expect(t.text(".verdict")).To(Equal("Ran successfully"))
 	Expect(t.texts(".preview img")).To(HaveLen(1))
+	scrollTo := func(selector string) {
+		eval[chromedp.Void](t, `all(%s)[0].querySelector("img")?.decode()`, selector)
+		eval[chromedp.Void](t, `scrollBy(0, all(%s)[0].getBoundingClientRect().top - 60)`, selector)
+	}
+	scrollTo(".preview")
 	shoot(3 * time.Second)
 
 	t.click("What contained this run")
-	eval[chromedp.Void](t, `scrollBy(0, all(".receipt")[0].getBoundingClientRect().top - 60)`)
+	scrollTo(".receipt")
 	shoot(4 * time.Second)
 
 	recording := reel.encode()
-	Expect(len(recording)).To(BeNumerically("<", 600<<10))
+	for tries := 0; len(recording) > mostBytes && tries < 3; tries++ {
+		reel.thin()
+		recording = reel.encode()
+	}
+	Expect(len(recording)).To(BeNumerically("<=", mostBytes))
 	Expect(os.WriteFile(filepath.Join(harness.Root(), "docs", "demo.gif"), recording, 0o644)).To(Succeed())
 })

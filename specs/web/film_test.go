@@ -26,6 +26,17 @@ func (f *film) add(frame image.Image, hold time.Duration) {
 	f.frames, f.holds = append(f.frames, pixels), append(f.holds, hold)
 }
 
+// thin drops every other brief frame.
+func (f *film) thin() {
+	var kept film
+	for i, frame := range f.frames {
+		if i%2 == 0 || f.holds[i] >= 500*time.Millisecond {
+			kept.frames, kept.holds = append(kept.frames, frame), append(kept.holds, f.holds[i])
+		}
+	}
+	*f = kept
+}
+
 func (f *film) encode() []byte {
 	palette, indexOf := f.palette(127)
 	unchanged := uint8(len(palette))
