@@ -23,7 +23,7 @@ const (
 func instructions(profile sandbox.Profile, program sandbox.Program) string {
 	lines := []string{
 		"You write Python 3 programs. Reply with one complete program in one ```python block, and nothing else.",
-		"The program must do the task when it is run, and print the answer with print().",
+		"The program must do the task when it is run, and print the answer. Print a single value bare, as in print(result), with no words around it.",
 	}
 	if len(profile.Packages) == 0 {
 		lines = append(lines, "Import only the standard library. No other package is installed, and none can be.")
@@ -31,7 +31,7 @@ func instructions(profile sandbox.Profile, program sandbox.Program) string {
 		lines = append(lines, "Import only the standard library and: "+strings.Join(profile.Packages, ", ")+". Nothing can be installed.")
 	}
 	if slices.Contains(profile.Packages, "matplotlib") {
-		lines = append(lines, "For a chart, use matplotlib and end with plt.show().")
+		lines = append(lines, "For a chart, import matplotlib.pyplot as plt and end with plt.show().")
 	}
 	if program.Stdin == "" {
 		lines = append(lines, "Nobody can type, so never call input().")
@@ -74,6 +74,9 @@ func conversation(profile sandbox.Profile, task Task, files string) []message {
 		request = "Nothing is kept from earlier programs, so write a complete new one.\nTask: " + request
 	} else if given != "" {
 		request = "Task: " + request
+	}
+	if files != "" { // small models otherwise take the code in a preview to have run already
+		request += "\n\nWrite the whole program: first the imports, then the code that reads the file, then the task."
 	}
 	return slices.Concat([]message{{"system", instructions(profile, task.Program)}}, turns,
 		[]message{{"user", paragraphs(lastOutput, given, request)}})
@@ -125,6 +128,8 @@ func diagnosis(result sandbox.Result) string {
 		return "the signal " + result.Signal + " ended it."
 	case strings.Contains(result.Stderr, "ModuleNotFoundError"):
 		return "it imports a module that is not installed, and cannot be. Do without that module."
+	case strings.Contains(result.Stderr, "NameError"):
+		return "it uses a name that it never imported or defined. Add those lines, and keep all the others."
 	}
 	return fmt.Sprintf("its exit code was %d.", result.ExitCode)
 }

@@ -145,7 +145,7 @@ def main() -> None:
         except Exception as error:  # a damaged file must not cost the others their previews
             text = f"it could not be previewed, and may be damaged ({type(error).__name__})."
         while len(text) > MAX_PREVIEW:  # whole sheets go first, then all but the first lines
-            text = text.rpartition("\nSheet ")[0] or text.partition("\nRead it with")[0][:MAX_PREVIEW]
+            text = text.rpartition("\nSheet ")[0] or text.partition("\nTo read it")[0][:MAX_PREVIEW]
         sys.stdout.write(json.dumps({"name": name, "text": text}, ensure_ascii=False) + "\n")
 
 

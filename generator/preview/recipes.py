@@ -24,7 +24,16 @@ def summary(table: Table, code: list[str], *, in_frame: bool) -> str:
         listed.append("and more")
     lines = [f"a table of {'' if table.counted else 'over '}{table.count} rows. It starts:"]
     lines += [" | ".join(" ".join(cell.split())[:40] for cell in row)[:300] for row in table.first_rows]
-    lines += ["Columns: " + ", ".join(listed), "Read it with exactly this code:", "```python", *code, "```"]
+    lines += [
+        "Columns: " + ", ".join(listed),
+        "To read it, copy these lines into your program:",
+        "```python",
+        *code,
+        "```",
+    ]
+    if in_frame and typed(table, "date"):
+        dates = f"df[{quoted(typed(table, 'date')[0].name)}]"
+        lines.append(f'To group by a period, use df.groupby({dates}.dt.strftime("%Y-%m")), or "%Y" for years.')
     if table.end:
         lines.append(f"That leaves out the totals or notes from row {table.end + 1} on.")
     if not in_frame and (table.count * len(named) > MANY_CELLS or not table.counted):
