@@ -31,7 +31,7 @@ while_alive() {
 	local owner=$1
 	shift
 	"$@" &
-	trap 'kill $! 2>/dev/null' EXIT
+	trap 'kill $! 2>/dev/null; wait' EXIT
 	while kill -0 "$owner" 2>/dev/null && kill -0 $! 2>/dev/null; do sleep 0.5; done
 }
 
