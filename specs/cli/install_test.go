@@ -47,7 +47,7 @@ func main() {
 
 	It("go install gives a binary that knows its version and runs a script once the clone is gone", func() {
 		bin := folder()
-		harness.Program("go", "install", "./server/cmd/brz").In(clone).Env("GOBIN=" + bin).Succeeds()
+		harness.Program("go", "install", "-buildvcs=true", "./server/cmd/brz").In(clone).Env("GOBIN=" + bin).Succeeds()
 		Expect(os.RemoveAll(clone)).To(Succeed())
 
 		brz := filepath.Join(bin, "brz")

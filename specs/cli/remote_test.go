@@ -1,10 +1,13 @@
 package cli_test
 
 import (
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -62,6 +65,18 @@ var _ = Describe("With BRZ_URL, and no Docker or model of its own,", Ordered, fu
 		expectFailure(script("").Env(remote...).Env("BRZ_API_KEY=wrong-key-0123456789").Run(), "BRZ_API_KEY")
 		expectFailure(script("").Env(remote...).Env("BRZ_API_KEY").Run(), "BRZ_API_KEY")
 		expectFailure(script("", "-p", "data").Env(remote...).Run(), "choose from: default, judge")
+	})
+
+	It("a private certificate is trusted only through BRZ_CA", func() {
+		target, err := url.Parse(gateway.URL)
+		Expect(err).NotTo(HaveOccurred())
+		secure := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(target))
+		DeferCleanup(secure.Close)
+		ca := file(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+
+		command := script("print(1)").Env(remote...).Env("BRZ_URL=" + secure.URL)
+		expectFailure(command.Run(), "BRZ_CA")
+		Expect(command.Env("BRZ_CA=" + ca).Succeeds()).To(Equal("1\n"))
 	})
 
 	Context("and a server that lies,", func() {
