@@ -19,6 +19,9 @@ type batchCommand struct {
 	Resume string `placeholder:"FILE" help:"Add the results that FILE lacks to it, in place of printing them."`
 }
 
+// maxLineBytes holds the largest shipped profile's files, in base64.
+const maxLineBytes = 128 << 20
+
 // exitBadLines says that every line has its result line, and that some were not run.
 const exitBadLines exitCode = 1
 
@@ -39,7 +42,7 @@ func (c *batchCommand) Run(ctx context.Context, console *terminal.Console, s *se
 	}
 
 	total := countLines(input)
-	batch := batchfile.New(interruptibleReader(ctx, input), batchfile.Config{Defaults: defaults, Warn: console.Say})
+	batch := batchfile.New(interruptibleReader(ctx, input), batchfile.Config{MaxLineBytes: maxLineBytes, Defaults: defaults, Warn: console.Say})
 	results := console.Stdout
 	if c.Resume != "" {
 		file, err := batch.Resume(c.Resume)

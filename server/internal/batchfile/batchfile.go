@@ -27,8 +27,9 @@ type Backend interface {
 
 // Config sets up a [Batch].
 type Config struct {
-	Defaults sandbox.Program                  // for the profile, timeout, variables and files that a line leaves out
-	Warn     func(format string, args ...any) // hears of each line that is not run, and of ignored fields
+	MaxLineBytes int                              // a longer line is refused, without being held whole
+	Defaults     sandbox.Program                  // for the profile, timeout, variables and files that a line leaves out
+	Warn         func(format string, args ...any) // hears of each line that is not run, and of ignored fields
 }
 
 // Batch is one pass over an input.
@@ -48,7 +49,7 @@ type Batch struct {
 
 // New starts to read the input.
 func New(input io.Reader, config Config) *Batch {
-	return &Batch{Config: config, lines: newLineReader(input), known: knownFields()}
+	return &Batch{Config: config, lines: newLineReader(input, config.MaxLineBytes), known: knownFields()}
 }
 
 // Run runs the remaining lines. Each result is one write, made as soon as those before it are.

@@ -42,7 +42,7 @@ func (e *echo) Batch(_ context.Context, programs iter.Seq[sandbox.Program]) iter
 }
 
 func batchOf(input io.Reader) *batchfile.Batch {
-	return batchfile.New(input, batchfile.Config{Warn: func(string, ...any) {}})
+	return batchfile.New(input, batchfile.Config{MaxLineBytes: 1 << 10, Warn: func(string, ...any) {}})
 }
 
 func run(input io.Reader, backend *echo) (string, error) {
@@ -80,8 +80,8 @@ var _ = Describe("A batch file", func() {
 	})
 
 	It("reports a line past the limit, and runs the next", func() {
-		Expect(run(strings.NewReader(strings.Repeat("x", batchfile.MaxLineBytes+5)+"\n"+`{"code": "a"}`), &echo{})).
-			To(MatchRegexp(`^{"line":1,.*over the limit of 128 MiB.*\n{"line":2,.*"status":"ok".*\n$`))
+		Expect(run(strings.NewReader(strings.Repeat("x", 200<<10)+"\n"+`{"code": "a"}`), &echo{})).
+			To(MatchRegexp(`^{"line":1,.*over the limit of 1 KiB.*\n{"line":2,.*"status":"ok".*\n$`))
 	})
 
 	It("records one container's fault, but stops without a record when the engine is gone", func() {

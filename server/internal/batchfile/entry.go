@@ -56,8 +56,8 @@ func hash(line []byte) string {
 // parse reads a line. Fields that are not brz's are set aside, since data sets carry their own.
 func (b *Batch) parse(line []byte) (entry, sandbox.Program) {
 	e := entry{origin: origin{Line: b.lines.number, Hash: hash(line)}}
-	if len(line) > MaxLineBytes {
-		e.err = &sandbox.InputError{Field: "line", Reason: "is over the limit of " + units.FormatSize(MaxLineBytes), TooLarge: true}
+	if len(line) > b.MaxLineBytes {
+		e.err = &sandbox.InputError{Field: "line", Reason: "is over the limit of " + units.FormatSize(int64(b.MaxLineBytes)), TooLarge: true}
 		return e, sandbox.Program{}
 	}
 	if line[0] != '{' {

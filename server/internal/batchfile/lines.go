@@ -9,26 +9,24 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/textfile"
 )
 
-// MaxLineBytes is the longest line: it holds the largest shipped profile's files, in base64.
-const MaxLineBytes = 128 << 20
-
 // lineReader reads the lines that are not blank, ended by LF, CRLF or CR.
 type lineReader struct {
 	source  *bufio.Reader
+	limit   int
 	number  int  // of the line last returned, blank ones counted
 	afterCR bool // an LF that comes next ends no line
 }
 
-func newLineReader(r io.Reader) *lineReader {
-	return &lineReader{source: bufio.NewReaderSize(textfile.NewReader(r), 64<<10)}
+func newLineReader(r io.Reader, limit int) *lineReader {
+	return &lineReader{source: bufio.NewReaderSize(textfile.NewReader(r), 64<<10), limit: limit}
 }
 
-// next returns a line without its padding, or io.EOF. Of a line that is too long it keeps MaxLineBytes+1 bytes.
+// next returns a line without its padding, or io.EOF. Of a line that is too long it keeps limit+1 bytes.
 func (l *lineReader) next() ([]byte, error) {
 	for {
 		line, err := l.raw()
 		l.number++
-		if len(line) <= MaxLineBytes {
+		if len(line) <= l.limit {
 			// Files that were joined have a byte order mark inside, and `copy` ends them with Ctrl-Z.
 			line = bytes.Trim(line, " \t\u00a0\ufeff\x1a")
 		}
@@ -54,7 +52,7 @@ func (l *lineReader) raw() (line []byte, err error) {
 		if end >= 0 {
 			chunk, used = chunk[:end], end+1
 		}
-		line = append(line, chunk[:min(len(chunk), MaxLineBytes+1-len(line))]...)
+		line = append(line, chunk[:min(len(chunk), l.limit+1-len(line))]...)
 		_, _ = l.source.Discard(used) // they are in the buffer
 		if end >= 0 && !restOfCRLF {
 			return line, nil
@@ -64,7 +62,7 @@ func (l *lineReader) raw() (line []byte, err error) {
 
 // Count returns how many result lines the input will have.
 func Count(input io.Reader) (int, error) {
-	lines := newLineReader(input)
+	lines := newLineReader(input, 4<<10) // enough to tell a blank line
 	for count := 0; ; count++ {
 		if _, err := lines.next(); errors.Is(err, io.EOF) {
 			return count, nil
