@@ -125,9 +125,9 @@ func awaitQueue(gateway *harness.Server) {
 	Eventually(gateway.Get).WithArguments(probe).Should(HaveField("Status", http.StatusNotFound), gateway.Logs)
 }
 
-func refusal(answer harness.Response, status int) *api.Error {
+func refusal(answer harness.Response, status int) api.Error {
 	GinkgoHelper()
-	return documented[api.ErrorResponse](answer, status, "ErrorResponse").Error
+	return *documented[api.ErrorResponse](answer, status, "ErrorResponse").Error
 }
 
 var schemas = sync.OnceValue(func() *jsonschema.Compiler {
