@@ -47,7 +47,7 @@ var _ = Describe("brz verify, on the local engine,", func() {
 		},
 		Entry("with no engine", `echo "Cannot connect to the Docker daemon" >&2; exit 1`, "not running"),
 		Entry("where no container starts", `if [[ $1 == run ]]; then echo "no space left" >&2; exit 125; fi`, "no space left"),
-		Entry("for a check that does not exist", "", "choose from: normal-run", "--only", "netwrok"),
+		Entry("for a check that does not exist", "", "choose from: normal-run", "--only", "firewall"),
 		Entry("for a profile that does not exist", "", "judge", "--profile", "jugde"),
 	)
 })
