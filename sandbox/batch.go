@@ -27,6 +27,7 @@ func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Se
 		ctx, cancel := s.during(ctx)
 		defer cancel(nil)
 		others := int(s.batches.Add(1)) - 1
+		defer signal(s.fleet.wake) // the pool may grow again
 		defer s.batches.Add(-1)
 		if others >= 2*s.offers[0].concurrency+s.admission.queue {
 			yield(Outcome{}, busy("%d batches are running; try again when one has ended", others))

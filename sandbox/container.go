@@ -45,7 +45,7 @@ type container struct {
 var errSlowStart = errors.New("the Docker engine did not start a container in time; check its load and its log, or restart it")
 
 // startContainer returns at once. The container is usable when ready is closed with no startErr.
-func startContainer(cli docker.CLI, run docker.Invocation, offer *offer) (*container, error) {
+func startContainer(cli docker.CLI, run docker.Invocation, offer *offer, preload bool) (*container, error) {
 	clientIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -65,6 +65,7 @@ func startContainer(cli docker.CLI, run docker.Invocation, offer *offer) (*conta
 		defer close(c.exited)
 		defer kill()
 		client := cli.Command(ctx, run.Args()...)
+		client.Env = append(client.Environ(), "GOMAXPROCS=1") // it only copies, and more threads only spin
 		client.Stdin, client.Stdout, client.Stderr = clientIn, clientOut, &c.stderr
 		err := client.Start()
 		_, _ = clientIn.Close(), clientOut.Close()
@@ -75,15 +76,15 @@ func startContainer(cli docker.CLI, run docker.Invocation, offer *offer) (*conta
 	}()
 	go func() {
 		defer close(c.ready)
-		c.startErr = c.greet()
+		c.startErr = c.greet(preload)
 	}()
 	return c, nil
 }
 
 // greet sends the supervisor, and waits for it to finish its preloads.
-func (c *container) greet() error {
+func (c *container) greet(preload bool) error {
 	c.setDeadline(c.offer.startLimit())
-	_, _ = c.stdin.Write(c.offer.greeting(c.image)) // if the client has gone, the read says so
+	_, _ = c.stdin.Write(c.offer.greeting(c.image, preload)) // if the client has gone, the read says so
 	answer, err := readFrame(c.frames)
 	if err == nil && answer.kind == frameCompiled {
 		c.offer.compiled.Store(&compiled{c.image, answer.payload})

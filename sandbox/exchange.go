@@ -28,10 +28,12 @@ type order struct {
 	stdin string
 }
 
-func newOrder(program Program, profile Profile, files []File) order {
+func newOrder(program Program, offer *offer, files []File) order {
 	o := order{files: files, stdin: program.Stdin, request: request{
 		Args: append([]string{}, program.Args...), Env: map[string]string{}, Files: [][2]any{},
-		Stdin: len(program.Stdin), Timeout: cmp.Or(program.Timeout, profile.Timeout).Seconds(),
+		Stdin: len(program.Stdin), Timeout: cmp.Or(program.Timeout, offer.Timeout).Seconds(),
+		// Under gVisor a memory kill would take held output with it.
+		Live: program.Stdout != nil || program.Stderr != nil || offer.gVisor,
 	}}
 	maps.Copy(o.Env, program.Env)
 	for _, file := range files {

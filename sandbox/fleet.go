@@ -61,7 +61,8 @@ func (f *fleet) take(ctx context.Context, offer *offer, image string, owner shar
 		c := f.takeSpare(offer, image, owner)
 		if c == nil && f.fits(offer, f.used) {
 			var err error
-			if c, err = f.start(offer, image); err != nil {
+			// Preloads would only delay a program that is waiting, unless others follow it.
+			if c, err = f.start(offer, image, owner.reuse || owner.batch != nil); err != nil {
 				return nil, err
 			}
 		}
@@ -124,10 +125,10 @@ func (f *fleet) announceChange() {
 	}
 }
 
-func (f *fleet) start(offer *offer, image string) (*container, error) {
+func (f *fleet) start(offer *offer, image string, preload bool) (*container, error) {
 	run := offer.invocation(f.engine, image)
 	run.Name, run.Owner = "brz-"+randomHex(6), f.owner
-	c, err := startContainer(f.cli, run, offer)
+	c, err := startContainer(f.cli, run, offer, preload)
 	if err != nil {
 		return nil, unavailable("cannot start a container: %w", err)
 	}

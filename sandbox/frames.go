@@ -68,6 +68,7 @@ type request struct {
 	Files   [][2]any          `json:"files"` // each name and size
 	Stdin   int               `json:"stdin"`
 	Timeout float64           `json:"timeout"`
+	Live    bool              `json:"live"` // pass output on at once
 	Wipe    bool              `json:"wipe"` // make the container fit for another run
 }
 

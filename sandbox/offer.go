@@ -41,7 +41,11 @@ type compiled struct {
 }
 
 // greeting is the first thing that a new container reads.
-func (o *offer) greeting(image string) []byte {
+func (o *offer) greeting(image string, preload bool) []byte {
+	modules := []string{}
+	if preload {
+		modules = append(modules, o.Preload...)
+	}
 	var bytecode []byte
 	if known := o.compiled.Load(); known != nil && known.image == image {
 		bytecode = known.bytecode
@@ -49,7 +53,7 @@ func (o *offer) greeting(image string) []byte {
 	// Libraries would size their thread pools by the host's cores, and meet the process limit.
 	cpus := strconv.Itoa(int(math.Ceil(o.CPUs)))
 	return guest.Script(guest.Setup{
-		Preload: append([]string{}, o.Preload...), Output: o.Output, Files: o.Files,
+		Preload: modules, Output: o.Output, Files: o.Files,
 		Env: map[string]string{
 			"HOME": "/tmp", "LANG": "C.UTF-8", "PYTHON_CPU_COUNT": cpus,
 			"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus,

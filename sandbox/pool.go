@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -21,7 +22,7 @@ func (f *fleet) scheduleRefill(offer *offer) {
 	time.AfterFunc(refillDelay, func() { signal(f.wake) })
 }
 
-// keepPool starts containers ahead, one at a time, until the sandbox closes.
+// keepPool starts containers ahead until the sandbox closes. Several keepers work side by side.
 func (s *Sandbox) keepPool() {
 	f := s.fleet
 	backOff := retryInterval
@@ -46,8 +47,8 @@ func (s *Sandbox) keepPool() {
 
 // refill starts one container for the profile that has the fewest, and waits until it is ready.
 func (s *Sandbox) refill() (bool, error) {
-	f := s.fleet
-	offer := f.neediest(s.offers, s.batches.Load() > 0)
+	f, most := s.fleet, s.poolBound()
+	offer := f.neediest(s.offers, most)
 	if offer == nil {
 		return false, nil
 	}
@@ -55,10 +56,11 @@ func (s *Sandbox) refill() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	c, err := f.startAhead(offer, image.ID)
+	c, err := f.startAhead(offer, image.ID, most)
 	if c == nil {
 		return false, err
 	}
+	signal(f.wake) // another keeper may find more to do
 	select {
 	case <-c.ready:
 	case <-s.life.Done():
@@ -75,43 +77,54 @@ func (s *Sandbox) refill() (bool, error) {
 	return true, err
 }
 
-// neediest drops the spare containers that are of no more use, and picks the profile to start
-// one for. While a batch has the CPU, one ready container is enough.
-func (f *fleet) neediest(offers []*offer, batchRunning bool) *offer {
+// poolBound lowers every pool's size while the CPU has better things to do.
+func (s *Sandbox) poolBound() int {
+	switch {
+	case int(s.starting.Load()) >= max(2, s.fleet.engine.CPUs): // the engine is behind: one started ahead would be no sooner
+		return 0
+	case s.batches.Load() > 0:
+		return 1
+	}
+	return math.MaxInt
+}
+
+// neediest drops the spare containers that are of no more use, and picks the profile to start one for.
+func (f *fleet) neediest(offers []*offer, most int) (neediest *offer) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	ready := map[*offer]int{}
 	for _, c := range slices.Clone(f.spare) {
 		if c.dead() || c.worn() {
 			f.discardLocked(c)
-		} else if c.runs == 0 {
-			ready[c.offer]++
 		}
 	}
-	var neediest *offer
 	for _, offer := range offers {
-		want := offer.pool
-		if batchRunning {
-			want = min(want, 1)
-		}
-		if offer.inUse && ready[offer] < want && f.hasRoomAhead(offer) && (neediest == nil || ready[offer] < ready[neediest]) {
+		if f.wantsAhead(offer, most) && (neediest == nil || f.pooled(offer) < f.pooled(neediest)) {
 			neediest = offer
 		}
 	}
 	return neediest
 }
 
-func (f *fleet) hasRoomAhead(offer *offer) bool {
-	return f.life.Err() == nil && f.needy == 0 && f.fits(offer, f.used)
+func (f *fleet) pooled(offer *offer) (count int) {
+	for _, c := range f.spare {
+		if c.offer == offer && c.runs == 0 {
+			count++
+		}
+	}
+	return count
 }
 
-func (f *fleet) startAhead(offer *offer, image string) (*container, error) {
+func (f *fleet) wantsAhead(offer *offer, most int) bool {
+	return offer.inUse && f.pooled(offer) < min(offer.pool, most) && f.life.Err() == nil && f.needy == 0 && f.fits(offer, f.used)
+}
+
+func (f *fleet) startAhead(offer *offer, image string, most int) (*container, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.hasRoomAhead(offer) {
+	if !f.wantsAhead(offer, most) {
 		return nil, nil
 	}
-	c, err := f.start(offer, image)
+	c, err := f.start(offer, image, true)
 	if err == nil {
 		f.spare = append(f.spare, c)
 	}

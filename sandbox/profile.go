@@ -55,7 +55,7 @@ func Profiles() []Profile {
 				"numpy", "pandas", "matplotlib", "scipy", "scikit-learn", "sympy",
 				"pillow", "openpyxl", "python-calamine", "pytest",
 			},
-			Preload: common("numpy", "pandas", "matplotlib.pyplot", "matplotlib.backends.backend_agg"),
+			Preload: common("numpy", "pandas", "pandas.plotting._matplotlib", "importlib.metadata", "matplotlib.pyplot"),
 			Memory:  2 * gib, CPUs: 1, Processes: 64, Timeout: 120 * time.Second,
 			Output: 64 * kib, Files: 64 * mib, WorkSize: 256 * mib, TmpSize: 256 * mib, ShmSize: 64 * mib,
 		},

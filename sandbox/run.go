@@ -79,7 +79,7 @@ func (s *Sandbox) execute(ctx context.Context, j job) (Result, error) {
 // attempt runs the job, on another container if one turns out dead before the program has begun.
 // It returns the container if that is now being removed.
 func (s *Sandbox) attempt(ctx context.Context, j job, out *output) (*container, Result, error) {
-	o := newOrder(j.Program, j.offer.Profile, j.inputFiles())
+	o := newOrder(j.Program, j.offer, j.inputFiles())
 	o.Wipe = j.share != share{} && !j.offer.gVisor // under gVisor a program can reach into PID 1
 	for {
 		asked := time.Now()
@@ -119,12 +119,14 @@ func (s *Sandbox) obtain(ctx context.Context, offer *offer, owner share, maxWait
 		if err != nil {
 			return nil, err
 		}
+		s.starting.Add(1)
 		select {
 		case <-c.ready:
-			if c.startErr == nil {
-				return c, nil
-			}
 		case <-ctx.Done():
+		}
+		s.starting.Add(-1)
+		if ctx.Err() == nil && c.startErr == nil {
+			return c, nil
 		}
 		s.fleet.discard(c)
 		if ctx.Err() != nil {

@@ -25,7 +25,8 @@ type Sandbox struct {
 	sessions  sessions
 	health    health
 
-	batches atomic.Int64 // running
+	batches  atomic.Int64 // running
+	starting atomic.Int64 // calls that wait for a container to start
 
 	life       context.Context // ends at Close
 	background sync.WaitGroup
@@ -90,7 +91,9 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	s.background.Go(s.keepPool)
+	for range min(engine.CPUs, 8) {
+		s.background.Go(s.keepPool)
+	}
 	s.background.Go(s.keepTidy)
 	return s, nil
 }

@@ -120,7 +120,7 @@ func (s *Sandbox) runCell(ctx context.Context, state *session, program Program, 
 		return Result{}, err
 	}
 
-	o := newOrder(program, state.offer.Profile, program.Files)
+	o := newOrder(program, state.offer, program.Files)
 	o.Cell = new(strings.ToValidUTF8(string(readableSource([]byte(program.Code), true)), "\uFFFD"))
 	queued := time.Since(arrived)
 	c.send(o)

@@ -27,12 +27,16 @@ class Template:
             os.cpu_count = lambda: cpus
         for name in preload:
             __import__(name)
+        if "matplotlib.pyplot" in sys.modules:
+            rehearse_chart()
         self.reseeds = find_reseeds()
         self.loaded = {name.partition(".")[0] for name in sys.modules}
         sys.path_importer_cache[MAIN] = None  # what Python would find out in each child
 
     def needs_new_interpreter(self, env: dict[str, str], names: list[str]) -> bool:
         """Say whether a fork would miss a variable, or an input file that shadows a module."""
+        if not env and len(names) == 1:
+            return False  # main.py alone
         return any(name.startswith(START_UP) for name in env) or any(
             name.partition("/")[0].partition(".")[0] in self.loaded
             for name in names
@@ -63,6 +67,19 @@ class Template:
             os.environ.update(env)
         sys.argv += args
         getattr(sys, "orig_argv", []).extend(args)
+
+
+def rehearse_chart() -> None:
+    """Draw once, outside pyplot, so that the imports and caches of a first chart are there already."""
+    import io
+
+    figure = sys.modules["matplotlib.figure"].Figure()
+    axes = figure.add_subplot(title="Chart")
+    axes.bar(["a", "b"], [1, 2])
+    axes.plot([1, 2])
+    figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
+    del figure, axes
+    gc.collect()
 
 
 def find_reseeds() -> list[Callable[[], object]]:

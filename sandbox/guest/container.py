@@ -41,6 +41,9 @@ class Container:
         """Return a file that is in no folder. Some builds of Python, such as conda's, lack the call."""
         return os.memfd_create("brz") if hasattr(os, "memfd_create") else int(self.libc.memfd_create(b"brz", 0))
 
+    def flush_c_streams(self) -> None:
+        self.libc.fflush(None)
+
     def oom_kills(self) -> int:
         for fd in self.oom_counters:
             words = os.pread(fd, 4096, 0).split()

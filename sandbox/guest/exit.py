@@ -1,6 +1,6 @@
 """The guarded exit: skips the interpreter's teardown where nothing could tell the difference.
 
-Teardown is half of a short program's time. The guard is the last `atexit` handler to run, so
+Teardown takes longer than a short program. The guard is the last `atexit` handler to run, so
 threads are joined and the program's own handlers are done. In any doubt it returns, and the
 real teardown follows. It holds its own references, since a program may patch any module.
 """
@@ -10,27 +10,41 @@ from __future__ import annotations
 import atexit
 import gc
 import sys
+from _io import BufferedRandom, BufferedReader, BufferedWriter, BytesIO, FileIO, StringIO, TextIOWrapper
 from _thread import _count as thread_count
-from _weakref import ReferenceType
+from _weakref import CallableProxyType, ProxyType, ReferenceType
+from collections.abc import Callable
+from functools import partial
 from gc import get_objects, get_referrers, unfreeze
 from os import _exit
 from sys import _getframe, getallocatedblocks, getprofile, gettrace
+from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodType
 
 # Listing a large heap takes memory that the program may not have.
-MAX_NEW_BLOCKS = 100_000
-# C modules whose objects leave nothing behind when they are not freed.
-HARMLESS = {
-    "_ast", "_bisect", "_blake2", "_datetime", "_decimal", "_hashlib", "_heapq", "_opcode", "_random", "_sha2",
-    "_sha512", "_statistics", "_string", "_struct", "_tokenize", "_typing", "array", "cmath", "errno", "itertools",
-    "math", "unicodedata",
-}  # fmt: skip
+MAX_NEW_BLOCKS = 200_000
+TRACKED = 1 << 14  # Py_TPFLAGS_HAVE_GC
+FILES = {BufferedRandom, BufferedReader, BufferedWriter, FileIO, TextIOWrapper}
+
+# Packages whose C objects leave nothing behind when they are not freed, or else have a finaliser.
+HARMLESS = set(
+    """
+    _ast _bisect _blake2 _bz2 _contextvars _csv _cyutility _datetime _decimal _elementtree _hashlib _heapq _json
+    _locale _lzma _opcode _pickle _posixsubprocess _queue _random _sha2 _sha512 _socket _statistics _string
+    _struct _tokenize _typing _uuid _zoneinfo array cmath errno fcntl grp itertools math mmap pwd pyexpat termios
+    unicodedata zlib
+    numpy pandas matplotlib PIL contourpy kiwisolver
+    """.split()
+)
+# Those whose weak references only keep their own books.
+BOOKKEEPERS = {"_weakrefset", "matplotlib", "weakref"}
 
 
 class GuardedExit:
-    def __init__(self, exits_differ: bool) -> None:
+    def __init__(self, exits_differ: bool, flush_c_streams: Callable[[], object]) -> None:
         """Make this before the preloads, which register handlers and load C modules too."""
         self.exits_differ = exits_differ  # see start.py
-        self.harmless = HARMLESS | set(sys.modules)
+        self.flush_c_streams = flush_c_streams
+        self.vetted = set(sys.modules)
         self.streams = sys.stdout, sys.stderr
         self.main = vars(sys.modules["__main__"])
         self.blocks = 0
@@ -39,7 +53,9 @@ class GuardedExit:
 
     def freeze(self) -> None:
         """Set the supervisor's heap aside, so that the collector lists only a program's objects."""
-        self.harmless |= {name for name in sys.modules if is_pure(name)}
+        self.vetted |= set(filter(is_harmless, list(sys.modules)))
+        if "numpy" in self.vetted:
+            self.vetted.add("_ctypes")  # which numpy imports, so a program's own use of it cannot be seen
         gc.freeze()
         self.blocks = getallocatedblocks()
         self.marker = [object()]
@@ -51,6 +67,8 @@ class GuardedExit:
             if _getframe().f_back is None and self.ended_well() and self.nothing_to_finalise():
                 for stream in self.streams:
                     stream.flush()
+                if "_ctypes" in self.vetted:
+                    self.flush_c_streams()
                 _exit(0)
         except Exception:
             pass
@@ -73,27 +91,59 @@ class GuardedExit:
             return False
         if getallocatedblocks() > self.blocks + MAX_NEW_BLOCKS:
             return False
-        if not all(map(is_pure, sys.modules.keys() - self.harmless)):
+        if not all(map(is_harmless, sys.modules.keys() - self.vetted)):
             return False
         objects = get_objects()
-        kinds = set(map(type, objects))
-        if any(issubclass(kind, ReferenceType) for kind in kinds) and any(map(calls_back, objects)):
-            return False
-        if any(kind.__name__.endswith("ProxyType") for kind in kinds):
-            return False  # a weak proxy hides its callback
-        kinds.update([item for item in objects if issubclass(type(item), type)])
-        return not any("__del__" in vars(base) for kind in kinds for base in kind.__mro__)
+        suspects = set(filter(may_act, set(map(type, objects))))
+        return not any(acts(item) for item in objects if type(item) in suspects)
 
 
-def is_pure(name: str) -> bool:
-    """Say whether a module is written in Python, or is a stand-in that has no spec."""
+def is_harmless(name: str) -> bool:
+    """Say whether a module is known to be, is written in Python, or is a stand-in that has no spec."""
+    if name.partition(".")[0] in HARMLESS:
+        return True
     spec = getattr(sys.modules[name], "__spec__", None)
     return spec is None or spec.origin in (None, "frozen") or spec.origin.endswith(".py")
 
 
-def calls_back(item: object) -> bool:
-    """Say whether this is a weak reference with a callback, other than an abstract class's cache."""
-    if not issubclass(type(item), ReferenceType):
+def has_finaliser(kind: type) -> bool:
+    return any("__del__" in vars(base) for base in kind.__mro__)
+
+
+def may_act(kind: type) -> bool:
+    return issubclass(kind, (type, ReferenceType, ProxyType, CallableProxyType)) or has_finaliser(kind)
+
+
+def acts(item: object) -> bool:
+    """Say whether teardown could run code for an object of a kind that `may_act`."""
+    kind = type(item)
+    if kind in FILES:
+        return not (item.closed or is_font(item))  # type: ignore[attr-defined]
+    if kind is GeneratorType:
+        return item.gi_frame is not None  # type: ignore[attr-defined]
+    if kind in (BytesIO, StringIO):
         return False
-    callback = item.__callback__  # type: ignore[attr-defined]
-    return callback is not None and not (type(callback) is type(len) and callback.__name__ == "_destroy")
+    if has_finaliser(kind) or issubclass(kind, (ProxyType, CallableProxyType)):  # a proxy hides its callback
+        return True
+    if isinstance(item, type):  # the collector may not list its instances
+        return not item.__flags__ & TRACKED and has_finaliser(item)
+    return calls_back(item.__callback__)  # type: ignore[attr-defined]
+
+
+def is_font(file: object) -> bool:
+    """Say whether this is one of the files that matplotlib keeps open."""
+    return getattr(file, "mode", "") == "rb" and str(getattr(file, "name", "")).endswith((".ttf", ".ttc", ".otf"))
+
+
+def calls_back(callback: object) -> bool:
+    """Say whether a weak reference's callback may do more than forget an entry."""
+    if isinstance(callback, BuiltinFunctionType):
+        return callback.__name__ != "_destroy"  # an abstract class's cache
+    if isinstance(callback, partial):
+        return calls_back(callback.func)
+    if not isinstance(callback, (FunctionType, MethodType)):
+        return callback is not None
+    if callback.__qualname__.startswith("WeakMethod."):  # it passes the call on
+        cells = dict(zip(callback.__code__.co_freevars, callback.__closure__ or ()))
+        return calls_back(cells["callback"].cell_contents)
+    return callback.__module__.partition(".")[0] not in BOOKKEEPERS

@@ -5,7 +5,13 @@ from __future__ import annotations
 import json
 import os
 import select
-from collections.abc import Iterator
+
+TYPE_CHECKING = False  # importing typing would slow the start of every container
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    Request = dict[str, Any]
 
 IN, OUT = 3, 4
 CHUNK = 1 << 16

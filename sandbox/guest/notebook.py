@@ -6,8 +6,6 @@ import json
 import os
 import resource
 import sys
-from types import FrameType
-from typing import NoReturn
 
 from . import scratch
 from .signals import signal
@@ -24,7 +22,8 @@ class Notebook:
         self.running = False
         self.cpu = 0.0
 
-    def serve(self) -> NoReturn:
+    def serve(self) -> None:
+        """Run cells, and never return."""
         pid = os.getpid()
         sys.argv[0] = ""
         sys.path.insert(0, scratch.WORK)
@@ -37,7 +36,7 @@ class Notebook:
             os.write(ANSWER, b".")
         os._exit(0)
 
-    def interrupt(self, _number: int, _frame: FrameType | None) -> None:
+    def interrupt(self, _number: int, _frame: object) -> None:
         if self.running:
             raise KeyboardInterrupt
 

@@ -1,7 +1,6 @@
 """`signal` without its enums, whose conversions would cost each fork dozens of copied pages."""
 
-from typing import TYPE_CHECKING
-
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
 else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Any
 
 from . import frames, scratch
 from .child import Template
@@ -13,8 +12,6 @@ from .exit import GuardedExit
 from .notebook import Notebook
 from .signals import signal
 from .watch import Watch
-
-Request = dict[str, Any]
 
 
 class Child:
@@ -51,7 +48,7 @@ class Supervisor:
         signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
-        guard = GuardedExit(os.path.exists(f"{folder}/exits-differ"))
+        guard = GuardedExit(os.path.exists(f"{folder}/exits-differ"), self.container.flush_c_streams)
         self.template = Template(setup["preload"])
         self.work.wipe()
         self.pristine = self.container.state()
@@ -86,7 +83,7 @@ class Supervisor:
             clean = request["wipe"] and self.work.wipe() and self.container.state() == self.pristine
             self.link.send_json(frames.DONE, {"omitted": omitted, "clean": clean})
 
-    def take_input(self, request: Request) -> bool:
+    def take_input(self, request: frames.Request) -> bool:
         """Stream the files and stdin into place, or tell the host which did not fit."""
         refusal = ""
         for name, size in request["files"]:
@@ -104,12 +101,12 @@ class Supervisor:
             self.link.send(frames.REFUSED, refusal.encode())
         return not refusal
 
-    def run_program(self, request: Request) -> dict[str, object] | None:
+    def run_program(self, request: frames.Request) -> dict[str, object] | None:
         child = Child(self, [])
         if not child.pid:
             self.template.become(request["args"], request["env"], [name for name, _ in request["files"]])
             return None
-        watch = Watch(self.link, child.pid, child.pipes, request["timeout"], self.cap)
+        watch = Watch(self.link, child.pid, child.pipes, request, self.cap)
         watch.wait(self.wakeup)
         watch.kill_all()
         watch.drain()
@@ -117,10 +114,10 @@ class Supervisor:
         self.stdin = -1
         return watch.verdict()
 
-    def run_cell(self, request: Request) -> dict[str, object]:
+    def run_cell(self, request: frames.Request) -> dict[str, object]:
         session = self.session or self.start_session()
         scratch.refill(self.mail, [request["cell"].encode()])
-        watch = Watch(self.link, session.pid, session.pipes, request["timeout"], self.cap)
+        watch = Watch(self.link, session.pid, session.pipes, request, self.cap)
         try:
             os.write(self.go, b".")
         except BrokenPipeError:

@@ -11,21 +11,23 @@ from . import frames
 from .container import signal_all
 from .signals import signal
 
-# The pipes are left alone for a moment after the start and after a trickle. So a short program
-# costs one wake-up and one write, and a chatty one does not share its CPU quota with the relay.
-FIRST_NAP, NAP = 0.01, 0.002
+# The pipes are left alone for a moment after the start and after a trickle, and output that nobody
+# is watching is held back at first. So a short program costs one wake-up and one write to the
+# host, and a chatty one does not share its CPU quota with the relay.
+FIRST_NAP, NAP, HOLD = 0.01, 0.002, 0.25
 TRICKLE = frames.CHUNK // 4
 INTERRUPT_GRACE = 1.0
 
 
 class Watch:
-    def __init__(self, link: frames.Link, pid: int, pipes: dict[int, bytes], timeout: float, cap: int) -> None:
+    def __init__(self, link: frames.Link, pid: int, pipes: dict[int, bytes], request: frames.Request, cap: int) -> None:
         self.link = link
         self.pid = pid
         self.pipes = dict(pipes)  # those not at their end, with the kind of frame for each
         self.room = cap
         self.started = time.monotonic()
-        self.deadline = self.started + timeout
+        self.deadline = self.started + request["timeout"]
+        self.live: bool = request["live"]
         self.stopped_for = ""  # "timeout", "output" or "host"
         self.status: int | None = None  # the program's, once it is reaped
         self.duration = self.cpu = 0.0
@@ -37,20 +39,13 @@ class Watch:
         Only a session has an `answer` pipe. At a limit it is interrupted and has a moment to reply.
         """
         events = [frames.IN, wakeup] if answer is None else [frames.IN, wakeup, answer]
-        nap_until, interrupted = self.started + FIRST_NAP, False
+        nap_until, interrupted = self.started + (FIRST_NAP if self.live else 4 * FIRST_NAP), False
+        hold_until = self.started + (FIRST_NAP if self.live else HOLD)
         while True:
-            now = time.monotonic()
-            if now < nap_until:
-                ready = select.select(events, [], [], max(0, min(nap_until, self.deadline) - now))[0]
-            else:
-                if self.link.unsent:
-                    self.link.push()
-                blocked = [frames.OUT] if self.link.unsent else []
-                ready = select.select([*events, *self.pipes], blocked, [], max(0, self.deadline - now))[0]
+            ready = self.select(events, nap_until, hold_until)
             now = time.monotonic()
 
             if 0 < sum([self.relay(fd) for fd in ready if fd in self.pipes]) < TRICKLE:
-                self.link.push()
                 nap_until = now + NAP
             if frames.IN in ready:
                 self.link.receive()
@@ -72,6 +67,18 @@ class Watch:
             if self.stopped_for and not interrupted:
                 signal_all(signal.SIGINT)
                 self.deadline, interrupted = now + INTERRUPT_GRACE, True
+
+    def select(self, events: list[int], nap_until: float, hold_until: float) -> list[int]:
+        """Sleep until there is something to read, or the next of the times has come."""
+        now = time.monotonic()
+        if self.link.unsent and now >= hold_until:
+            self.link.push()
+        blocked = [frames.OUT] if self.link.unsent and now >= hold_until else []
+        if now < nap_until:
+            until = nap_until
+        else:
+            events, until = [*events, *self.pipes], hold_until if now < hold_until else self.deadline
+        return select.select(events, blocked, [], max(0, min(until, self.deadline) - now))[0]
 
     def stop(self, reason: str) -> None:
         self.stopped_for = self.stopped_for or reason

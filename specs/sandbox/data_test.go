@@ -46,6 +46,15 @@ plt.plot([1, 2]); plt.show()`}
 		}
 	})
 
+	It("finishes what a program left open, though it may skip the teardown", func() {
+		const chart = "import pandas\npandas.Series([1, 2]).plot.bar()\n"
+		const spy = "import os, sys\nsys.addaudithook(lambda event, _, write=os.write: event.endswith('_Clear') and write(1, b'teardown'))\n"
+		result := run(box, sandbox.Program{Profile: "data", Code: chart + spy + "import ctypes\nctypes.CDLL(None).printf(b'from C')"})
+		Expect(result.Stdout).To(Equal("from C"))
+		result = run(box, sandbox.Program{Profile: "data", Code: chart + "f = open('left', 'w')\nf.write('kept')"})
+		Expect(result.Files).To(Equal([]sandbox.File{file("left", "kept")}))
+	})
+
 	It("reads a workbook of 30 MB", func() {
 		book := bigWorkbook()
 		Expect(len(book)).To(BeNumerically(">", 30_000_000))

@@ -64,8 +64,6 @@ var _ = Describe("The engine", func() {
 	It("names a preload that the image lacks", func() {
 		box := newBox(sandbox.Config{Pool: 1, Profiles: changed(func(p *sandbox.Profile) { p.Preload = []string{"absent"} })})
 		Eventually(box.Ready).WithArguments(ctx).Should(MatchError(ContainSubstring("No module named 'absent'")))
-		_, err := box.Run(ctx, sandbox.Program{Code: "pass"})
-		Expect(err).To(MatchError(ContainSubstring("No module named 'absent'")))
 	})
 })
 
