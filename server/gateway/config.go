@@ -42,7 +42,7 @@ type Limits struct {
 	ModelRate        int // model calls a minute for each name, and the burst; zero means 120
 	ModelConcurrency int // tasks at once for each name; zero means 16
 	// BodyBudget bounds the bytes of the large request bodies under way, of which
-	// one name may hold half. Zero means 256 MiB.
+	// one name may hold half. Zero means 128 MiB.
 	BodyBudget int64
 }
 

@@ -27,7 +27,7 @@ const bodyWait = 3 * time.Second
 type Config struct {
 	Backend api.Backend // usually a *sandbox.Sandbox
 	Token   string      // what gateways must send as their bearer token
-	// BodyBudget bounds the bytes of the large request bodies under way. Zero means 256 MiB.
+	// BodyBudget bounds the bytes of the large request bodies under way. Zero means 128 MiB.
 	BodyBudget int64
 	Version    string       // for /v1/info
 	Logger     *slog.Logger // gets a line for each request; nil means silence

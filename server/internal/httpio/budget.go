@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	defaultBudget = 256 << 20
+	defaultBudget = 128 << 20
 	// freeBytes is the largest body that needs no room in the budget, so that small calls always work.
 	freeBytes = 64 << 10
 	// baseLimit holds stdin as base64, the code, and JSON's own punctuation.
@@ -26,7 +26,7 @@ type Bodies struct {
 	shareSize  int64
 }
 
-// NewBodies makes a budget of so many bytes, zero meaning 256 MiB, for which a body waits at most wait.
+// NewBodies makes a budget of so many bytes, zero meaning 128 MiB, for which a body waits at most wait.
 // The profiles that info lists set the limit on one body.
 func NewBodies(budget int64, wait time.Duration, info func(context.Context) (sandbox.Info, error)) *Bodies {
 	if budget <= 0 {
