@@ -65,7 +65,6 @@ func startContainer(cli docker.CLI, run docker.Invocation, offer *offer, preload
 		defer close(c.exited)
 		defer kill()
 		client := cli.Command(ctx, run.Args()...)
-		client.Env = append(client.Environ(), "GOMAXPROCS=1") // it only copies, and more threads only spin
 		client.Stdin, client.Stdout, client.Stderr = clientIn, clientOut, &c.stderr
 		err := client.Start()
 		_, _ = clientIn.Close(), clientOut.Close()

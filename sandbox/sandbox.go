@@ -91,7 +91,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	for range min(engine.CPUs, 8) {
+	for range min(engine.CPUs+1, 8) {
 		s.background.Go(s.keepPool)
 	}
 	s.background.Go(s.keepTidy)

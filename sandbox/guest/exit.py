@@ -13,12 +13,17 @@ import sys
 from _io import BufferedRandom, BufferedReader, BufferedWriter, BytesIO, FileIO, StringIO, TextIOWrapper
 from _thread import _count as thread_count
 from _weakref import CallableProxyType, ProxyType, ReferenceType
-from collections.abc import Callable
-from functools import partial
 from gc import get_objects, get_referrers, unfreeze
 from os import _exit
 from sys import _getframe, getallocatedblocks, getprofile, gettrace
 from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from functools import partial
+else:
+    from _functools import partial
 
 # Listing a large heap takes memory that the program may not have.
 MAX_NEW_BLOCKS = 200_000
@@ -28,10 +33,10 @@ FILES = {BufferedRandom, BufferedReader, BufferedWriter, FileIO, TextIOWrapper}
 # Packages whose C objects leave nothing behind when they are not freed, or else have a finaliser.
 HARMLESS = set(
     """
-    _ast _bisect _blake2 _bz2 _contextvars _csv _cyutility _datetime _decimal _elementtree _hashlib _heapq _json
-    _locale _lzma _opcode _pickle _posixsubprocess _queue _random _sha2 _sha512 _socket _statistics _string
-    _struct _tokenize _typing _uuid _zoneinfo array cmath errno fcntl grp itertools math mmap pwd pyexpat termios
-    unicodedata zlib
+    _ast _bisect _blake2 _bz2 _collections _contextvars _csv _cyutility _datetime _decimal _elementtree _hashlib
+    _heapq _json _locale _lzma _opcode _operator _pickle _posixsubprocess _queue _random _sha2 _sha512 _socket _sre
+    _statistics _string _struct _tokenize _typing _uuid _zoneinfo array cmath errno fcntl grp itertools math mmap
+    pwd pyexpat termios unicodedata zlib
     numpy pandas matplotlib PIL contourpy kiwisolver
     """.split()
 )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import select
+
+from . import plainjson
 
 TYPE_CHECKING = False  # importing typing would slow the start of every container
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Link:
         self.unsent += kind + len(payload).to_bytes(4, "big") + payload
 
     def send_json(self, kind: bytes, value: object) -> None:
-        self.send(kind, json.dumps(value).encode())
+        self.send(kind, plainjson.dumps(value).encode())
 
     def push(self) -> None:
         """Write as much as the host takes now."""

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import resource
 import sys
 
-from . import scratch
+from . import plainjson, scratch
 from .signals import signal
 
 # After the standard streams: a file for each cell and then its reply, and a pipe each way to say so.
@@ -32,7 +31,7 @@ class Notebook:
             reply = self.run(os.pread(MAIL, os.fstat(MAIL).st_size, 0).decode(errors="replace"))
             if os.getpid() != pid:  # a fork that ran off the end of the cell
                 os._exit(int(str(reply["code"])))
-            scratch.refill(MAIL, [json.dumps(reply).encode()])
+            scratch.refill(MAIL, [plainjson.dumps(reply).encode()])
             os.write(ANSWER, b".")
         os._exit(0)
 
@@ -87,7 +86,7 @@ class Notebook:
 
 def exit_code(request: SystemExit) -> int:
     if request.code is None or isinstance(request.code, int):
-        return (request.code or 0) & 0xFF
+        return int(request.code or 0) & 0xFF
     print(request.code, file=sys.stderr)
     return 1
 

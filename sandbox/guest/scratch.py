@@ -5,9 +5,12 @@ from __future__ import annotations
 import os
 import stat
 from binascii import crc32
-from collections.abc import Iterable, Iterator
 
 from . import frames
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
 
 WORK = "/work"
 FOLDERS = [path for path in (WORK, "/tmp", "/dev/shm", "/dev/mqueue") if os.path.isdir(path)]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from . import frames, scratch
+from . import frames, plainjson, scratch
 from .child import Template
 from .container import Container, signal_all
 from .exit import GuardedExit
@@ -35,7 +34,7 @@ class Supervisor:
         self.container = Container()
         self.link = frames.Link()
         with open(f"{folder}/setup.json", "rb") as file:
-            setup = json.load(file)
+            setup = plainjson.loads(file.read())
         self.cap: int = setup["output"]
         self.work = scratch.Work(setup["files"])
         self.stdin = -1
@@ -70,7 +69,7 @@ class Supervisor:
             kind, payload = self.link.receive()
             if kind != frames.REQUEST:
                 continue  # an interrupt that came too late
-            request = json.loads(payload)
+            request = plainjson.loads(payload)
             if not self.take_input(request):
                 continue
             self.link.send(frames.STARTED)
@@ -145,7 +144,7 @@ class Supervisor:
 
     def read_reply(self) -> dict[str, object] | None:
         try:
-            reply = json.loads(os.pread(self.mail, 1 << 20, 0))
+            reply = plainjson.loads(os.pread(self.mail, 1 << 20, 0))
             return {key: reply[key] for key in ("code", "value", "cpu_seconds", "peak_memory")}
         except (ValueError, KeyError, TypeError):
             return None

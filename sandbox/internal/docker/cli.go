@@ -24,6 +24,8 @@ type CLI []string
 // terminal's Ctrl-C reaches only brz, which then removes its containers in order.
 func (c CLI) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c[0], slices.Concat(c[1:], args)...)
+	// The client is a Go program with little to do: more threads and collections only cost it CPU.
+	cmd.Env = append(cmd.Environ(), "GOMAXPROCS=1", "GOGC=400")
 	cmd.WaitDelay = time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// The whole group, so that a wrapper script leaves no child behind.
