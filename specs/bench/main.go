@@ -64,7 +64,7 @@ func (b *bench) run() {
 	flag.StringVar(&b.goJudge, "go-judge", "", "the URL of a running go-judge; empty leaves that peer out")
 	flag.IntVar(&b.samples, "samples", 100, "the samples of each latency; a tenth as many for the slow ones")
 	flag.IntVar(&b.runs, "runs", 1000, "the programs in a batch")
-	flag.DurationVar(&b.window, "window", 3*time.Second, "how long each of the three rounds of a rate lasts")
+	flag.DurationVar(&b.window, "window", 3*time.Second, "how long each of the three rounds of a rate lasts; five times that for single use")
 	flag.Parse()
 
 	chosen := strings.Split(*only, ",")

@@ -81,14 +81,20 @@ func (b *bench) latencies(rounds int, ways ...way) []sample {
 }
 
 // rate measures programs a second. Background work counts, so a full pool is no head start.
-func (b *bench) rate(w way) func() float64 {
+func (b *bench) rate(w way) func() float64 { return b.rateOver(b.window, w) }
+
+// sustainedRate is for ways that manage a few programs a second, where a short round would
+// mostly measure the pool's emptying and refilling.
+func (b *bench) sustainedRate(w way) func() float64 { return b.rateOver(5*b.window, w) }
+
+func (b *bench) rateOver(window time.Duration, w way) func() float64 {
 	return func() float64 {
 		var done atomic.Int64
 		var workers sync.WaitGroup
 		start := time.Now()
 		for range w.workers {
 			workers.Go(func() {
-				for b.ok() && time.Since(start) < b.window {
+				for b.ok() && time.Since(start) < window {
 					b.once(w)
 					done.Add(1)
 				}

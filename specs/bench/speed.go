@@ -31,7 +31,7 @@ func (b *bench) singleUse() {
 	s := b.serve(true)
 	ours := s.way("brz, cleanup checked", factorial(), sandbox.CleanupConfirmed)
 	plain := b.plainDocker("default", factorial(), s.concurrency)
-	rates := b.inTurn(rateRounds, b.rate(ours), b.rate(plain))
+	rates := b.inTurn(rateRounds, b.sustainedRate(ours), b.sustainedRate(plain))
 	b.rateTable(fmt.Sprintf("A container for each program, %d at once", s.concurrency), []string{ours.name, plain.name}, rates)
 	b.atLeast("Sustained single-use rate, over plain `docker run`'s", rates[0].median()/rates[1].median(), 0.85, 1)
 }
