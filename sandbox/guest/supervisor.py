@@ -55,14 +55,6 @@ class Supervisor:
 
     def serve(self) -> None:
         """Serve requests until the host hangs up. This returns only in a child, to run main.py."""
-        try:
-            self.loop()
-        except Exception:
-            if os.getpid() == 1:
-                self.link.push()  # so that the host knows the program began, and does not run it again
-            raise
-
-    def loop(self) -> None:
         self.link.send(frames.READY)
         while True:
             self.link.flush()
@@ -73,6 +65,7 @@ class Supervisor:
             if not self.take_input(request):
                 continue
             self.link.send(frames.STARTED)
+            self.link.flush()  # at once: without it the host would run the program again elsewhere
             oom_kills = self.container.oom_kills()
             verdict = self.run_cell(request) if "cell" in request else self.run_program(request)
             if verdict is None:

@@ -12,7 +12,7 @@ from .container import signal_all
 from .signals import signal
 
 # The pipes are left alone for a moment after the start and after a trickle, and output that nobody
-# is watching is held back at first. So a short program costs one wake-up and one write to the
+# is watching is held back at first. So a short program costs one wake-up and one more write to the
 # host, and a chatty one does not share its CPU quota with the relay.
 FIRST_NAP, NAP, HOLD = 0.01, 0.002, 0.25
 TRICKLE = frames.CHUNK // 4
