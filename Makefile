@@ -3,7 +3,7 @@
 ARGS ?=
 FUZZTIME ?= 30s
 
-.PHONY: help run test lint bench cpython fuzz soak schemathesis deploy-check vulncheck demo dist
+.PHONY: help run test lint go-versions bench cpython fuzz soak schemathesis deploy-check vulncheck demo dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -16,6 +16,9 @@ test: ## Run the specs with the race detector; ARGS=./specs/http for some
 
 lint: ## Check the Go, Python, shell and JavaScript, and the macOS build; ARGS=python for one
 	@.make/lint.sh $(ARGS)
+
+go-versions: ## Build and vet with the oldest and the newest supported Go
+	@.make/go-versions.sh
 
 bench: ## Measure speed and memory beside the peers; ARGS=-h for the options
 	@.make/measure.sh bench $(ARGS)
