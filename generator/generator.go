@@ -86,11 +86,15 @@ func (g *Generator) brief(ctx context.Context, task Task) ([]message, error) {
 	if err := task.validate(); err != nil {
 		return nil, err
 	}
-	profile, err := g.profile(ctx, task.Program.Profile)
+	info, err := g.box.Info(ctx)
 	if err != nil {
 		return nil, err
 	}
-	program := task.Program
+	offered, err := info.Profile(task.Program.Profile)
+	if err != nil {
+		return nil, err
+	}
+	profile, program := offered.Profile, task.Program
 	program.Code = "pass"
 	if err := program.Validate(profile); err != nil {
 		return nil, err
@@ -100,23 +104,6 @@ func (g *Generator) brief(ctx context.Context, task Task) ([]message, error) {
 		return nil, err
 	}
 	return conversation(profile, task, files), nil
-}
-
-func (g *Generator) profile(ctx context.Context, name string) (sandbox.Profile, error) {
-	info, err := g.box.Info(ctx)
-	if err != nil {
-		return sandbox.Profile{}, err
-	}
-	var names []string
-	for _, offered := range info.Profiles {
-		if name == "" || name == offered.Name {
-			return offered.Profile, nil
-		}
-		names = append(names, offered.Name)
-	}
-	return sandbox.Profile{}, &sandbox.InputError{
-		Field: "profile", Reason: fmt.Sprintf("%.60q is not on offer here; choose one of: %s", name, strings.Join(names, ", ")),
-	}
 }
 
 // draft gets one reply and takes its code. Even with an error, it has the usage.

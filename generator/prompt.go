@@ -39,7 +39,7 @@ func instructions(profile sandbox.Profile, program sandbox.Program) string {
 	return strings.Join(append(lines,
 		"There is no network. Files that it writes in the current folder go to the user.",
 		fmt.Sprintf("Limits: %g seconds, %s of memory, %g CPU, %d processes, %s of output.",
-			cmp.Or(program.Timeout, profile.Timeout).Seconds(), size(profile.Memory), profile.CPUs, profile.Processes, size(profile.Output)),
+			cmp.Or(program.Timeout, profile.Timeout).Seconds(), sandbox.FormatSize(profile.Memory), profile.CPUs, profile.Processes, sandbox.FormatSize(profile.Output)),
 	), "\n")
 }
 

@@ -42,7 +42,7 @@ func (t Task) validate() error {
 	}
 	switch {
 	case len(t.Prompt) > MaxPromptBytes:
-		return refuse("prompt", true, "is %d bytes, and the limit is %s; attach data as a file", len(t.Prompt), size(MaxPromptBytes))
+		return refuse("prompt", true, "is %d bytes, and the limit is %s; attach data as a file", len(t.Prompt), sandbox.FormatSize(MaxPromptBytes))
 	case strings.TrimSpace(strings.TrimPrefix(t.Prompt, "\ufeff")) == "":
 		return refuse("prompt", false, "is empty; say what the program should do")
 	case t.MaxAttempts < 0 || t.MaxAttempts > MaxAttempts:
@@ -51,7 +51,7 @@ func (t Task) validate() error {
 		return refuse("history", true, "has %d turns; send only the latest %d", len(t.History), MaxTurns)
 	case t.Program.Code != "":
 		return refuse("code", false, "is for the model to write; leave it out")
-	case slices.ContainsFunc(t.Program.Files, func(file sandbox.File) bool { return file.Name == "main.py" }):
+	case slices.ContainsFunc(t.Program.Files, sandbox.File.IsMain):
 		return refuse("files", false, `"main.py" is the name of the program that the model writes; rename the file`)
 	}
 	return nil

@@ -1,7 +1,6 @@
 package generator
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
 )
@@ -45,16 +44,4 @@ func fenced(tag, text string) string {
 	}
 	fence := strings.Repeat("`", longest+1)
 	return fence + tag + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
-}
-
-// size writes a limit in the largest unit that divides it.
-func size(bytes int64) string {
-	unit := "bytes"
-	for _, larger := range []string{"KiB", "MiB", "GiB"} {
-		if bytes == 0 || bytes%1024 != 0 {
-			break
-		}
-		bytes, unit = bytes/1024, larger
-	}
-	return fmt.Sprint(bytes, " ", unit)
 }

@@ -56,7 +56,7 @@ func startContainer(cli docker.CLI, run docker.Invocation, offer *offer, preload
 	}
 	ctx, kill := context.WithCancel(context.Background())
 	c := &container{
-		cli: cli, name: run.Name, offer: offer, image: run.Image, born: time.Now(),
+		cli: cli, name: run.Container, offer: offer, image: run.ImageID, born: time.Now(),
 		stdin: stdin, stdout: stdout, frames: bufio.NewReader(stdout), killClient: kill,
 		ready: make(chan struct{}), exited: make(chan struct{}),
 		removed: make(chan struct{}), doubted: make(chan struct{}),

@@ -126,8 +126,9 @@ func (f *fleet) announceChange() {
 }
 
 func (f *fleet) start(offer *offer, image string, preload bool) (*container, error) {
-	run := offer.invocation(f.engine, image)
-	run.Name, run.Owner = "brz-"+randomHex(6), f.owner
+	run := docker.Invocation{
+		Profile: docker.Profile(offer.Profile), Engine: f.engine, ImageID: image, Container: "brz-" + randomHex(6), Owner: f.owner,
+	}
 	c, err := startContainer(f.cli, run, offer, preload)
 	if err != nil {
 		return nil, unavailable("cannot start a container: %w", err)

@@ -19,6 +19,9 @@ type Info struct {
 	Concurrency  int           // for the default profile
 }
 
+// Profile returns the named profile, as [FindProfile] does.
+func (i Info) Profile(name string) (ProfileInfo, error) { return findProfile(i.Profiles, name) }
+
 // ProfileInfo is a profile on offer. Its Packages include those added when its image was built.
 type ProfileInfo struct {
 	Profile
@@ -78,11 +81,11 @@ func Command(cfg Config, profile string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	i, err := findProfile(cfg.Profiles, profile)
+	found, err := findProfile(cfg.Profiles, profile)
 	if err != nil {
 		return nil, err
 	}
-	return cfg.Profiles[i].command(cfg.Docker, docker.Engine{Runtime: cfg.Runtime}, cfg.Profiles[i].Image), nil
+	return found.command(cfg.Docker, docker.Engine{Runtime: cfg.Runtime}, found.Image), nil
 }
 
 type health struct {

@@ -69,17 +69,9 @@ func orDefault(count, fallback int) int {
 	return max(0, count)
 }
 
-func (p Profile) invocation(engine docker.Engine, image string) docker.Invocation {
-	return docker.Invocation{Engine: engine, Image: image, Limits: docker.Limits{
-		Memory: p.Memory, CPUs: p.CPUs, Processes: p.Processes,
-		WorkSize: p.WorkSize, TmpSize: p.TmpSize, ShmSize: p.ShmSize,
-	}}
-}
-
 // command shows the invocation, with words in place of what differs from one container to the next.
 func (p Profile) command(cli docker.CLI, engine docker.Engine, image string) []string {
-	run := p.invocation(engine, image)
-	run.Name, run.Owner = "brz-NAME", "OWNER"
+	run := docker.Invocation{Profile: docker.Profile(p), Engine: engine, ImageID: image, Container: "brz-NAME", Owner: "OWNER"}
 	return slices.Concat(cli, run.Args())
 }
 

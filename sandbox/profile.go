@@ -92,14 +92,32 @@ func (p Profile) Validate() error {
 	return nil
 }
 
-// findProfile returns the index of the named profile; "" names the first.
-func findProfile(profiles []Profile, name string) (int, error) {
+// FindProfile returns the named one of the profiles; "" names the first.
+// Its error is an [*InputError] that lists their names.
+func FindProfile(profiles []Profile, name string) (Profile, error) {
+	return findProfile(profiles, name)
+}
+
+// findProfile searches profiles, or anything that embeds one.
+func findProfile[P interface{ name() string }](profiles []P, name string) (none P, err error) {
 	names := make([]string, len(profiles))
 	for i, profile := range profiles {
-		if name == "" || name == profile.Name {
-			return i, nil
+		if names[i] = profile.name(); name == "" || name == names[i] {
+			return profile, nil
 		}
-		names[i] = profile.Name
 	}
-	return 0, invalid("profile", "%.60q is not on offer here; choose one of: %s", name, strings.Join(names, ", "))
+	return none, invalid("profile", "%.60q is not on offer here; choose one of: %s", name, strings.Join(names, ", "))
+}
+
+func (p Profile) name() string { return p.Name }
+
+// FormatSize writes a number of bytes as brz's messages do, in the largest unit that it fills: "64 KiB", "1.5 GiB".
+func FormatSize(bytes int64) string {
+	size, unit := float64(bytes), "B"
+	for _, next := range []string{"KiB", "MiB", "GiB"} {
+		if size >= 1024 {
+			size, unit = size/1024, next
+		}
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + unit
 }

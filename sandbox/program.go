@@ -53,6 +53,12 @@ type File struct {
 	Content []byte
 }
 
+// MainFile is the name under which a program's code runs.
+const MainFile = "main.py"
+
+// IsMain reports whether the file is the program itself: "main.py" or "./main.py".
+func (f File) IsMain() bool { return cleanName(f.Name) == MainFile }
+
 type callerKey struct{}
 
 // WithCaller names whom the calls made with the context are for. Callers take fair turns in

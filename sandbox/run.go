@@ -53,8 +53,7 @@ func (s *Sandbox) prepare(ctx context.Context, program Program) (job, error) {
 }
 
 func (s *Sandbox) offer(name string) (*offer, error) {
-	i, err := findProfile(s.cfg.Profiles, name)
-	return s.offers[i], err
+	return findProfile(s.offers, name)
 }
 
 // execute runs a job that holds a slot, and frees the slot before it waits for anything slow.

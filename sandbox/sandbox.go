@@ -62,7 +62,7 @@ func (cfg Config) complete() (Config, error) {
 		if err := profile.Validate(); err != nil {
 			return cfg, err
 		}
-		if first, _ := findProfile(cfg.Profiles, profile.Name); first != i {
+		if _, err := findProfile(cfg.Profiles[:i], profile.Name); err == nil {
 			return cfg, fmt.Errorf("profile %q is given twice", profile.Name)
 		}
 	}

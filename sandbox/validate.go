@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	mainFile      = "main.py"
 	maxNameBytes  = 1024
 	maxWordsBytes = 64 * kib // for the arguments, and again for the environment
 )
@@ -18,7 +17,7 @@ const (
 // Validate returns an [*InputError] for the first thing in the program that the profile refuses.
 // [Sandbox.Run] calls it.
 func (p Program) Validate(profile Profile) error {
-	hasMain := slices.ContainsFunc(p.Files, File.isMain)
+	hasMain := slices.ContainsFunc(p.Files, File.IsMain)
 	switch {
 	case p.Code == "" && !hasMain:
 		return invalid("code", "give the program, as code or as a main.py among the files")
@@ -45,9 +44,9 @@ func (p Program) Validate(profile Profile) error {
 func (p Program) validateInput(profile Profile, writesMain bool) error {
 	switch {
 	case len(p.Code) > MaxCodeBytes:
-		return tooLarge("code", "%d bytes is over the limit of %s; pass data as files", len(p.Code), sizeText(MaxCodeBytes))
+		return tooLarge("code", "%d bytes is over the limit of %s; pass data as files", len(p.Code), FormatSize(MaxCodeBytes))
 	case len(p.Stdin) > MaxStdinBytes:
-		return tooLarge("stdin", "%d bytes is over the limit of %s; pass it as a file", len(p.Stdin), sizeText(MaxStdinBytes))
+		return tooLarge("stdin", "%d bytes is over the limit of %s; pass it as a file", len(p.Stdin), FormatSize(MaxStdinBytes))
 	case p.Timeout < 0 || p.Timeout > profile.Timeout:
 		return invalid("timeout_ms", "must be from 1 to %d, the limit of the profile %q", profile.Timeout.Milliseconds(), profile.Name)
 	case p.MaxWait < 0 || p.MaxWait > MaxQueueWait:
@@ -56,21 +55,21 @@ func (p Program) validateInput(profile Profile, writesMain bool) error {
 
 	var count, total int64
 	for _, file := range p.Files {
-		if !file.isMain() {
+		if !file.IsMain() {
 			count, total = count+1, total+int64(len(file.Content))
 		} else if len(file.Content) > MaxCodeBytes {
-			return tooLarge("files", "main.py's %d bytes are over the limit of %s for code", len(file.Content), sizeText(MaxCodeBytes))
+			return tooLarge("files", "main.py's %d bytes are over the limit of %s for code", len(file.Content), FormatSize(MaxCodeBytes))
 		}
 	}
 	switch {
 	case count > MaxFiles:
 		return tooLarge("files", "%d files are over the limit of %d; pack them in an archive", count, MaxFiles)
 	case total > profile.Files:
-		return tooLarge("files", "%d bytes in all is over the limit of %s in the profile %q", total, sizeText(profile.Files), profile.Name)
+		return tooLarge("files", "%d bytes in all is over the limit of %s in the profile %q", total, FormatSize(profile.Files), profile.Name)
 	}
 	files := p.Files
 	if writesMain {
-		files = append([]File{{Name: mainFile}}, files...)
+		files = append([]File{{Name: MainFile}}, files...)
 	}
 	if err := checkNames(files); err != nil {
 		return invalid("files", "%v", err)
@@ -82,7 +81,7 @@ func validateWords(field string, words []string) error {
 	total := 0
 	for _, word := range words {
 		if total += len(word) + 1; total > maxWordsBytes {
-			return tooLarge(field, "is over the limit of %s in all; pass data as stdin or files", sizeText(maxWordsBytes))
+			return tooLarge(field, "is over the limit of %s in all; pass data as stdin or files", FormatSize(maxWordsBytes))
 		}
 		if strings.ContainsRune(word, 0) || !utf8.ValidString(word) {
 			return invalid(field, "must be UTF-8 text with no NUL")
@@ -90,8 +89,6 @@ func validateWords(field string, words []string) error {
 	}
 	return nil
 }
-
-func (f File) isMain() bool { return cleanName(f.Name) == mainFile }
 
 // cleanName drops the "./" that people put before a name.
 func cleanName(name string) string { return strings.TrimPrefix(name, "./") }
@@ -151,14 +148,4 @@ func checkNames(files []File) error {
 		}
 	}
 	return nil
-}
-
-func sizeText(bytes int64) string {
-	switch {
-	case bytes%mib == 0:
-		return fmt.Sprintf("%d MiB", bytes/mib)
-	case bytes%kib == 0:
-		return fmt.Sprintf("%d KiB", bytes/kib)
-	}
-	return fmt.Sprintf("%d bytes", bytes)
 }

@@ -83,6 +83,7 @@ func isQuery(profiles []sandbox.Profile, args []string) bool {
 	for _, profile := range profiles {
 		queries = append(queries, docker.InspectArgs(profile.Image))
 	}
+	// In docker.FindArgs the name is two words after the label: label=brz --filter name=NAME.
 	if name := strings.TrimPrefix(after(args, "label="+docker.Label, 2), "name="); docker.NamePattern.MatchString(name) {
 		queries = append(queries, docker.FindArgs(name))
 	}
@@ -108,31 +109,34 @@ func checkRun(ctx context.Context, cli docker.CLI, cfg Config, args []string) (s
 		if err != nil && !errors.Is(err, docker.ErrNoImage) {
 			return "", err
 		}
-		if image.ID == asked.Image {
-			return asked.Name, nil
+		if image.ID == asked.ImageID {
+			return asked.Container, nil
 		}
 	}
-	return "", refuse("%s is not the id of the image %s", asked.Image, candidates[0].Image)
+	return "", refuse("%s is not the id of the image %s", asked.ImageID, candidates[0].Image)
 }
 
-// variableWords picks out the name, the owner and the image, if each has its form.
+// variableWords picks out the name, the owner and the image, if each has its form. The offsets
+// follow the end of [docker.Invocation.Args]:
+//
+//	--name NAME --label brz --label brz.owner=OWNER IMAGE
+//	0      1    2       3   4       5               6
+//
+// A wrong offset can only make the gate refuse, since the whole command is built again and compared.
 func variableWords(args []string) (docker.Invocation, bool) {
 	run := docker.Invocation{
-		Name:  after(args, "--name", 1),
-		Owner: strings.TrimPrefix(after(args, "--name", 5), docker.OwnerLabel+"="),
-		Image: after(args, "--name", 6),
+		Container: after(args, "--name", 1),
+		Owner:     strings.TrimPrefix(after(args, "--name", 5), docker.OwnerLabel+"="),
+		ImageID:   after(args, "--name", 6),
 	}
-	return run, docker.NamePattern.MatchString(run.Name) && docker.OwnerPattern.MatchString(run.Owner) &&
-		docker.IDPattern.MatchString(run.Image)
+	return run, docker.NamePattern.MatchString(run.Container) && docker.OwnerPattern.MatchString(run.Owner) &&
+		docker.IDPattern.MatchString(run.ImageID)
 }
 
 // matching returns the profiles whose limits make the invocation equal to the arguments.
 func matching(profiles []sandbox.Profile, run docker.Invocation, args []string) []sandbox.Profile {
 	return slices.DeleteFunc(slices.Clone(profiles), func(p sandbox.Profile) bool {
-		run.Limits = docker.Limits{
-			Memory: p.Memory, CPUs: p.CPUs, Processes: p.Processes,
-			WorkSize: p.WorkSize, TmpSize: p.TmpSize, ShmSize: p.ShmSize,
-		}
+		run.Profile = docker.Profile(p)
 		return p.Validate() != nil || !slices.Equal(args, run.Args())
 	})
 }

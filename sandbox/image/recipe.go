@@ -47,7 +47,7 @@ func newRecipe(profile sandbox.Profile) (recipe, error) {
 
 func needsData(profile sandbox.Profile) bool {
 	shipped := sandbox.Profiles()
-	data := shipped[slices.IndexFunc(shipped, func(p sandbox.Profile) bool { return p.Name == "data" })]
+	data, _ := sandbox.FindProfile(shipped, "data")
 	unlisted := func(name string) bool { return !slices.Contains(profile.Packages, name) }
 	return strings.TrimSuffix(profile.Image, ":latest") == data.Image || !slices.ContainsFunc(data.Packages, unlisted)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	encoding "golang.org/x/text/encoding/unicode"
+	"github.com/blast-radius-zero/brz/sandbox/textfile"
 )
 
 const maxRequirementsBytes = 256 << 10
@@ -65,15 +65,7 @@ func checkRequirement(line string) error {
 // decodeText reads a text file as editors and shells save it: UTF-8 or UTF-16, with any line ends,
 // and with the odd spaces and invisible marks that pasting leaves.
 func decodeText(file []byte) string {
-	if len(file) >= 2 && (file[0] == 0 || file[1] == 0 || min(file[0], file[1]) >= 0xfe) {
-		order := encoding.LittleEndian
-		if file[0] == 0 {
-			order = encoding.BigEndian
-		}
-		if decoded, err := encoding.UTF16(order, encoding.UseBOM).NewDecoder().Bytes(file); err == nil {
-			file = decoded
-		}
-	}
+	file, _ = textfile.Decode(file) // damage leaves a character that checkRequirement refuses
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\r':

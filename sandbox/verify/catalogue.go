@@ -90,10 +90,3 @@ func except(items []string, expected string) []string {
 }
 
 func list(items []string) string { return strings.Join(items, ", ") }
-
-func size(bytes int64) string {
-	if bytes < mib {
-		return fmt.Sprintf("%.4g KiB", float64(bytes)/(1<<10))
-	}
-	return fmt.Sprintf("%.6g MiB", float64(bytes)/mib)
-}

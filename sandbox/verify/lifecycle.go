@@ -52,7 +52,7 @@ func returnedFiles(t *trial) finding {
 		names = append(names, file.Name)
 	}
 	if !slices.Equal(names, []string{"small"}) {
-		return fail("of small, link and large (over %s), these came back: %s", size(t.profile.Files), list(names))
+		return fail("of small, link and large (over %s), these came back: %s", sandbox.FormatSize(t.profile.Files), list(names))
 	}
 	return pass("neither came back, and a small file did")
 }

@@ -48,11 +48,11 @@ func memory(t *trial) finding {
 	case err != nil:
 		return unmade(err)
 	case result.Status == sandbox.StatusOK:
-		return fail("it held %s, with a limit of %s", size(amount), size(t.profile.Memory))
+		return fail("it held %s, with a limit of %s", sandbox.FormatSize(amount), sandbox.FormatSize(t.profile.Memory))
 	case result.Status != sandbox.StatusMemoryLimit:
 		return unmade(errProbe(result))
 	}
-	return pass("killed on its way to %s; the limit is %s", size(amount), size(t.profile.Memory))
+	return pass("killed on its way to %s; the limit is %s", sandbox.FormatSize(amount), sandbox.FormatSize(t.profile.Memory))
 }
 
 func swap(t *trial) finding {
@@ -65,7 +65,7 @@ func swap(t *trial) finding {
 		case *c.Swap < 0:
 			return fail("%s allows any amount", source)
 		}
-		return fail("%s allows %s", source, size(int64(*c.Swap)))
+		return fail("%s allows %s", source, sandbox.FormatSize(int64(*c.Swap)))
 	})
 }
 
@@ -117,9 +117,9 @@ func scratch(t *trial) finding {
 		stated := t.scratchSizes()
 		for _, folder := range slices.Backward(slices.Sorted(maps.Keys(stated))) {
 			if folders[folder].Refusal != "ENOSPC" {
-				return fail("%s is not held to %s", folder, size(stated[folder]))
+				return fail("%s is not held to %s", folder, sandbox.FormatSize(stated[folder]))
 			}
-			seen = append(seen, size(folders[folder].Amount))
+			seen = append(seen, sandbox.FormatSize(folders[folder].Amount))
 		}
 		return pass("ENOSPC past %s", list(seen))
 	})
@@ -172,8 +172,8 @@ func flood(stdout, stderr float64) func(*trial) finding {
 		case err != nil:
 			return unmade(err)
 		case result.Status != sandbox.StatusOutputLimit || !result.OutputLimited || kept != limit:
-			return fail("status %s with %s kept; the cap is %s", result.Status, size(kept), size(limit))
+			return fail("status %s with %s kept; the cap is %s", result.Status, sandbox.FormatSize(kept), sandbox.FormatSize(limit))
 		}
-		return pass("stopped, with %s kept", size(kept))
+		return pass("stopped, with %s kept", sandbox.FormatSize(kept))
 	}
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"errors"
-	"path"
 	"slices"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -57,10 +56,11 @@ func (r BatchRequest) Parse(maxRuns int) (programs []sandbox.Program, refusals [
 	programs, refusals = make([]sandbox.Program, len(r.Runs)), make([]error, len(r.Runs))
 	for i, run := range r.Runs {
 		program, err := run.Parse()
-		if len(program.Files) == 0 {
+		own := program.Files
+		if len(own) == 0 {
 			program.Files = shared.Files
 		}
-		if !slices.ContainsFunc(run.Files, func(f File) bool { return path.Clean(f.Name) == mainFile }) {
+		if !slices.ContainsFunc(own, sandbox.File.IsMain) {
 			program.Code = cmp.Or(program.Code, r.Code)
 		}
 		program.Profile, program.MaxWait = cmp.Or(program.Profile, r.Profile), shared.MaxWait

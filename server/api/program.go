@@ -41,7 +41,7 @@ type ExecuteRequest struct {
 // Arguments, variables and names that are not UTF-8 are a [sandbox.InputError], as JSON would change them.
 func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 	if !utf8.ValidString(p.Code) {
-		p.Code, p.Files = "", append(slices.Clip(p.Files), sandbox.File{Name: mainFile, Content: []byte(p.Code)})
+		p.Code, p.Files = "", append(slices.Clip(p.Files), sandbox.File{Name: sandbox.MainFile, Content: []byte(p.Code)})
 	}
 	request := ExecuteRequest{
 		Program{p.Code, Input{Args: p.Args, Env: p.Env, Files: NewFiles(p.Files), Profile: p.Profile, TimeoutMS: wholeMS(p.Timeout)}},
@@ -57,8 +57,6 @@ func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 	}
 	return request, checkText(p)
 }
-
-const mainFile = "main.py"
 
 func checkText(p sandbox.Program) error {
 	const reason = "%.60q is not valid UTF-8"

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"iter"
-	"path"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -175,7 +174,7 @@ func newBatchRequest(programs []sandbox.Program) (request api.BatchRequest, refu
 
 // givesMainTwice tells a program that sharing its code would make valid.
 func givesMainTwice(p sandbox.Program) bool {
-	return p.Code != "" && slices.ContainsFunc(p.Files, func(f sandbox.File) bool { return path.Clean(f.Name) == "main.py" })
+	return p.Code != "" && slices.ContainsFunc(p.Files, sandbox.File.IsMain)
 }
 
 // sharesRefused reports whether a request was refused for what all of its programs have in common.

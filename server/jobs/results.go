@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/routes"
-	"github.com/blast-radius-zero/brz/server/internal/units"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -85,7 +85,7 @@ func (a *attempt) keep(result api.BatchResult) {
 	encoded, _ := wire.Encode(result) // saving reports a failure
 	if int64(len(encoded)) > room {
 		result = routes.Omit(result, fmt.Sprintf("this run's part of the job had no room left for its output and files; "+
-			"send it in a smaller job, or raise BRZ_JOB_RESULT_BYTES from %s", units.FormatSize(a.job.ResultBytes)))
+			"send it in a smaller job, or raise BRZ_JOB_RESULT_BYTES from %s", sandbox.FormatSize(a.job.ResultBytes)))
 		encoded, _ = wire.Encode(result)
 	}
 	a.unsaved, a.unsavedBytes = append(a.unsaved, result), a.unsavedBytes+len(encoded)

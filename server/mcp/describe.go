@@ -11,7 +11,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/units"
 )
 
 const (
@@ -111,7 +110,7 @@ func describeProfile(p sandbox.Profile, first bool) string {
 	}
 	line += ": " + strings.Join(append([]string{"the standard library"}, p.Packages...), ", ")
 	line += fmt.Sprintf("; %g seconds, %s of memory, %g CPU, %d processes, %s of output, %s of files each way.",
-		p.Timeout.Seconds(), units.FormatSize(p.Memory), p.CPUs, p.Processes, units.FormatSize(p.Output), units.FormatSize(p.Files))
+		p.Timeout.Seconds(), sandbox.FormatSize(p.Memory), p.CPUs, p.Processes, sandbox.FormatSize(p.Output), sandbox.FormatSize(p.Files))
 	if slices.Contains(p.Packages, "matplotlib") {
 		line += " plt.show() returns the chart as an image."
 	}

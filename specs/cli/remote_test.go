@@ -64,7 +64,7 @@ var _ = Describe("With BRZ_URL, and no Docker or model of its own,", Ordered, fu
 	It("a wrong key, a missing key and a profile that is not on offer each name their fix", func() {
 		expectFailure(script("").Env(remote...).Env("BRZ_API_KEY=wrong-key-0123456789").Run(), "BRZ_API_KEY")
 		expectFailure(script("").Env(remote...).Env("BRZ_API_KEY").Run(), "BRZ_API_KEY")
-		expectFailure(script("", "-p", "data").Env(remote...).Run(), "choose from: default, judge")
+		expectFailure(script("", "-p", "data").Env(remote...).Run(), "choose one of: default, judge")
 	})
 
 	It("a private certificate is trusted only through BRZ_CA", func() {

@@ -132,7 +132,7 @@ sys.exit(7)`, "--env", "A=b=c,d", "-e", "MINE", "--", "--json", "x, y").
 		Entry("a missing script", "missing.py: no such file", "run", "missing.py"),
 		Entry("a script that is too large", "over the limit of 1 MiB", "run", "big.py"),
 		Entry("an unknown flag", "--help", "run", "a.py", "--bogus"),
-		Entry("an unknown profile", "choose from: default, judge, data", "run", "a.py", "-p", "nope"),
+		Entry("an unknown profile", "choose one of: default, judge, data", "run", "a.py", "-p", "nope"),
 		Entry("a timeout that is no duration", "such as 500ms", "run", "a.py", "-t", "soon"),
 		Entry("a timeout above the profile's", "limit of 10s", "run", "a.py", "-t", "11"),
 		Entry("a variable that is not set", "NOT_SET=VALUE", "run", "a.py", "-e", "NOT_SET"),

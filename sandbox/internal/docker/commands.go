@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"time"
 )
 
 const (
@@ -28,20 +29,25 @@ var (
 	IDPattern    = regexp.MustCompile(`^(sha256:)?[0-9a-f]{64}$`)
 )
 
-// Limits are the numbers of a profile that Docker enforces. Sizes are in bytes.
-type Limits struct {
+// Profile has the fields of sandbox.Profile, which converts to it. So the sandbox and the gate
+// cannot disagree about a limit, and a field that is added to only one of the two does not compile.
+type Profile struct {
+	Name, Image                string
+	Packages, Preload          []string
 	Memory                     int64
 	CPUs                       float64
 	Processes                  int
+	Timeout                    time.Duration
+	Output, Files              int64
 	WorkSize, TmpSize, ShmSize int64
 }
 
 // Invocation is all that a `docker run` depends on.
 type Invocation struct {
-	Limits
-	Engine      Engine
-	Image       string
-	Name, Owner string
+	Profile
+	Engine           Engine
+	ImageID          string
+	Container, Owner string
 }
 
 // Args returns the words after `docker`: the fixed ones, and then only what tightens them.
@@ -82,8 +88,8 @@ func (v Invocation) Args() []string {
 	}
 	return append(args,
 		"--pull", "never", "--no-healthcheck", "--init=false", "--workdir", "/work", "--entrypoint", "python3",
-		"--rm", "-i", "--name", v.Name, "--label", Label, "--label", OwnerLabel+"="+v.Owner,
-		v.Image, "-ISc", bootstrap,
+		"--rm", "-i", "--name", v.Container, "--label", Label, "--label", OwnerLabel+"="+v.Owner,
+		v.ImageID, "-ISc", bootstrap,
 	)
 }
 

@@ -37,21 +37,14 @@ func (b *backend) closeAloud(console *terminal.Console) {
 // profile returns one that is on offer. Locally that takes no call of Docker, and leaves out the command.
 func (b *backend) profile(ctx context.Context, name string) (sandbox.ProfileInfo, error) {
 	if b.local != nil {
-		profile, err := profilefile.Find(b.local, name)
+		profile, err := sandbox.FindProfile(b.local, name)
 		return sandbox.ProfileInfo{Profile: profile}, err
 	}
 	info, err := b.Info(ctx)
 	if err != nil {
 		return sandbox.ProfileInfo{}, err
 	}
-	var offered []sandbox.Profile
-	for _, profile := range info.Profiles {
-		if name == "" || profile.Name == name {
-			return profile, nil
-		}
-		offered = append(offered, profile.Profile)
-	}
-	return sandbox.ProfileInfo{}, profilefile.NotOffered(offered, name)
+	return info.Profile(name)
 }
 
 // connect opens the backend. Locally, the named profile ("" for the default) comes first,
@@ -94,7 +87,7 @@ func (s *settings) sandboxConfig(first string) (sandbox.Config, error) {
 	if err != nil {
 		return sandbox.Config{}, err
 	}
-	chosen, err := profilefile.Find(profiles, first)
+	chosen, err := sandbox.FindProfile(profiles, first)
 	if err != nil {
 		return sandbox.Config{}, err
 	}
@@ -129,7 +122,7 @@ func (s *settings) offeredProfiles() ([]sandbox.Profile, error) {
 	}
 	var offered []sandbox.Profile
 	for _, name := range s.Profiles {
-		profile, err := profilefile.Find(defined, name)
+		profile, err := sandbox.FindProfile(defined, name)
 		if err != nil {
 			return nil, fmt.Errorf("BRZ_PROFILES: %w", err)
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/kelseyhightower/envconfig"
 
-	"github.com/blast-radius-zero/brz/server/internal/textfile"
+	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
 )
 
 // loadSettings reads the environment and then takes the secrets out of it, so that Docker's client
@@ -67,7 +67,7 @@ func readSecret(name string) (string, error) {
 	if strings.TrimSpace(value) != "" {
 		return "", fmt.Errorf("%s and %[1]s_FILE are both set; keep one", name)
 	}
-	text, err := textfile.Read(path, 64<<10)
+	text, err := hostfiles.ReadText(path, 64<<10)
 	if failed, ok := errors.AsType[*os.PathError](err); ok {
 		err = failed.Err // the "path" may be the secret itself, under the wrong name
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/blast-radius-zero/brz/sandbox/gate"
+	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
 	"github.com/blast-radius-zero/brz/server/internal/profilefile"
 	"github.com/blast-radius-zero/brz/server/internal/terminal"
-	"github.com/blast-radius-zero/brz/server/internal/textfile"
 )
 
 // The gate runs as root for a caller that it does not trust, so all that it depends on is fixed here.
@@ -112,7 +112,7 @@ func readRootOwned(path string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return textfile.Read(path, 256<<10)
+	return hostfiles.ReadText(path, 256<<10)
 }
 
 // checkRootOwned goes from / downwards, so that nobody else can swap what it has checked.

@@ -8,9 +8,8 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/sandbox/image"
-	"github.com/blast-radius-zero/brz/server/internal/profilefile"
+	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
 	"github.com/blast-radius-zero/brz/server/internal/terminal"
-	"github.com/blast-radius-zero/brz/server/internal/textfile"
 )
 
 type imageCommand struct {
@@ -27,13 +26,13 @@ func (c *imageBuildCommand) Run(ctx context.Context, console *terminal.Console, 
 	if err != nil {
 		return err
 	}
-	profile, err := profilefile.Find(profiles, c.Profile)
+	profile, err := sandbox.FindProfile(profiles, c.Profile)
 	if err != nil {
 		return err
 	}
 	options := image.Options{Docker: s.Docker, NoPull: bool(s.NoPull), Progress: console.Quote()}
 	if c.Requirements != "" {
-		if options.Requirements, err = textfile.Read(c.Requirements, 1<<20); err != nil {
+		if options.Requirements, err = hostfiles.ReadText(c.Requirements, 1<<20); err != nil {
 			return fmt.Errorf("--requirements: %w", err)
 		}
 	}

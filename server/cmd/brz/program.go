@@ -12,7 +12,6 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
 	"github.com/blast-radius-zero/brz/server/internal/setting"
 	"github.com/blast-radius-zero/brz/server/internal/terminal"
-	"github.com/blast-radius-zero/brz/server/internal/units"
 )
 
 // inputFlags say what a program is given.
@@ -88,7 +87,7 @@ func openInput(path string) (*os.File, error) {
 func readAll(ctx context.Context, r io.Reader, what string, limit int64) ([]byte, error) {
 	content, err := io.ReadAll(interruptibleReader(ctx, io.LimitReader(r, limit+1)))
 	if int64(len(content)) > limit {
-		return nil, fmt.Errorf("%s is over the limit of %s; pass data with --file", what, units.FormatSize(limit))
+		return nil, fmt.Errorf("%s is over the limit of %s; pass data with --file", what, sandbox.FormatSize(limit))
 	}
 	return content, err
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/terminal"
 )
 
-const mainFile = "main.py"
-
 type runCommand struct {
 	Script string   `arg:"" name:"file" optional:"" help:"The script, or - for standard input."`
 	Args   []string `arg:"" optional:"" help:"The script's arguments, after --."`
@@ -53,9 +51,9 @@ func (c *runCommand) Run(ctx context.Context, console *terminal.Console, s *sett
 
 // withScript adds the script as the file main.py, so that Python's own rules decode it.
 func withScript(program sandbox.Program, script []byte) (sandbox.Program, error) {
-	i := slices.IndexFunc(program.Files, func(file sandbox.File) bool { return file.Name == mainFile })
+	i := slices.IndexFunc(program.Files, sandbox.File.IsMain)
 	if i < 0 {
-		program.Files = append(slices.Clip(program.Files), sandbox.File{Name: mainFile, Content: script})
+		program.Files = append(slices.Clip(program.Files), sandbox.File{Name: sandbox.MainFile, Content: script})
 	} else if !bytes.Equal(program.Files[i].Content, script) {
 		return program, errors.New("--file has a main.py, which is the name that the script takes in the sandbox; rename it or leave it out")
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/internal/pki"
-	"github.com/blast-radius-zero/brz/server/internal/profilefile"
 	"github.com/blast-radius-zero/brz/server/internal/setting"
 )
 
@@ -23,7 +22,7 @@ func (serveCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if _, err := profilefile.Find(config.Profiles, s.FusionProfile); err != nil {
+		if _, err := sandbox.FindProfile(config.Profiles, s.FusionProfile); err != nil {
 			return fmt.Errorf("BRZ_FUSION_PROFILE: %w", err)
 		}
 		config.Logger, config.MissingImage = log, s.imageBuilder(os.Stdout)

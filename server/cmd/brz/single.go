@@ -13,7 +13,6 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
 	"github.com/blast-radius-zero/brz/server/internal/terminal"
-	"github.com/blast-radius-zero/brz/server/internal/units"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -100,7 +99,7 @@ func (s single) conclude(result sandbox.Result) error {
 		s.console.Say("the engine did not confirm that the container %s is gone", result.Container)
 	}
 	if len(result.FilesOmitted) > 0 && !s.json {
-		s.console.Say("left behind, as over the limit of %s or not safely named: %s", units.FormatSize(s.profile.Files), some(result.FilesOmitted))
+		s.console.Say("left behind, as over the limit of %s or not safely named: %s", sandbox.FormatSize(s.profile.Files), some(result.FilesOmitted))
 	}
 	if err := s.save(result.Files); err != nil {
 		return err
@@ -130,7 +129,7 @@ func (s single) save(files []sandbox.File) error {
 		} else if wanted := s.out.Path(file.Name); path != wanted {
 			s.console.Say("saved %s, as %s is taken; --overwrite replaces a file", path, wanted)
 		} else {
-			s.console.Say("saved %s (%s)", path, units.FormatSize(int64(len(file.Content))))
+			s.console.Say("saved %s (%s)", path, sandbox.FormatSize(int64(len(file.Content))))
 		}
 	}
 	if len(unsaved) > 0 && !s.json {
@@ -147,9 +146,9 @@ func (s single) verdict(result sandbox.Result) string {
 	case sandbox.StatusTimeout:
 		return "was stopped at the time limit of " + cmp.Or(s.program.Timeout, s.profile.Timeout).String()
 	case sandbox.StatusMemoryLimit:
-		return "was killed at the memory limit of " + units.FormatSize(s.profile.Memory)
+		return "was killed at the memory limit of " + sandbox.FormatSize(s.profile.Memory)
 	case sandbox.StatusOutputLimit:
-		return "was stopped at the output limit of " + units.FormatSize(s.profile.Output)
+		return "was stopped at the output limit of " + sandbox.FormatSize(s.profile.Output)
 	case sandbox.StatusKilled:
 		return "was killed by " + result.Signal
 	default:

@@ -15,7 +15,6 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
-	"github.com/blast-radius-zero/brz/server/internal/units"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -57,7 +56,7 @@ func hash(line []byte) string {
 func (b *Batch) parse(line []byte) (entry, sandbox.Program) {
 	e := entry{origin: origin{Line: b.lines.number, Hash: hash(line)}}
 	if len(line) > b.MaxLineBytes {
-		e.err = &sandbox.InputError{Field: "line", Reason: "is over the limit of " + units.FormatSize(int64(b.MaxLineBytes)), TooLarge: true}
+		e.err = &sandbox.InputError{Field: "line", Reason: "is over the limit of " + sandbox.FormatSize(int64(b.MaxLineBytes)), TooLarge: true}
 		return e, sandbox.Program{}
 	}
 	if line[0] != '{' {
@@ -118,7 +117,7 @@ func withDefaults(program, defaults sandbox.Program) sandbox.Program {
 	own := program.Files
 	for _, file := range defaults.Files {
 		replaced := slices.ContainsFunc(own, func(f sandbox.File) bool { return f.Name == file.Name })
-		if !replaced && (file.Name != "main.py" || program.Code == "") {
+		if !replaced && (!file.IsMain() || program.Code == "") {
 			program.Files = append(program.Files, file)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/blast-radius-zero/brz/server/internal/textfile"
+	"github.com/blast-radius-zero/brz/sandbox/textfile"
 )
 
 // lineReader reads the lines that are not blank, ended by LF, CRLF or CR.

@@ -11,9 +11,8 @@ import (
 
 	"github.com/blast-radius-zero/brz/generator"
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/sandbox/textfile"
 	"github.com/blast-radius-zero/brz/server/api"
-	"github.com/blast-radius-zero/brz/server/internal/textfile"
-	"github.com/blast-radius-zero/brz/server/internal/units"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -74,7 +73,7 @@ func open(path string) (*os.File, []byte, error) {
 	switch {
 	case err != nil:
 	case len(content) > maxBytes:
-		err = fmt.Errorf("%s is over the limit of %s; start another thread", path, units.FormatSize(maxBytes))
+		err = fmt.Errorf("%s is over the limit of %s; start another thread", path, sandbox.FormatSize(maxBytes))
 	case bytes.IndexByte(content, 0) >= 0:
 		err = fmt.Errorf("%s is UTF-16 or binary, so a line cannot be added; save it as UTF-8", path)
 	default:

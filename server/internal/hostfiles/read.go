@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/units"
 )
 
 // Read returns the files and folders at the paths, and refuses more than limit bytes in all.
@@ -94,7 +93,7 @@ func (r *reader) addFile(name, source string) error {
 	}
 	if r.left -= int64(len(content)); r.left < 0 {
 		return fmt.Errorf("%s takes the files past the profile's limit of %s; send less, or choose a larger profile",
-			name, units.FormatSize(r.limit))
+			name, sandbox.FormatSize(r.limit))
 	}
 	r.sources[name] = source
 	r.files = append(r.files, sandbox.File{Name: name, Content: content})

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"path"
 	"sync"
 	"time"
 
@@ -57,7 +56,7 @@ func (a *audit) begin(ctx context.Context, kind string, program sandbox.Program)
 	}
 	code := program.Code
 	for _, file := range program.Files {
-		if code == "" && path.Clean(file.Name) == "main.py" {
+		if code == "" && file.IsMain() {
 			code = string(file.Content)
 		}
 	}

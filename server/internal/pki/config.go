@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/blast-radius-zero/brz/server/internal/textfile"
+	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
 )
 
 const maxFileBytes = 4 << 20
@@ -79,7 +79,7 @@ func (f file) read() ([]byte, error) {
 	if f.path == "" {
 		return nil, fmt.Errorf("%s is not set, though other TLS settings are: give the path of its PEM file", f.setting)
 	}
-	content, err := textfile.Read(f.path, maxFileBytes)
+	content, err := hostfiles.ReadText(f.path, maxFileBytes)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failed.Err // the "path" may be a private key, pasted where its path belongs
 	}

@@ -21,7 +21,8 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/textfile"
+	"github.com/blast-radius-zero/brz/sandbox/textfile"
+	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
 )
 
 const maxBytes = 256 << 10
@@ -32,7 +33,7 @@ func Load(path string) ([]sandbox.Profile, error) {
 	if path == "" {
 		return sandbox.Profiles(), nil
 	}
-	text, err := textfile.Read(path, maxBytes)
+	text, err := hostfiles.ReadText(path, maxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -45,10 +46,7 @@ func Load(path string) ([]sandbox.Profile, error) {
 
 // Parse is [Load] for a file's content.
 func Parse(content []byte) ([]sandbox.Profile, error) {
-	text, err := textfile.Decode(content)
-	if err != nil {
-		return nil, err
-	}
+	text, _ := textfile.Decode(content) // damage outside a comment is refused below, with its line
 	if !utf8.Valid(text) {
 		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
 	}
@@ -82,25 +80,6 @@ func Parse(content []byte) ([]sandbox.Profile, error) {
 // Index returns the place of the named profile, or -1.
 func Index(profiles []sandbox.Profile, name string) int {
 	return slices.IndexFunc(profiles, func(p sandbox.Profile) bool { return p.Name == name })
-}
-
-// Find returns the named profile, or [NotOffered]. "" names the first.
-func Find(profiles []sandbox.Profile, name string) (sandbox.Profile, error) {
-	for _, profile := range profiles {
-		if name == "" || profile.Name == name {
-			return profile, nil
-		}
-	}
-	return sandbox.Profile{}, NotOffered(profiles, name)
-}
-
-// NotOffered is the error for a name that none of the profiles has.
-func NotOffered(profiles []sandbox.Profile, name string) error {
-	names := make([]string, len(profiles))
-	for i, profile := range profiles {
-		names[i] = profile.Name
-	}
-	return fmt.Errorf("the profile %.60q is not on offer; choose from: %s", name, strings.Join(names, ", "))
 }
 
 // define makes a profile of a table. With an error it returns the key at fault, if there is one.

@@ -3,7 +3,6 @@ package units
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -30,17 +29,6 @@ func ParseSize(text string) (int64, error) {
 		return 0, errSize
 	}
 	return int64(size), nil
-}
-
-// FormatSize writes a size in the largest unit that it fills: "64 KiB".
-func FormatSize(bytes int64) string {
-	size, unit := float64(bytes), "B"
-	for _, next := range []string{"KiB", "MiB", "GiB"} {
-		if size >= 1024 {
-			size, unit = size/1024, next
-		}
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + unit
 }
 
 // Duration is a span of time that is not negative. In text, a bare number counts seconds.
