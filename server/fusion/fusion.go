@@ -12,7 +12,6 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
-	"github.com/blast-radius-zero/brz/server/internal/routes"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -96,7 +95,11 @@ func (f *runner) limit(ctx context.Context) (time.Duration, error) {
 	if fresh {
 		return limit, nil
 	}
-	profile, err := routes.FindProfile(ctx, f.backend, f.profile)
+	info, err := f.backend.Info(ctx)
+	if err != nil {
+		return 0, err
+	}
+	profile, err := info.Profile(f.profile)
 	if err != nil {
 		return 0, err
 	}

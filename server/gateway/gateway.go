@@ -10,6 +10,7 @@ import (
 	"github.com/blast-radius-zero/brz/server/fusion"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/routes"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Server is the gateway's [http.Handler].
@@ -29,13 +30,13 @@ func New(config Config) (*Server, error) {
 		Backend: config.Backend.inner, Guard: callers.guard(routes.Bearer, httpio.WriteError),
 		Version: config.Version, Model: model.name(), Logger: config.Logger,
 	})
-	s.Open(http.MethodGet, "/openapi.json", httpio.Impatient(http.HandlerFunc(serveOpenAPI)))
-	s.Guarded(http.MethodPost, "/v1/generate", model.limited(httpio.Streamed(model.generate)))
-	s.Guarded(http.MethodPost, "/v1/ask", model.limited(httpio.Streamed(model.ask)))
+	s.Open(wire.OpenAPI, httpio.Impatient(http.HandlerFunc(serveOpenAPI)))
+	s.Guarded(wire.Generate, model.limited(httpio.Streamed(model.generate)))
+	s.Guarded(wire.Ask, model.limited(httpio.Streamed(model.ask)))
 
 	trainers := callers.guard(bearerOrPassword, fusion.WriteError)
-	s.Open(http.MethodPost, "/run_code", trainers(fusion.RunCode(config.Backend, config.FusionProfile)))
-	s.Open(http.MethodGet, "/v1/ping", trainers(http.HandlerFunc(fusion.Ping)))
+	s.Open(wire.RunCode, trainers(fusion.RunCode(config.Backend, config.FusionProfile)))
+	s.Open(wire.Ping, trainers(http.HandlerFunc(fusion.Ping)))
 
 	mountOthers(s, config)
 	return &Server{s}, nil
@@ -48,20 +49,17 @@ func (s *Server) Drain() { s.routes.Drain() }
 
 func mountOthers(s *routes.Server, config Config) {
 	if config.Page != nil {
-		for _, method := range []string{http.MethodGet, http.MethodHead} {
-			s.Open(method, "/", httpio.Impatient(config.Page))
-			s.Open(method, "/assets/*", httpio.Impatient(config.Page))
-		}
+		s.OpenWithHead("GET /", httpio.Impatient(config.Page))
+		s.OpenWithHead("GET /assets/*", httpio.Impatient(config.Page))
 	}
 	mcp := orNotConfigured(config.MCP, "this gateway does not serve MCP")
-	for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
-		s.Guarded(method, "/mcp", httpio.Buffered(httpio.Impatient(mcp)))
+	for _, route := range []wire.Route{wire.MCPSend, wire.MCPListen, wire.MCPClose} {
+		s.Guarded(route, httpio.Buffered(httpio.Impatient(mcp)))
 	}
 	jobs := orNotConfigured(config.Jobs, "jobs need a queue: set BRZ_NATS_URL on the gateway, or use /v1/batch")
-	s.Guarded(http.MethodPost, "/v1/jobs", jobs)
-	s.Guarded(http.MethodGet, "/v1/jobs/:id", jobs)
-	s.Guarded(http.MethodDelete, "/v1/jobs/:id", jobs)
-	s.Guarded(http.MethodGet, "/v1/jobs/:id/results", jobs)
+	for _, route := range wire.JobRoutes() {
+		s.Guarded(route, jobs)
+	}
 }
 
 func orNotConfigured(handler http.Handler, message string) http.Handler {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
-	"github.com/blast-radius-zero/brz/server/internal/routes"
+	"github.com/blast-radius-zero/brz/server/internal/batches"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -44,7 +44,7 @@ func (a *attempt) runRest(ctx, saving context.Context) error {
 	var ended, failure error
 	go func() {
 		defer close(results)
-		ended = routes.EachResult(ctx, a.config.Backend, request, func(_ int, result api.BatchResult) error {
+		ended = batches.Each(ctx, a.config.Backend, request, func(_ int, result api.BatchResult) error {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -84,7 +84,7 @@ func (a *attempt) keep(result api.BatchResult) {
 	}
 	encoded, _ := wire.Encode(result) // saving reports a failure
 	if int64(len(encoded)) > room {
-		result = routes.Omit(result, fmt.Sprintf("this run's part of the job had no room left for its output and files; "+
+		result = batches.Omit(result, fmt.Sprintf("this run's part of the job had no room left for its output and files; "+
 			"send it in a smaller job, or raise BRZ_JOB_RESULT_BYTES from %s", sandbox.FormatSize(a.job.ResultBytes)))
 		encoded, _ = wire.Encode(result)
 	}

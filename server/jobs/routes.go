@@ -14,12 +14,13 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 func (s *Service) newRoutes() http.Handler {
 	mux := http.NewServeMux()
-	route := func(pattern string, status int, answer func(http.ResponseWriter, *http.Request) (any, error)) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+	route := func(pattern wire.Route, status int, answer func(http.ResponseWriter, *http.Request) (any, error)) {
+		mux.HandleFunc(string(pattern), func(w http.ResponseWriter, r *http.Request) {
 			if body, err := answer(w, r); err != nil {
 				httpio.WriteError(w, r, s.forCaller(r, err))
 			} else {
@@ -27,10 +28,10 @@ func (s *Service) newRoutes() http.Handler {
 			}
 		})
 	}
-	route("POST /v1/jobs", http.StatusAccepted, s.postJob)
-	route("GET /v1/jobs/{id}", http.StatusOK, s.getJob)
-	route("DELETE /v1/jobs/{id}", http.StatusOK, s.deleteJob)
-	route("GET /v1/jobs/{id}/results", http.StatusOK, s.getResults)
+	route(wire.SubmitJob, http.StatusAccepted, s.postJob)
+	route(wire.GetJob, http.StatusOK, s.getJob)
+	route(wire.CancelJob, http.StatusOK, s.deleteJob)
+	route(wire.JobResults, http.StatusOK, s.getResults)
 	// The mux's own refusals and redirects are not JSON.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, pattern := mux.Handler(r); pattern == "" || r.URL.Path != path.Clean(r.URL.Path) {
@@ -66,7 +67,8 @@ func (s *Service) postJob(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.Header().Set("Location", "/v1/jobs/"+j.id)
+	_, location := wire.GetJob.Split(j.id)
+	w.Header().Set("Location", location)
 	return j.describe(nil), nil
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
-	"github.com/blast-radius-zero/brz/server/internal/routes"
+	"github.com/blast-radius-zero/brz/server/internal/batches"
 )
 
 // submitTimeout bounds the storing of a job. One that is older and not accepted was abandoned.
@@ -54,12 +54,12 @@ func (s *Service) check(ctx context.Context, request api.BatchRequest) error {
 	if request.StreamResults {
 		return &sandbox.InputError{Field: "stream_results", Reason: "is not for jobs; read GET /v1/jobs/{id}/results"}
 	}
-	if _, _, err := request.Parse(api.MaxJobRuns); err != nil || request.Profile == "" {
+	if _, _, err := request.Parse(api.MaxJobRuns); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	_, err := routes.FindProfile(ctx, s.config.Backend, request.Profile)
+	err := batches.CheckProfile(ctx, s.config.Backend, request)
 	if _, refused := errors.AsType[*sandbox.InputError](err); refused {
 		return err
 	}

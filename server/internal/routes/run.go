@@ -8,14 +8,15 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 func (s *Server) mountRuns() {
-	s.Guarded(http.MethodPost, "/v1/execute", httpio.Streamed(s.execute))
-	s.Guarded(http.MethodPost, "/v1/batch", httpio.Streamed(s.batch))
-	s.Guarded(http.MethodPost, "/v1/sessions", httpio.Plain(http.StatusCreated, s.openSession))
-	s.Guarded(http.MethodPost, "/v1/sessions/:id/execute", httpio.Streamed(s.callSession))
-	s.Guarded(http.MethodDelete, "/v1/sessions/:id", httpio.Plain(http.StatusOK, s.closeSession))
+	s.Guarded(wire.Execute, httpio.Streamed(s.execute))
+	s.Guarded(wire.Batch, httpio.Streamed(s.batch))
+	s.Guarded(wire.OpenSession, httpio.Plain(http.StatusCreated, s.openSession))
+	s.Guarded(wire.CallSession, httpio.Streamed(s.callSession))
+	s.Guarded(wire.CloseSession, httpio.Plain(http.StatusOK, s.closeSession))
 }
 
 // Live makes events of a program's output and exit, if the caller asked for events.

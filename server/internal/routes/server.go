@@ -59,19 +59,25 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.Serv
 func (s *Server) Drain() { s.draining.Store(true) }
 
 // Guarded mounts a route for known callers.
-func (s *Server) Guarded(method, path string, handler http.Handler) {
-	s.Open(method, path, s.config.Guard(handler))
+func (s *Server) Guarded(route wire.Route, handler http.Handler) {
+	s.Open(route, s.config.Guard(handler))
 }
 
-// Open mounts a route for anyone. A :name in the path becomes the request's PathValue.
-func (s *Server) Open(method, path string, handler http.Handler) {
+// Open mounts a route for anyone. Its {id} becomes the request's PathValue.
+func (s *Server) Open(route wire.Route, handler http.Handler) {
+	method, path := route.Split(":id")
 	s.echo.Add(method, path, func(c echo.Context) error {
-		for _, name := range c.ParamNames() {
-			c.Request().SetPathValue(name, c.Param(name))
-		}
+		c.Request().SetPathValue("id", c.Param("id"))
 		handler.ServeHTTP(c.Response(), c.Request())
 		return nil
 	})
+}
+
+// OpenWithHead mounts a GET route for anyone, and HEAD beside it.
+func (s *Server) OpenWithHead(route wire.Route, handler http.Handler) {
+	_, path := route.Split("{id}")
+	s.Open(route, handler)
+	s.Open(wire.Route("HEAD "+path), handler)
 }
 
 // Routes lists what is mounted, as "POST /v1/execute".

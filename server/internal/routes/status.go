@@ -9,6 +9,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 const readyTimeout = 8 * time.Second
@@ -19,13 +20,10 @@ type health struct {
 
 func (s *Server) mountStatus() {
 	alive := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { httpio.WriteJSON(w, http.StatusOK, health{"ok"}) })
-	ready := s.ready()
-	for _, method := range []string{http.MethodGet, http.MethodHead} {
-		s.Open(method, "/healthz", alive)
-		s.Open(method, "/readyz", ready)
-	}
-	s.Guarded(http.MethodGet, "/metrics", httpio.Impatient(s.config.Backend.Metrics.Handler()))
-	s.Guarded(http.MethodGet, "/v1/info", httpio.Plain(http.StatusOK, s.info))
+	s.OpenWithHead(wire.Health, alive)
+	s.OpenWithHead(wire.Ready, s.ready())
+	s.Guarded(wire.Metrics, httpio.Impatient(s.config.Backend.Metrics.Handler()))
+	s.Guarded(wire.Info, httpio.Plain(http.StatusOK, s.info))
 }
 
 // ready needs no key, so those who ask at the same time share one question to the backend.

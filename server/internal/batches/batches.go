@@ -1,0 +1,110 @@
+// Package batches runs an [api.BatchRequest] on a backend, for the batch route and for jobs.
+package batches
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
+)
+
+// Each runs the request and gives every run's result in order. A run that cannot be decoded gets its
+// refusal as its result. All the results were given if the error is nil or [sandbox.ErrCleanup].
+func Each(ctx context.Context, backend api.Backend, request api.BatchRequest, give func(int, api.BatchResult) error) error {
+	programs, refusals, err := request.Parse(api.MaxBatchRuns)
+	if err != nil {
+		return err
+	}
+	if err := CheckProfile(ctx, backend, request); err != nil {
+		return err
+	}
+	valid := func(yield func(sandbox.Program) bool) {
+		for i, program := range programs {
+			if refusals[i] == nil && !yield(program) {
+				return
+			}
+		}
+	}
+	next := 0
+	giveRefusals := func() (err error) {
+		for ; err == nil && next < len(refusals) && refusals[next] != nil; next++ {
+			err = give(next, api.BatchResult{Error: api.ErrorOf(refusals[next])})
+		}
+		return err
+	}
+	for outcome, err := range backend.Batch(ctx, valid) {
+		if errors.Is(err, sandbox.ErrCleanup) {
+			return errors.Join(err, giveRefusals())
+		}
+		if err == nil {
+			err = giveRefusals()
+		}
+		if err == nil {
+			err = give(next, api.NewBatchResult(outcome, request.Runs[next].ExpectedStdout))
+		}
+		if err != nil {
+			return err
+		}
+		next++
+	}
+	return giveRefusals()
+}
+
+// Collect is [Each] for a caller that wants one answer, which it keeps within [api.MaxBatchAnswerBytes].
+// An error means that there is no result at all.
+func Collect(ctx context.Context, backend api.Backend, request api.BatchRequest, tell func(int, api.BatchResult) error) (api.BatchResponse, error) {
+	var results []api.BatchResult
+	room := api.MaxBatchAnswerBytes
+	err := Each(ctx, backend, request, func(i int, result api.BatchResult) error {
+		encoded, err := wire.Encode(result)
+		if len(encoded) <= room {
+			room -= len(encoded)
+		} else {
+			result = Omit(result, fmt.Sprintf("the answer had no room in its %d MiB for this run's output and files; "+
+				"send it in a smaller batch, or set stream_results", api.MaxBatchAnswerBytes>>20))
+		}
+		results = append(results, result)
+		return errors.Join(err, tell(i, result))
+	})
+	if err != nil && (len(results) == 0 || ctx.Err() != nil) {
+		return api.BatchResponse{}, err
+	}
+	for len(results) < len(request.Runs) { // the verdicts so far outlive a backend that failed midway
+		results = append(results, api.BatchResult{Error: api.ErrorOf(err)})
+	}
+	return api.BatchResponse{Results: results, CleanupSuccess: err == nil}, nil
+}
+
+// Omit drops a result's output and files, if it has any, and says so with the hint.
+func Omit(r api.BatchResult, hint string) api.BatchResult {
+	if r.Result != nil && len(r.Stdout)+len(r.Stderr)+len(r.Files)+len(r.FilesOmitted) > 0 {
+		r = Verdict(r)
+		r.Omitted, r.Hint = true, hint
+	}
+	return r
+}
+
+// Verdict is a result without its output and files.
+func Verdict(r api.BatchResult) api.BatchResult {
+	if r.Result != nil {
+		bare := *r.Result
+		bare.Stdout, bare.Stderr, bare.StdoutBase64, bare.StderrBase64, bare.Files, bare.FilesOmitted = "", "", "", "", nil, nil
+		r.Result = &bare
+	}
+	return r
+}
+
+// CheckProfile refuses a whole request whose shared profile is not on offer.
+func CheckProfile(ctx context.Context, backend api.Backend, request api.BatchRequest) error {
+	if request.Profile == "" {
+		return nil
+	}
+	info, err := backend.Info(ctx)
+	if err == nil {
+		_, err = info.Profile(request.Profile)
+	}
+	return err
+}

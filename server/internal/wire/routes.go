@@ -1,0 +1,45 @@
+package wire
+
+import "strings"
+
+// Route is a method and a path, written as a pattern of net/http. The servers, the client and the
+// OpenAPI document all take their routes from here.
+type Route string
+
+// The routes of a worker and of a gateway.
+const (
+	Execute      Route = "POST /v1/execute"
+	Batch        Route = "POST /v1/batch"
+	OpenSession  Route = "POST /v1/sessions"
+	CallSession  Route = "POST /v1/sessions/{id}/execute"
+	CloseSession Route = "DELETE /v1/sessions/{id}"
+	Info         Route = "GET /v1/info"
+	Health       Route = "GET /healthz"
+	Ready        Route = "GET /readyz"
+	Metrics      Route = "GET /metrics"
+)
+
+// The routes of a gateway alone.
+const (
+	Generate   Route = "POST /v1/generate"
+	Ask        Route = "POST /v1/ask"
+	SubmitJob  Route = "POST /v1/jobs"
+	GetJob     Route = "GET /v1/jobs/{id}"
+	CancelJob  Route = "DELETE /v1/jobs/{id}"
+	JobResults Route = "GET /v1/jobs/{id}/results"
+	RunCode    Route = "POST /run_code"
+	Ping       Route = "GET /v1/ping"
+	MCPSend    Route = "POST /mcp"
+	MCPListen  Route = "GET /mcp"
+	MCPClose   Route = "DELETE /mcp"
+	OpenAPI    Route = "GET /openapi.json"
+)
+
+// JobRoutes are those that a gateway hands to package jobs.
+func JobRoutes() []Route { return []Route{SubmitJob, GetJob, CancelJob, JobResults} }
+
+// Split returns the method, and the path with id in the place of {id}.
+func (r Route) Split(id string) (method, path string) {
+	method, path, _ = strings.Cut(string(r), " ")
+	return method, strings.Replace(path, "{id}", id, 1)
+}
