@@ -14,8 +14,8 @@ import (
 	"github.com/blast-radius-zero/brz/generator"
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
-	"github.com/blast-radius-zero/brz/server/internal/history"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/history"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 type askCommand struct {

@@ -14,10 +14,10 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/client"
-	"github.com/blast-radius-zero/brz/server/internal/pki"
-	"github.com/blast-radius-zero/brz/server/internal/profilefile"
-	"github.com/blast-radius-zero/brz/server/internal/setting"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/profilefile"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 // backend is where a command's code runs: the local sandbox, or the gateway at BRZ_URL.

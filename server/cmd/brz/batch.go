@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/batchfile"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/batchfile"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 type batchCommand struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/kelseyhightower/envconfig"
 
-	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
 )
 
 // loadSettings reads the environment and then takes the secrets out of it, so that Docker's client

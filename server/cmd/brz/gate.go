@@ -13,9 +13,9 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/blast-radius-zero/brz/sandbox/gate"
-	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
-	"github.com/blast-radius-zero/brz/server/internal/profilefile"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/profilefile"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 // The gate runs as root for a caller that it does not trust, so all that it depends on is fixed here.

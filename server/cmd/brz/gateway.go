@@ -10,9 +10,9 @@ import (
 	"github.com/blast-radius-zero/brz/generator"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/client"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/graceful"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
 	"github.com/blast-radius-zero/brz/server/gateway"
-	"github.com/blast-radius-zero/brz/server/internal/graceful"
-	"github.com/blast-radius-zero/brz/server/internal/pki"
 	"github.com/blast-radius-zero/brz/server/mcp"
 	"github.com/blast-radius-zero/brz/server/web"
 )

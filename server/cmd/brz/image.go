@@ -8,8 +8,8 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/sandbox/image"
-	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 type imageCommand struct {

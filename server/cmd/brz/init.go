@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/blast-radius-zero/brz/server/internal/pki"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 type initCommand struct {

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/blast-radius-zero/brz/server/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
 )
 
 // roleFolder is one machine's files, before they are written.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/blast-radius-zero/brz/server/api"
-	"github.com/blast-radius-zero/brz/server/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
 	"github.com/blast-radius-zero/brz/server/jobs"
 )
 

@@ -10,10 +10,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/blast-radius-zero/brz/server/internal/graceful"
-	"github.com/blast-radius-zero/brz/server/internal/pki"
-	"github.com/blast-radius-zero/brz/server/internal/setting"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/graceful"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 // asServer gives a server its settings and its log. Unless a person is watching, its failure is a JSON line too.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 // version is set by -ldflags "-X main.version=v1.2.3". Read it through buildVersion.

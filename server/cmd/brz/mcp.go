@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 	"github.com/blast-radius-zero/brz/server/mcp"
 )
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
-	"github.com/blast-radius-zero/brz/server/internal/setting"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 // inputFlags say what a program is given.

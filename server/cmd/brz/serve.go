@@ -9,8 +9,8 @@ import (
 	"os"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/pki"
-	"github.com/blast-radius-zero/brz/server/internal/setting"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 )
 
 type serveCommand struct{}

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"github.com/blast-radius-zero/brz/server/internal/setting"
-	"github.com/blast-radius-zero/brz/server/internal/units"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/units"
 )
 
 // settings is all that brz reads from the environment; docs/settings.md explains each.

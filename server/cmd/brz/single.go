@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 

@@ -11,9 +11,9 @@ import (
 	"text/tabwriter"
 
 	"github.com/blast-radius-zero/brz/sandbox/verify"
-	"github.com/blast-radius-zero/brz/server/internal/authcheck"
-	"github.com/blast-radius-zero/brz/server/internal/pki"
-	"github.com/blast-radius-zero/brz/server/internal/terminal"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/authcheck"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 const exitCheckFailed exitCode = 1

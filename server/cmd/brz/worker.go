@@ -6,8 +6,8 @@ import (
 	"log/slog"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/pki"
-	"github.com/blast-radius-zero/brz/server/internal/setting"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/worker"
 )
 

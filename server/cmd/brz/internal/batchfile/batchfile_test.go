@@ -14,7 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/batchfile"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/batchfile"
 )
 
 // echo stands in for the sandbox. It reads all that it is offered before it answers, which is the

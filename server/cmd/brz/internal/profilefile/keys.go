@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/units"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/units"
 )
 
 // setter stores a TOML value. Its error completes a sentence that starts with the key.

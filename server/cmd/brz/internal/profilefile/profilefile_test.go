@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/profilefile"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/profilefile"
 )
 
 const everyKey = `# café

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
 )
 
 const maxFileBytes = 4 << 20

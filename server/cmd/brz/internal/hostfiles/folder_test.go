@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
 )
 
 var _ = Describe("A folder for results", func() {

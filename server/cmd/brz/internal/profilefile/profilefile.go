@@ -22,7 +22,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/sandbox/textfile"
-	"github.com/blast-radius-zero/brz/server/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
 )
 
 const maxBytes = 256 << 10

@@ -14,7 +14,7 @@ import (
 	"github.com/google/shlex"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/internal/units"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/units"
 )
 
 const maxCount = 1_000_000

@@ -14,7 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/blast-radius-zero/brz/server/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
 )
 
 func TestPKI(t *testing.T) {
