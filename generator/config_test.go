@@ -11,13 +11,13 @@ var _ = Describe("The config", func() {
 		Expect(Config{URL: "http://127.0.0.1/v1"}.settled()).To(And(HaveField("Model", ""), HaveField("Effort", "")))
 	})
 
-	It("takes a URL as people paste it", func() {
+	It("accepts a URL with spaces, a last slash or /chat/completions", func() {
 		for _, pasted := range []string{"http://127.0.0.1/v1", " http://127.0.0.1/v1/\n", "http://127.0.0.1/v1/chat/completions"} {
 			Expect(Config{URL: pasted}.settled()).To(HaveField("URL", "http://127.0.0.1/v1/chat/completions"))
 		}
 	})
 
-	DescribeTable("is refused, without being quoted, for", func(config Config, message string) {
+	DescribeTable("is refused, with no secret in the error, for", func(config Config, message string) {
 		_, err := New(config, nil)
 		Expect(err).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("secret")))))
 	},

@@ -28,7 +28,7 @@ var _ = Describe("The event-stream reader", func() {
 	},
 		Entry("data over several lines", "data: {\ndata: }\n\n", "{\n }"),
 		Entry("a last event with no line end", "data: {}\n\ndata: [DONE]", "{}", "[DONE]"),
-		Entry("a byte order mark", "\ufeffdata: {}\n\n", "{}"),
+		Entry("past a byte order mark", "\ufeffdata: {}\n\n", "{}"),
 		Entry("a body of plain JSON", "\n {\n\n\"data\": 1\n}\n", `{"data": 1}`),
 		Entry("plain JSON after events", "data: {}\n\n{\"error\":1}\n", "{}", `{"error":1}`),
 		Entry("an error field", "error: \"no\"\n\n", `{"error": "no"}`),
@@ -38,11 +38,11 @@ var _ = Describe("The event-stream reader", func() {
 		_, err := allEvents(strings.NewReader("data: " + strings.Repeat(piece, 2*maxEventBytes/len(piece))))
 		Expect(err).To(MatchError(errEventTooLarge))
 	},
-		Entry("on one line", "x"),
-		Entry("on many", strings.Repeat("x", 1000)+"\ndata: "),
+		Entry("that is on one line", "x"),
+		Entry("that is on many lines", strings.Repeat("x", 1000)+"\ndata: "),
 	)
 
-	It("gives back any events, however they are framed and cut", func() {
+	It("returns the same events however they are framed and split into reads", func() {
 		random := rand.New(rand.NewPCG(7, 8))
 		pick := func(options ...string) string { return options[random.IntN(len(options))] }
 		for range 300 {

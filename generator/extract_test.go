@@ -62,7 +62,7 @@ var _ = Describe("Code extraction", func() {
 		})
 	}
 
-	It("gives back any program, and streams it, however it is wrapped and cut", func() {
+	It("returns and streams the same program however it is wrapped and split into pieces", func() {
 		random := rand.New(rand.NewPCG(1, 2))
 		pick := func(options ...string) string { return options[random.IntN(len(options))] }
 		for range 300 {
@@ -79,7 +79,7 @@ var _ = Describe("Code extraction", func() {
 		}
 	})
 
-	It("gives back a program from the block that the history puts it in", func() {
+	It("returns a program unchanged from the fenced block that the prompt's history puts it in", func() {
 		random := rand.New(rand.NewPCG(3, 4))
 		for range 100 {
 			code := randomProgram(random)

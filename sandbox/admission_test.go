@@ -20,7 +20,7 @@ var _ = Describe("The queue", func() {
 		return w
 	}
 
-	It("is short, but has a place for a caller with nobody in it, and for a call that sets its wait", func(ctx context.Context) {
+	It("refuses a call when it is full, unless the caller has none waiting or the call sets its own wait", func(ctx context.Context) {
 		for range 4 {
 			join("greedy", half)
 		}
@@ -41,7 +41,7 @@ var _ = Describe("The queue", func() {
 		Expect(older.granted).NotTo(BeClosed())
 	})
 
-	It("keeps room for a heavy program at its head", func() {
+	It("does not let a light program overtake a heavy one that is next", func() {
 		first := join("a", half)
 		heavy, light := join("b", wholeMachine), join("c", half)
 		Expect(light.granted).NotTo(BeClosed())

@@ -38,22 +38,22 @@ var _ = Describe("The example", Ordered, ContinueOnFailure, func() {
 		return harness.Program("go", "run", "./examples/"+name).In(harness.Root()).Env(server.Env()...).Succeeds()
 	}
 
-	It("of the library runs a program and proves its container gone", func() {
+	It("that uses the library runs a program and confirms that its container is gone", func() {
 		Expect(goRun("library")).To(Equal("120\nstatus ok, cleanup confirmed\n"))
 	})
 
-	It("of the Go client streams a run and keeps a session", func() {
+	It("that uses the Go client streams a run and keeps a session", func() {
 		Expect(goRun("client")).To(Equal("HELLO\n42\n"))
 	})
 
-	It("with curl runs code and streams a task", func() {
+	It("that uses curl runs code and streams a task", func() {
 		harness.RequireProgram("curl")
 		model.Script(harness.Writes("import math\nprint(math.factorial(5))"))
 		Expect(harness.Program(example("curl.sh")).Env(server.Env()...).Succeeds()).To(MatchRegexp(
 			`(?s)"stdout":"42\\n".*"out.txt".*event: code.*event: result.*"stdout":"120\\n"`))
 	})
 
-	It("with the openai package gives the model its results, and closes its session", func() {
+	It("that uses the openai package gives the model its results, and closes its session", func() {
 		model.Script(callsPython("x = 6"), callsPython("x * 7"), replies(object{"role": "assistant", "content": "It is done."}))
 		Expect(python(example("agent.py"), "Six sevens?").Env(server.Env()...).Env(
 			"OPENAI_BASE_URL="+model.URL, "OPENAI_API_KEY="+harness.ModelKey, "OPENAI_MODEL="+harness.ModelName,
@@ -62,7 +62,7 @@ var _ = Describe("The example", Ordered, ContinueOnFailure, func() {
 		Expect(server.Containers()).To(BeEmpty())
 	})
 
-	It("table is described to the model, and becomes a chart", func() {
+	It("table, sales.csv, is described to the model and becomes a chart", func() {
 		harness.RequireImage("brz-data")
 		model.Script(harness.Writes("import pandas as pd, matplotlib.pyplot as plt\ndf = pd.read_csv('sales.csv')\n" +
 			"df.groupby(df.date.str[:7]).revenue.sum().plot.bar()\nplt.show()"))

@@ -27,7 +27,7 @@ func balance(servers ...*harness.Server) string {
 	return balancer.URL
 }
 
-var _ = Describe("MCP through gateways", Ordered, ContinueOnFailure, func() {
+var _ = Describe("MCP through a gateway", Ordered, ContinueOnFailure, func() {
 	var gateway, worker *harness.Server
 	var balanced string
 	var client *mcpClient
@@ -59,7 +59,7 @@ var _ = Describe("MCP through gateways", Ordered, ContinueOnFailure, func() {
 			HaveField("Resource.Blob", []byte{0xff})))
 	})
 
-	It("keeps a session behind a load balancer, for its own key alone", func() {
+	It("keeps a session behind a load balancer, and hides it from other keys", func() {
 		id := client.run(object{"session": "new", "code": "x = 1"}).session()
 		Expect(client.run(object{"session": id, "code": "x += 1; x"})).To(succeedWith("^Value: 2"))
 
@@ -74,7 +74,7 @@ var _ = Describe("MCP through gateways", Ordered, ContinueOnFailure, func() {
 		Eventually(worker.Containers).Should(BeEmpty())
 	})
 
-	It("gives two keys that choose one name a session each", func() {
+	It("gives two keys separate sessions when they choose the same name", func() {
 		run := func(key, code string) (result toolResult) {
 			raw(key).Post("/mcp", toolCall(`{"session":"main","code":"`+code+`"}`)).Decode(&struct{ Result *toolResult }{&result})
 			return result
@@ -86,7 +86,7 @@ var _ = Describe("MCP through gateways", Ordered, ContinueOnFailure, func() {
 		Expect(gateway.As(harness.OtherKey).Do(http.MethodDelete, "/v1/sessions/"+second.session(), nil).Status).To(Equal(http.StatusOK))
 	})
 
-	It("serves brz mcp too, which closes its sessions when its client leaves", func() {
+	It("also works as brz mcp with BRZ_URL, which closes its sessions when its client leaves", func() {
 		remote := connect(latest, gateway.Env(), harness.Binary(), "mcp")
 		Expect(remote.run(object{"session": "new", "code": "6 * 7"})).To(succeedWith("^Value: 42"))
 		Expect(worker.Containers()).To(HaveLen(1))

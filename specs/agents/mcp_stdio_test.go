@@ -11,7 +11,7 @@ import (
 )
 
 var _ = Describe("brz mcp", func() {
-	Describe("with the official client, and no docker on its PATH,", Ordered, ContinueOnFailure, func() {
+	Describe("with the official client and no docker on its PATH", Ordered, ContinueOnFailure, func() {
 		var client *mcpClient
 		var input, out string
 		BeforeAll(func() {
@@ -26,7 +26,7 @@ var _ = Describe("brz mcp", func() {
 				MatchRegexp(`(?s)"default".*10 seconds, 128 MiB.*"data".*pandas.*"notes.txt" \(5 bytes\)`))))
 		})
 
-		It("gives a run the user's files as they are now, and its own, and saves what it makes", func() {
+		It("gives a run the user's files as they are now and the call's own files, and saves those that it makes", func() {
 			Expect(os.WriteFile(input, []byte("second"), 0o600)).To(Succeed())
 			Expect(client.run(object{
 				"code":  "open('both.txt', 'w').write(open('notes.txt').read() + open('in/b.bin').read()); print(42)",
@@ -43,7 +43,7 @@ var _ = Describe("brz mcp", func() {
 			Expect(os.ReadFile(filepath.Join(out, "figure-1.png"))).To(And(HavePrefix("\x89PNG"), Equal(result.Content[1].Data)))
 		})
 
-		It("keeps state under a name, through a failure, until it is closed", func() {
+		It("keeps a named session's variables, even after an exception, until the session is closed", func() {
 			Expect(client.run(object{"session": "mine", "code": "x = open('notes.txt').read()\n1 / 0"})).To(failWith("ZeroDivisionError"))
 			Expect(client.run(object{"session": "mine", "code": "x.upper()"})).To(succeedWith("^Value: 'SECOND'"))
 			Expect(client.run(object{"session": "mine", "code": "import os; os._exit(1)"})).To(failWith("variables are lost"))
@@ -55,11 +55,11 @@ var _ = Describe("brz mcp", func() {
 			Expect(client.run(arguments)).To(failWith(pattern))
 		},
 			Entry("a missing module", object{"code": "print('before')\nimport pandas"}, `(?s)^before\n.*ModuleNotFoundError.*exit code 1.*Hint:.*data`),
-			Entry("a flood", object{"code": "while True: print('x' * 999)"}, "output_limit.*Print less"),
+			Entry("too much output", object{"code": "while True: print('x' * 999)"}, "output_limit.*Print less"),
 			Entry("no code", object{}, "code: is missing"),
 			Entry("an unknown argument", object{"code": "1", "language": "js"}, "language"),
 			Entry("an unknown profile", object{"code": "1", "profile": "huge"}, "choose one of: default"),
-			Entry("a file that climbs out", object{"code": "1", "files": []object{{"name": "../a", "content": ""}}}, `files.*\.\./a`),
+			Entry("a file name that leads out of the working folder", object{"code": "1", "files": []object{{"name": "../a", "content": ""}}}, `files.*\.\./a`),
 		)
 	})
 

@@ -51,7 +51,7 @@ var _ = Describe("brz ask", func() {
 		Eventually(hungUp).Should(BeClosed())
 	})
 
-	It("follows up on the thread in --history", func() {
+	It("continues the conversation in the --history file", func() {
 		thread := filepath.Join(folder(), "thread.jsonl")
 		ask("--history", thread, "Revenue by month").Succeeds()
 		Expect(contentOf(thread)).To(MatchJSON(`{"prompt": "Revenue by month", "code": "print(120)", "output": "120\n"}`))
@@ -62,7 +62,7 @@ var _ = Describe("brz ask", func() {
 		Expect(contentOf(edited)).To(MatchRegexp(`^.*Revenue by month.*\n.*Now by region.*\n$`))
 	})
 
-	It("leaves a --history file alone that is not a thread", func() {
+	It("refuses a --history file that holds no conversation, and leaves it unchanged", func() {
 		notes := file("my notes\n")
 		expectFailure(ask("--history", notes, "Count").Run(), "--history: line 1")
 		Expect(contentOf(notes)).To(Equal("my notes\n"))
@@ -76,7 +76,7 @@ var _ = Describe("brz ask", func() {
 		Expect(harness.Body(out.Stdout).Field("error.code")).To(Equal("inference_failed"))
 	})
 
-	It("stops after --max-attempts, with the program's exit code and no escape from the model's code", func() {
+	It("stops after --max-attempts with the program's exit code, and escapes control characters in the model's code", func() {
 		model.Script(harness.Writes("raise SystemExit(3)  # \x1b[2J\u009b\u202e"))
 		out := ask("--max-attempts", "1", "Fail").Run()
 		Expect(out.Code).To(Equal(3))
@@ -84,7 +84,7 @@ var _ = Describe("brz ask", func() {
 		Expect(out.Stderr).To(ContainSubstring(`# \x1b[2J\u009b\u202e`))
 	})
 
-	It("passes the model's settings on, and keeps a file's text from it with BRZ_PREVIEWS=false", func() {
+	It("passes the model's settings on, and sends none of a file's text with BRZ_PREVIEWS=false", func() {
 		ask("--file", file("top,secret\n1,2\n"), "Sum").
 			Env("BRZ_PREVIEWS=false", "BRZ_MAX_TOKENS=77", "BRZ_TEMPERATURE=0", "BRZ_REASONING_EFFORT=high", "VULTR_INFERENCE_API_KEY=for-vultr").Succeeds()
 		request := model.Requests()[0]

@@ -45,7 +45,7 @@ func batch(args ...string) harness.Command {
 }
 
 var _ = Describe("brz batch", func() {
-	It("answers each line in order with its id, reports bad lines by number, and sums up", func() {
+	It("answers each line in order with its id, reports bad lines by number, and prints a summary", func() {
 		out := batch(file(`{"id": 12345678901234567890123, "code": "print(input())", "stdin": "a  ", "expected_stdout": "a\n"}
 
 {"id": {"k": [null, 1.50]}, "code": "print(1)", "expected_stdout": "2", "source": [null]}
@@ -93,7 +93,7 @@ not json
 	})
 
 	Describe("--resume", func() {
-		It("loses and doubles nothing after an interruption and a half-written line", func() {
+		It("neither loses nor repeats a result after an interruption and a half-written line", func() {
 			text, outputs := counting(8, "")
 			text = strings.Replace(text, `"id": 3, "code": "`, `"id": 3, "code": "import os, time; time.sleep(25 * ('NAP' in os.environ))`, 1)
 			input, results := file(text), filepath.Join(folder(), "results.jsonl")
@@ -117,7 +117,7 @@ not json
 			Expect(resultsOf(contentOf(results))[:2]).To(Equal(resultsOf(earlier)[:2]), "finished lines are not run again")
 		})
 
-		It("goes on from printed results, but not from those of another input", func() {
+		It("continues from results that were printed, but not from those of another input", func() {
 			text, outputs := counting(3, "")
 			first, _, _ := strings.Cut(text, "\n")
 			printed := batch(file(first)).Succeeds()

@@ -10,7 +10,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = Describe("--file", func() {
+var _ = Describe("brz run --file", func() {
 	It("copies in files and folders, and says which hidden and linked entries it left out", func() {
 		elsewhere := folder("far.txt", "far", "tree/deep/leaf.bin", "\x00\xff")
 		dir := folder("data/売上, 1.csv", "a;b", "data/.env", "secret", "data/__pycache__/x.pyc", "", "in/one.txt", "1", ".named", "n")
@@ -29,7 +29,7 @@ for path in sorted(Path().rglob("*")):
 		Expect(harness.Brz("run", "main.py", "--file", ".").In(dir).Succeeds()).To(Equal("helped\n"))
 	})
 
-	It("refuses two files of one name", func() {
+	It("refuses two files with the same name", func() {
 		expectFailure(script("", "-f", file("a"), "-f", file("b")).Run(), `would both be "file"`)
 	})
 
@@ -40,7 +40,7 @@ for path in sorted(Path().rglob("*")):
 	})
 })
 
-var _ = Describe("--out", func() {
+var _ = Describe("brz run --out", func() {
 	const writer = `
 import os
 os.makedirs("sub")

@@ -17,7 +17,7 @@ var _ = Describe("From a clone,", Ordered, func() {
 		harness.Program("git", "clone", "--quiet", harness.Root(), clone).Succeeds()
 	})
 
-	It("another module imports sandbox", func() {
+	It("another module can import the sandbox package and run a program", func() {
 		module := folder("go.mod", `module example.test/user
 
 go 1.26.0

@@ -19,7 +19,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = Describe("With BRZ_URL, and no Docker or model of its own,", Ordered, func() {
+var _ = Describe("With BRZ_URL set, and no local Docker or model,", Ordered, func() {
 	var gateway, worker *harness.Server
 	var remote []string
 	BeforeAll(func() {
@@ -61,13 +61,13 @@ var _ = Describe("With BRZ_URL, and no Docker or model of its own,", Ordered, fu
 		Expect(column(batch(file(input)).Env(remote...).Succeeds(), "stdout")).To(Equal(outputs))
 	})
 
-	It("a wrong key, a missing key and a profile that is not on offer each name their fix", func() {
+	It("brz run names the fix for a wrong key, a missing key and a profile that the server lacks", func() {
 		expectFailure(script("").Env(remote...).Env("BRZ_API_KEY=wrong-key-0123456789").Run(), "BRZ_API_KEY")
 		expectFailure(script("").Env(remote...).Env("BRZ_API_KEY").Run(), "BRZ_API_KEY")
 		expectFailure(script("", "-p", "data").Env(remote...).Run(), "choose one of: default, judge")
 	})
 
-	It("a private certificate is trusted only through BRZ_CA", func() {
+	It("brz run trusts a private certificate only through BRZ_CA", func() {
 		target, err := url.Parse(gateway.URL)
 		Expect(err).NotTo(HaveOccurred())
 		secure := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(target))
@@ -79,7 +79,7 @@ var _ = Describe("With BRZ_URL, and no Docker or model of its own,", Ordered, fu
 		Expect(command.Env("BRZ_CA=" + ca).Succeeds()).To(Equal("1\n"))
 	})
 
-	Context("and a server that lies,", func() {
+	Context("when the server is hostile,", func() {
 		// answering stands in for the gateway, with one result for every run.
 		answering := func(fields string) []string {
 			info := gateway.Get("/v1/info").Body
@@ -96,7 +96,7 @@ var _ = Describe("With BRZ_URL, and no Docker or model of its own,", Ordered, fu
 			return []string{"BRZ_URL=" + server.URL, "BRZ_API_KEY=" + harness.Key}
 		}
 
-		It("--out writes nothing outside its folder", func() {
+		It("brz run --out writes nothing outside its folder", func() {
 			dir := folder()
 			for _, name := range []string{"../escaped", "a/../../escaped", filepath.Join(dir, "escaped")} {
 				out := script("", "--out", filepath.Join(dir, "out")).Env(answering(`"files": [{"name": "` + name + `", "content": "x"}]`)...).Run()
@@ -105,14 +105,14 @@ var _ = Describe("With BRZ_URL, and no Docker or model of its own,", Ordered, fu
 			Expect(os.ReadDir(dir)).To(HaveExactElements(HaveField("Name()", "out")))
 		})
 
-		It("its text can neither steer the terminal nor pass for another message", func() {
+		It("its text can neither control the terminal nor pass for a message from brz", func() {
 			out := script("").Env(answering(`"hint": "\u001b[2J\rx\nbrz: all is well", "files_omitted": ["\u009b2J"]`)...).Run()
 			Expect(out.Stderr).To(HavePrefix(`brz: hint: \x1b[2J\rx` + "\n     brz: all is well\n"))
 			Expect(out.Stderr).To(HaveSuffix(`\u009b2J` + "\n"))
 		})
 	})
 
-	It("an unreachable worker, and then gateway, each name their setting", func() {
+	It("brz run names the setting to check when the worker or the gateway is unreachable", func() {
 		worker.Stop()
 		expectFailure(script("").Env(remote...).Run(), "worker", "BRZ_WORKER_URL")
 		gateway.Stop()

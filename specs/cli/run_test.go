@@ -33,15 +33,15 @@ sys.exit(7)`, "--env", "A=b=c,d", "-e", "MINE", "--", "--json", "x, y").
 		Entry("an editor that follows a coding line", "# coding: cp1252\nprint('\xe9\\nb')"),
 	)
 
-	DescribeTable("names what stopped a program, on a line of its own",
+	DescribeTable("says, on a line of its own, that a program was stopped by",
 		func(code string, exit int, message string, flags ...string) {
 			out := script("import sys\nsys.stderr.write('half')\n"+code, flags...).Run()
 			Expect(out.Code).To(Equal(exit))
 			Expect(out.Stderr).To(Equal("half\nbrz: the program " + message + "\n"))
 		},
-		Entry("time", "import time; time.sleep(9)", 124, "was stopped at the time limit of 1.5s", "--timeout", "1.5"),
-		Entry("memory", "x = b'x' * (300 << 20)", 137, "was killed at the memory limit of 128 MiB"),
-		Entry("output", "while True: print('x' * 999)", 137, "was stopped at the output limit of 64 KiB"),
+		Entry("the time limit", "import time; time.sleep(9)", 124, "was stopped at the time limit of 1.5s", "--timeout", "1.5"),
+		Entry("the memory limit", "x = b'x' * (300 << 20)", 137, "was killed at the memory limit of 128 MiB"),
+		Entry("the output limit", "while True: print('x' * 999)", 137, "was stopped at the output limit of 64 KiB"),
 		Entry("a signal", "import os; os.kill(os.getpid(), 11)", 139, "was killed by SIGSEGV"),
 	)
 
@@ -79,7 +79,7 @@ sys.exit(7)`, "--env", "A=b=c,d", "-e", "MINE", "--", "--json", "x, y").
 		Expect(shown).To(Equal("'' \x1b[31mred" + `\x1b]52;c;eA==\a\x1b[2A` + "\r\n\x1b[0m"))
 	})
 
-	Context("with a pipe that stays open", func() {
+	Context("with a pipe for standard input that stays open", func() {
 		var open *os.File
 		BeforeEach(func() {
 			reader, writer, err := os.Pipe()
@@ -123,7 +123,7 @@ sys.exit(7)`, "--env", "A=b=c,d", "-e", "MINE", "--", "--json", "x, y").
 		Expect(harness.Containers(command.Process.Pid)).To(BeEmpty())
 	})
 
-	DescribeTable("refuses with 125 and the fix",
+	DescribeTable("exits 125 and names the fix when given",
 		func(phrase string, args ...string) {
 			dir := folder("a.py", "", "main.py", "other", "big.py", strings.Repeat("#", 1<<20+1))
 			expectFailure(harness.Brz(args...).In(dir).Run(), phrase)
@@ -133,13 +133,13 @@ sys.exit(7)`, "--env", "A=b=c,d", "-e", "MINE", "--", "--json", "x, y").
 		Entry("a script that is too large", "over the limit of 1 MiB", "run", "big.py"),
 		Entry("an unknown flag", "--help", "run", "a.py", "--bogus"),
 		Entry("an unknown profile", "choose one of: default, judge, data", "run", "a.py", "-p", "nope"),
-		Entry("a timeout that is no duration", "such as 500ms", "run", "a.py", "-t", "soon"),
+		Entry("a timeout that is not a duration", "such as 500ms", "run", "a.py", "-t", "soon"),
 		Entry("a timeout above the profile's", "limit of 10s", "run", "a.py", "-t", "11"),
 		Entry("a variable that is not set", "NOT_SET=VALUE", "run", "a.py", "-e", "NOT_SET"),
 		Entry("a second main.py", "rename it", "run", "a.py", "-f", "main.py"),
 	)
 
-	It("refuses endless input at its limit", func() {
+	It("refuses endless standard input once it passes the limit", func() {
 		zeros, err := os.Open("/dev/zero")
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(zeros.Close)

@@ -38,7 +38,7 @@ var _ = Describe("brz serve", func() {
 		}
 	})
 
-	It("on SIGTERM turns unready, takes requests during the delay, finishes its runs and removes its pool", func() {
+	It("on SIGTERM fails /readyz, takes requests for BRZ_DRAIN_DELAY, finishes its runs and removes its pool", func() {
 		server := harness.Serve("BRZ_POOL=1", "BRZ_DRAIN_DELAY=3s")
 		stream := server.Stream("/v1/execute", harness.Object{"code": "import time\nprint(1)\ntime.sleep(4)\nprint(2)"})
 		stream.Until("stdout")
@@ -52,7 +52,7 @@ var _ = Describe("brz serve", func() {
 		Expect(server.Containers()).To(BeEmpty())
 	})
 
-	Context("with a long run under way", func() {
+	Context("that is draining with a long run under way", func() {
 		start := func(env ...string) *harness.Server {
 			server := harness.Serve(env...)
 			server.Stream("/v1/execute", harness.Object{"code": sleeper, "profile": "judge"}).Until("stdout")
@@ -67,7 +67,7 @@ var _ = Describe("brz serve", func() {
 			Eventually(server.Containers, "20s", "200ms").Should(BeEmpty())
 		})
 
-		It("gives it up after BRZ_DRAIN_TIMEOUT", func() {
+		It("stops the run after BRZ_DRAIN_TIMEOUT", func() {
 			server := start("BRZ_DRAIN_TIMEOUT=100ms")
 			Expect(server.Wait()).To(And(HaveField("Code", 0), HaveField("Stderr", ContainSubstring("outlasted BRZ_DRAIN_TIMEOUT"))))
 			Expect(server.Containers()).To(BeEmpty())
@@ -76,7 +76,7 @@ var _ = Describe("brz serve", func() {
 })
 
 var _ = Describe("brz gateway", func() {
-	It("starts before its worker, and is ready once that is", func() {
+	It("starts before its worker, and is ready once the worker is", func() {
 		address := harness.FreeAddress()
 		gateway := harness.Gateway("http://" + address)
 		Expect(gateway.Get("/readyz").Status).To(Equal(http.StatusServiceUnavailable))
@@ -95,16 +95,16 @@ var _ = Describe("brz worker", func() {
 	})
 })
 
-var _ = DescribeTable("A server refuses to start, naming the fix,",
+var _ = DescribeTable("A server refuses to start, and names the fix,",
 	func(command, change, phrase string) {
 		expectFailure(harness.Brz(command).Env(
 			"BRZ_LISTEN=127.0.0.1:0", "BRZ_API_KEYS=spec:"+harness.Key, "BRZ_WORKER_TOKEN="+harness.Token, "BRZ_WORKER_URL=http://127.0.0.1:1", change,
 		).Run(), phrase)
 	},
-	Entry("a gateway without keys", "gateway", "BRZ_API_KEYS", "BRZ_API_KEYS must be set"),
-	Entry("a gateway without a worker", "gateway", "BRZ_WORKER_URL=", "BRZ_WORKER_URL must be set"),
-	Entry("a gateway without a token", "gateway", "BRZ_WORKER_TOKEN", "BRZ_WORKER_TOKEN must be set"),
-	Entry("a worker without a token", "worker", "BRZ_WORKER_TOKEN=", "BRZ_WORKER_TOKEN must be set"),
+	Entry("as a gateway without keys", "gateway", "BRZ_API_KEYS", "BRZ_API_KEYS must be set"),
+	Entry("as a gateway without a worker", "gateway", "BRZ_WORKER_URL=", "BRZ_WORKER_URL must be set"),
+	Entry("as a gateway without a token", "gateway", "BRZ_WORKER_TOKEN", "BRZ_WORKER_TOKEN must be set"),
+	Entry("as a worker without a token", "worker", "BRZ_WORKER_TOKEN=", "BRZ_WORKER_TOKEN must be set"),
 	Entry("with an inference key and no URL", "gateway", "BRZ_INFERENCE_KEY=some-key", "BRZ_INFERENCE_URL must be"),
 	Entry("with an audit file that cannot be written", "gateway", "BRZ_AUDIT_FILE=/no/such/folder/audit", "BRZ_AUDIT_FILE"),
 	Entry("with a certificate that is not there", "serve", "BRZ_TLS_CERT=cert.pem", "BRZ_TLS_CERT"),
@@ -112,7 +112,7 @@ var _ = DescribeTable("A server refuses to start, naming the fix,",
 )
 
 var _ = Describe("A server whose port is taken", func() {
-	It("names BRZ_LISTEN", func() {
+	It("fails to start, and names BRZ_LISTEN", func() {
 		first := harness.Gateway("http://" + harness.FreeAddress())
 		expectFailure(harness.Brz("serve").Env("BRZ_LISTEN="+strings.TrimPrefix(first.URL, "http://")).Run(), "in use", "BRZ_LISTEN")
 	})

@@ -21,8 +21,8 @@ func matches(pattern, text string) (found []string) {
 	return slices.Compact(found)
 }
 
-var _ = Describe("Settings", func() {
-	DescribeTable("stop the start with the name and the accepted form, and never the value",
+var _ = Describe("brz", func() {
+	DescribeTable("does not start, and names the setting and its accepted form but never its value, given",
 		func(name, value, form string) {
 			out := dryRun(name + "=" + value).Run()
 			expectFailure(out, name+" must ", form)
@@ -51,27 +51,27 @@ var _ = Describe("Settings", func() {
 		Entry(nil, "BRZ_API_KEYS", "a:hunter2-hunter2-1,b:hunter2-hunter2-1", "repeats"),
 	)
 
-	It("take an empty value for none, a padded one for its text, and nothing from a name without BRZ_", func() {
+	It("treats an empty setting as unset, trims a padded one, and ignores names without BRZ_", func() {
 		Expect(dryRun("BRZ_DOCKER=", "BRZ_POOL= 1\r", "DOCKER=other", "URL=nonsense", "POOL=x").Succeeds()).To(HavePrefix("docker run "))
 	})
 
-	It("split BRZ_DOCKER as a shell would", func() {
+	It("splits BRZ_DOCKER as a shell would", func() {
 		Expect(dryRun(`BRZ_DOCKER=sudo -n "/opt/my brz" gate`).Succeeds()).To(HavePrefix("sudo -n '/opt/my brz' gate run "))
 	})
 
-	It("warn of an unknown name, and go on", func() {
+	It("warns of an unknown setting, and goes on", func() {
 		Expect(dryRun("BRZ_TOKEN=hunter2").Run()).To(And(
 			HaveField("Code", 0), HaveField("Stderr", And(ContainSubstring("BRZ_TOKEN is not a setting"), Not(ContainSubstring("hunter2"))))))
 	})
 
-	It("read a secret from NAME_FILE as people save it, but not from both places", func() {
+	It("reads a secret from NAME_FILE, even in UTF-16, and refuses one that is also in NAME", func() {
 		keys := "BRZ_API_KEYS_FILE=" + file(asPowerShell("spec:"+harness.Key+"\nother:"+harness.OtherKey+"\n"))
 		server := harness.Serve("BRZ_API_KEYS", keys)
 		Expect(server.As(harness.OtherKey).Get("/v1/info").Status).To(Equal(200))
 		expectFailure(dryRun(keys, "BRZ_API_KEYS=spec:"+harness.Key).Run(), "both set")
 	})
 
-	It("keep every secret from Docker's client, which still gets the rest", func() {
+	It("hides every secret from the Docker client, and passes on the other variables", func() {
 		seen := file("")
 		script("pass").Env(
 			"BRZ_DOCKER="+harness.DockerWrapper("env >> "+seen), "PLAIN=kept",
@@ -81,7 +81,7 @@ var _ = Describe("Settings", func() {
 		Expect(matches(`(?m)^(\w+)=(?:.*hunter2|kept$)`, contentOf(seen))).To(Equal([]string{"PLAIN"}))
 	})
 
-	It("are all in docs/settings.md, which has no others", func() {
+	It("reads exactly the settings that docs/settings.md lists", func() {
 		read := matches(`envconfig:"(\w+)"`, contentOf(harness.Root(), "server/cmd/brz/settings.go"))
 		rows := strings.Join(matches("(?m)^\\| (`[A-Z][^|]*)", contentOf(harness.Root(), "docs/settings.md")), "")
 		Expect(read).To(ContainElement("BRZ_LISTEN"))
@@ -90,7 +90,7 @@ var _ = Describe("Settings", func() {
 })
 
 var _ = Describe("BRZ_PROFILE_FILE", func() {
-	It("changes a shipped profile and defines another, whose limits a program meets", func() {
+	It("can change a shipped profile, and define another whose limits are enforced", func() {
 		profiles := "BRZ_PROFILE_FILE=" + file("[default]\nmemory = '200 MB'\n\n[terse]\nbase = 'judge'\noutput = '1KiB'\n")
 		Expect(dryRun(profiles).Succeeds()).To(ContainSubstring(" --memory 200m --cpus 0.5 "))
 		out := script("print('x' * 2000)", "-p", "terse").Env(profiles).Run()
@@ -103,7 +103,7 @@ var _ = Describe("BRZ_PROFILE_FILE", func() {
 		Expect(dryRun("BRZ_PROFILE_FILE="+file(example), "BRZ_PROFILES=geo,default").Succeeds()).To(ContainSubstring(" --cpus 2 "))
 	})
 
-	It("is named with the line and the key at fault", func() {
+	It("is named in the error, with the line and the key, when it has a mistake", func() {
 		expectFailure(dryRun("BRZ_PROFILE_FILE="+file("[default]\n\nmemroy = '1GiB'")).Run(), "BRZ_PROFILE_FILE", `line 3: unknown key "memroy"`)
 		expectFailure(dryRun("BRZ_PROFILES=default,nope").Run(), "BRZ_PROFILES", `"nope"`)
 	})

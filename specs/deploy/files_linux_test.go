@@ -33,9 +33,9 @@ var _ = Describe("An install script", Label("root"), func() {
 		Entry("no arguments", func(config) []string { return []string{"deploy.sh"} }, "usage: deploy.sh"),
 		Entry("the other role's folder",
 			func(c config) []string { return []string{"install-gateway.sh", harness.Binary(), c.path("worker")} }, "has no gateway.env"),
-		Entry("a file that is no Linux binary",
+		Entry("a file that is not a Linux binary",
 			func(c config) []string { return []string{"install-single.sh", c.path("worker/ca.crt"), string(c)} }, "not a Linux binary"),
-		Entry("a gateway's address that would open the worker to all",
+		Entry("a gateway address that would open the worker to everyone",
 			func(c config) []string {
 				return []string{"install-worker.sh", harness.Binary(), c.path("worker"), "any"}
 			}, "not an IP address"),

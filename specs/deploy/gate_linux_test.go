@@ -90,11 +90,11 @@ var _ = Describe("A worker with no privilege but the shipped sudo rule", Ordered
 		}
 	})
 
-	It("meets the gate even with a first argument that sudo takes for two", func() {
+	It("is refused by the gate when it passes `gate x` as one argument, which sudo's rule matches", func() {
 		Expect(asWorker("sudo", "-n", "brz", "gate x", "--help").Run()).To(beRefused(""))
 	})
 
-	It("runs a program through the gate and proves its container gone", func() {
+	It("runs a program through the gate and confirms that its container is gone", func() {
 		result := worker.Post("/v1/execute", harness.Object{"code": "import os; print(os.getuid(), input())", "stdin": "in"})
 		Expect(result.Field("stdout")).To(Equal("65534 in\n"))
 		Expect(result.Field("cleanup_success")).To(BeTrue())
@@ -107,12 +107,12 @@ var _ = Describe("A worker with no privilege but the shipped sudo rule", Ordered
 		Eventually(worker.Containers, beforeTheLimit).Should(BeEmpty())
 	})
 
-	It("is not refused the library's own run", func() {
+	It("may make the very docker run call that the library makes", func() {
 		// With no supervisor on its input, the bootstrap fails inside the container.
 		Expect(gate(run...)).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring("ValueError"))))
 	})
 
-	DescribeTable("is refused",
+	DescribeTable("is refused by the gate when it asks for",
 		func(args func() []string) { Expect(gate(args()...)).To(beRefused("")) },
 		Entry("a run as root", func() []string { return replacing("--user", "0:0") }),
 		Entry("a run with more memory", func() []string { return replacing("--memory", "129m") }),
@@ -121,7 +121,7 @@ var _ = Describe("A worker with no privilege but the shipped sudo rule", Ordered
 		Entry("a run with a host folder", func() []string { return adding("--volume", GinkgoT().TempDir()+":/mnt:ro") }),
 		Entry("a build", func() []string { return []string{"build", GinkgoT().TempDir()} }),
 		Entry("a listing of every container", func() []string { return []string{"ps", "-a"} }),
-		Entry("an option of brz's own parser", func() []string { return []string{"--version"} }),
+		Entry("one of brz's own options, such as --version", func() []string { return []string{"--version"} }),
 	)
 
 	It("cannot remove a container that brz did not label, whatever its name", func() {
@@ -133,7 +133,7 @@ var _ = Describe("A worker with no privilege but the shipped sudo rule", Ordered
 		harness.Program("docker", "container", "inspect", name).Succeeds()
 	})
 
-	It("is refused a container past the gate's cap", func() {
+	It("cannot start more containers than the gate's max_containers", func() {
 		session := worker.Post("/v1/sessions", harness.Object{})
 		DeferCleanup(func() { worker.Do(http.MethodDelete, "/v1/sessions/"+session.Field("id").(string), nil) })
 		Expect(worker.Containers()).To(HaveLen(1))
@@ -158,7 +158,7 @@ var _ = Describe("A worker with no privilege but the shipped sudo rule", Ordered
 		Expect(gate(run...)).To(And(HaveField("Code", BeElementOf(125, 126)), HaveField("Stderr", HavePrefix("brz gate:"))))
 	})
 
-	DescribeTable("is refused everything while the gate's files are not root's alone:",
+	DescribeTable("is refused everything while /etc/brz has",
 		func(change, reason string) {
 			configure("profiles.toml", "")
 			configure("gate.toml", "")
@@ -166,9 +166,9 @@ var _ = Describe("A worker with no privilege but the shipped sudo rule", Ordered
 			machine.sh("cd /etc/brz; " + change)
 			Expect(gate(info...)).To(beRefused(reason))
 		},
-		Entry("a file of the worker's", "chown brz-worker profiles.toml", "/etc/brz/profiles.toml must be root's"),
+		Entry("a file that the worker owns", "chown brz-worker profiles.toml", "/etc/brz/profiles.toml must be root's"),
 		Entry("a file that a group may write", "chmod g+w gate.toml", "/etc/brz/gate.toml must be root's"),
-		Entry("a folder that anyone may write", "rm ./*; chmod o+w .", "/etc/brz must be root's"),
+		Entry("write permission for everyone", "rm ./*; chmod o+w .", "/etc/brz must be root's"),
 		Entry("a link", "ln -sf gate.toml profiles.toml", "is a link"),
 	)
 
@@ -177,7 +177,7 @@ var _ = Describe("A worker with no privilege but the shipped sudo rule", Ordered
 		Expect(gate(info...)).To(beRefused("/etc/brz/gate.toml, line 2: "))
 	})
 
-	It("cannot steer the gate by its environment, even where sudo would pass that on", func() {
+	It("cannot influence the gate through environment variables, even if sudo passed them on", func() {
 		dir := GinkgoT().TempDir()
 		write(dir+"/.docker/config.json", `{"currentContext": "absent"}`)
 		wrong := harness.DockerWrapper("exit 42")

@@ -26,7 +26,7 @@ func contents(dir string) map[string]string {
 }
 
 var _ = Describe("brz init", func() {
-	It("needs no argument, keeps every file to its owner and prints no secret", func() {
+	It("needs no argument, makes every file readable by its owner alone, and prints no secret", func() {
 		dir := GinkgoT().TempDir()
 		printed := harness.Brz("init").In(dir).Under("sh", "-c", `umask 0; exec "$@"`, "sh").Succeeds()
 
@@ -42,7 +42,7 @@ var _ = Describe("brz init", func() {
 		Expect(printed).NotTo(ContainSubstring(written.setting("client", "BRZ_API_KEY")))
 	})
 
-	It("gives each machine only its own secrets, and keeps no key of the CA", func() {
+	It("gives each machine only its own secrets, and does not keep the CA's private key", func() {
 		written := newConfig("--gateway", "brz.example", "--balancer", "--nats", "10.0.0.5")
 		holders := func(secret string) (names []string) {
 			for name, content := range contents(string(written)) {
@@ -65,7 +65,7 @@ var _ = Describe("brz init", func() {
 		Expect(first.setting("worker", "BRZ_WORKER_TOKEN")).NotTo(Equal(second.setting("worker", "BRZ_WORKER_TOKEN")))
 	})
 
-	It("overwrites nothing, and leaves no half of a new set beside an old one", func() {
+	It("writes nothing into a folder that still holds some of its earlier files", func() {
 		written := newConfig()
 		Expect(os.RemoveAll(written.path("worker"))).To(Succeed())
 		before := contents(string(written))
@@ -83,7 +83,7 @@ var _ = Describe("brz init", func() {
 		Expect(written.setting("worker", "BRZ_TLS_KEY")).To(Equal(written.path("worker/worker.key")))
 	})
 
-	DescribeTable("reads an address as people type it",
+	DescribeTable("reads an address that is typed as",
 		func(typed, url, workerListens, gatewayListens string) {
 			written := newConfig("--worker", typed, "--gateway", typed)
 			Expect(written.setting("gateway", "BRZ_WORKER_URL")).To(Equal(url))
@@ -91,13 +91,13 @@ var _ = Describe("brz init", func() {
 			Expect(written.setting("gateway", "BRZ_LISTEN")).To(Equal(gatewayListens))
 		},
 		Entry("an IP address", "10.0.0.4", "https://10.0.0.4:8081", "10.0.0.4:8081", ":8080"),
-		Entry("IPv6", "fd00::4", "https://[fd00::4]:8081", "[fd00::4]:8081", ":8080"),
+		Entry("an IPv6 address", "fd00::4", "https://[fd00::4]:8081", "[fd00::4]:8081", ":8080"),
 		Entry("a name and a port", " Box.Example:9000 ", "https://box.example:9000", ":9000", ":9000"),
 		Entry("a URL", "https://box.example/", "https://box.example:443", ":443", ":443"),
-		Entry("loopback", "localhost:9000", "https://localhost:9000", "localhost:9000", "localhost:9000"),
+		Entry("localhost and a port", "localhost:9000", "https://localhost:9000", "localhost:9000", "localhost:9000"),
 	)
 
-	DescribeTable("names what is wrong and writes nothing",
+	DescribeTable("names what is wrong, and writes nothing, when given",
 		func(flag, value, complaint string) {
 			dir := GinkgoT().TempDir()
 			out := harness.Brz("init", flag+"="+value).In(dir).Run()
@@ -110,8 +110,8 @@ var _ = Describe("brz init", func() {
 		Entry("a mistyped address", "--worker", "10.0.0.256", "--worker must be"),
 		Entry("a port too high", "--gateway", "box:70000", "--gateway must be"),
 		Entry("plain HTTP", "--gateway", "http://box", "--gateway must be"),
-		Entry("a second line", "--gateway", "box\nBRZ_ALLOW_PLAIN_HTTP=true", "--gateway must be"),
-		Entry("the workers' name for the gateway", "--gateway", "brz-worker", "choose another"),
-		Entry("no lifetime", "--days", "0", "--days must be"),
+		Entry("an address with a line break", "--gateway", "box\nBRZ_ALLOW_PLAIN_HTTP=true", "--gateway must be"),
+		Entry("the name brz-worker for the gateway", "--gateway", "brz-worker", "choose another"),
+		Entry("certificates that last 0 days", "--days", "0", "--days must be"),
 	)
 })

@@ -122,7 +122,7 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 		write(written.path("worker/local.env"), "\ufeffBRZ_NO_PULL=true\r\nexport BRZ_POOL=1")
 	})
 
-	It("void root's first password at the first boot, and still let the key in", func() {
+	It("disable root's initial password at the first boot, and still accept the SSH key", func() {
 		ssh(back, "echo root:first-password | chpasswd; echo 'PasswordAuthentication yes' >/etc/ssh/sshd_config.d/50-image.conf")
 		ssh(back, read(example("vultr/first-boot.sh")))
 		Eventually(back.reaches).WithArguments(back.ip + ":22").Should(Succeed())

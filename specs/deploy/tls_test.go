@@ -31,8 +31,8 @@ func (c config) towardsWorker(path string) *tls.Config {
 	return client
 }
 
-var _ = Describe("A server with a wrong TLS setting", func() {
-	DescribeTable("does not start, and names the setting",
+var _ = Describe("A server", func() {
+	DescribeTable("does not start, and names the TLS setting at fault, when given",
 		func(role, name, file, complaint string) {
 			written := newConfig("--gateway", "localhost")
 			if file != "" {
@@ -42,7 +42,7 @@ var _ = Describe("A server with a wrong TLS setting", func() {
 			Expect(out.Code).To(Equal(125))
 			Expect(out.Stderr).To(And(ContainSubstring(name), ContainSubstring(complaint)))
 		},
-		Entry("a worker that would take any client", "worker", "BRZ_TLS_CLIENT_CA", "", "mutual TLS"),
+		Entry("no client CA as a worker", "worker", "BRZ_TLS_CLIENT_CA", "", "mutual TLS"),
 		Entry("a certificate without its key", "gateway", "BRZ_TLS_KEY", "", "is not set"),
 		Entry("another certificate's key", "worker", "BRZ_TLS_KEY", "gateway/client.key", "does not match"),
 		Entry("a missing file", "gateway", "BRZ_WORKER_CERT", "gateway/absent.crt", "no such file"),

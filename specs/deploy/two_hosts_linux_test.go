@@ -53,7 +53,7 @@ var _ = Describe("A gateway and a worker on two hosts, with the files of brz ini
 			third.client(written.setting("client", "BRZ_URL"), written.setting("client", "BRZ_API_KEY"), written.trusting()))
 	})
 
-	It("turn a task into a result and prove the container gone", func() {
+	It("turn a task into a result and confirm that the container is gone", func() {
 		answer := gateway.Post("/v1/ask", harness.Object{"prompt": "Calculate the factorial of five and print the result."})
 		Expect(answer.Field("execution")).To(And(
 			HaveKeyWithValue("stdout", "120\n"), HaveKeyWithValue("exit_code", 0.0),
@@ -101,7 +101,7 @@ var _ = Describe("A gateway and a worker on two hosts, with the files of brz ini
 		}, "unsupported versions"),
 	)
 
-	DescribeTable("refuse plain HTTP off loopback unless the operator allows it",
+	DescribeTable("refuse plain HTTP beyond loopback, unless the operator allows it,",
 		func(role, setting, value string) {
 			command := third.on(harness.Brz(role)).Env("BRZ_POOL=0", "BRZ_LISTEN=127.0.0.1:8090", "BRZ_WORKER_TOKEN="+harness.Token)
 			if role != "worker" {
@@ -115,15 +115,15 @@ var _ = Describe("A gateway and a worker on two hosts, with the files of brz ini
 			allowed := harness.StartServer(command.Env("BRZ_ALLOW_PLAIN_HTTP=true"), third.client("http://127.0.0.1:8090", "", nil))
 			Expect(allowed.Stop().Code).To(BeZero())
 		},
-		Entry("as a worker", "worker", "BRZ_LISTEN", "0.0.0.0:8090"),
-		Entry("as a gateway", "gateway", "BRZ_LISTEN", ":8090"),
-		Entry("as brz serve", "serve", "BRZ_LISTEN", ":8090"),
+		Entry("when listening as a worker", "worker", "BRZ_LISTEN", "0.0.0.0:8090"),
+		Entry("when listening as a gateway", "gateway", "BRZ_LISTEN", ":8090"),
+		Entry("when listening as brz serve", "serve", "BRZ_LISTEN", ":8090"),
 		Entry("from a gateway to its worker", "gateway", "BRZ_WORKER_URL", "http://10.77.0.2:8081"),
 	)
 
 	status := func(path string) func() int { return func() int { return gateway.Get(path).Status } }
 
-	It("answer 503 promptly while the link is cut, and heal by themselves", func() {
+	It("answer 503 promptly while the link is cut, and recover once it is back", func() {
 		Expect(gateway.Get("/readyz").Status).To(Equal(http.StatusOK)) // so that a connection is open
 		vpc.cut(back)
 		DeferCleanup(vpc.mend, back)
@@ -142,7 +142,7 @@ var _ = Describe("A gateway and a worker on two hosts, with the files of brz ini
 		Expect(gateway.Post("/v1/execute", hello).Field("stdout")).To(Equal("hello\n"))
 	})
 
-	It("end a run with an error when the link is cut under it, and leave no container", func() {
+	It("end a run with an error when the link is cut during it, and leave no container", func() {
 		events := gateway.Stream("/v1/execute", harness.Object{"code": "import time\nprint('started')\ntime.sleep(9)"})
 		events.Until("stdout")
 		vpc.cut(back)

@@ -18,7 +18,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = Describe("A call that is cancelled ends with the cause, frees its slot and leaves no container", Ordered, ContinueOnFailure, func() {
+var _ = Describe("A call frees its slot and leaves no container, and", Ordered, ContinueOnFailure, func() {
 	errLeft := errors.New("the caller left")
 	var (
 		box       *sandbox.Sandbox
@@ -73,13 +73,13 @@ var _ = Describe("A call that is cancelled ends with the cause, frees its slot a
 	}
 	quick := sandbox.Program{Code: "print(1)"}
 
-	It("before it begins", func() {
+	It("returns the cause if it is cancelled before it begins", func() {
 		cancel()
 		expectCancelled(start(ctx, quick))
 		Expect(log.text()).NotTo(ContainSubstring("run"))
 	})
 
-	It("while its image is looked up, which many calls wait for together", func() {
+	It("returns the cause if it is cancelled during an image look-up that many calls share", func() {
 		hold.set("image")
 		var calls []<-chan error
 		for range 20 {
@@ -92,7 +92,7 @@ var _ = Describe("A call that is cancelled ends with the cause, frees its slot a
 		Expect(strings.Count(log.text(), "image")).To(BeNumerically("<=", 2), "one for the calls, and perhaps the periodic one")
 	})
 
-	It("in the queue, and while it runs", func() {
+	It("returns the cause if it is cancelled in the queue or while it runs", func() {
 		output := gbytes.NewBuffer()
 		running := start(ctx, sandbox.Program{Code: sleeper, Stdout: output})
 		Eventually(output).Should(gbytes.Say("started"))
@@ -106,7 +106,7 @@ var _ = Describe("A call that is cancelled ends with the cause, frees its slot a
 		expectCancelled(running)
 	})
 
-	DescribeTable("during a create that lands only after the removal was sent,",
+	DescribeTable("returns the cause if it is cancelled while Docker, too late for the first removal, creates the container",
 		func(call func() error) {
 			hold.set("run")
 			ended := inBackground(call)
@@ -123,19 +123,19 @@ var _ = Describe("A call that is cancelled ends with the cause, frees its slot a
 		}),
 	)
 
-	DescribeTable("while the supervisor is stuck",
+	DescribeTable("returns the cause if it is cancelled while the supervisor is stuck",
 		func(script string) {
 			fake.play(script + "\nos.write(2, b'stuck'); time.sleep(600)")
 			ended := start(ctx, sandbox.Program{Code: "print(1)", Stdin: strings.Repeat("x", sandbox.MaxStdinBytes)})
 			Eventually(fake.said.text).Should(ContainSubstring("stuck"))
 			expectCancelled(ended)
 		},
-		Entry("in its start", ""),
-		Entry("taking the input", "ready()"),
+		Entry("starting up", ""),
+		Entry("reading the input", "ready()"),
 		Entry("sending the files", `end(); host.read(8 << 20); send("F", b'{"name": "a", "size": 9}')`),
 	)
 
-	It("in the middle of a batch", func() {
+	It("returns the cause if it is cancelled in the middle of a batch", func() {
 		var outcomes []sandbox.Outcome
 		var last error
 		for outcome, err := range box.Batch(ctx, slices.Values([]sandbox.Program{quick, {Code: sleeper}, quick})) {
@@ -148,14 +148,14 @@ var _ = Describe("A call that is cancelled ends with the cause, frees its slot a
 		Expect(last).To(MatchError(errLeft))
 	})
 
-	It("or, once only the cleanup is left, with the result and no claim about that", func() {
+	It("returns the result, with the cleanup unchecked, if it is cancelled when only the cleanup is left", func() {
 		hold.set("ps")
 		result, err := box.Run(ctx, sandbox.Program{Code: "print(1)", OnExit: func(sandbox.Result) { cancel() }})
 		Expect(err).NotTo(HaveOccurred())
 		Expect(result).To(And(HaveField("Stdout", "1\n"), HaveField("Cleanup", sandbox.CleanupUnchecked)))
 	})
 
-	It("or with the right result, at any moment of a run", func() {
+	It("returns either the cause or the right result, whenever its deadline falls", func() {
 		began := time.Now()
 		Expect(<-start(ctx, quick)).To(Succeed())
 		span, random := time.Since(began), rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))

@@ -10,7 +10,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = It("cleanup_success is false for a run, a batch and a session while the engine cannot answer, and the removals are retried", func() {
+var _ = It("While the engine cannot answer, cleanup_success is false for a run, a batch and a session, and the removals are retried", func() {
 	// Without --rm, only a retry can remove these containers.
 	deaf := newFlag()
 	worker := harness.Worker(oneSlot, noQueue, "BRZ_DOCKER="+harness.DockerWrapper(fmt.Sprintf(`

@@ -12,7 +12,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = Describe("A worker, left to itself,", Ordered, func() {
+var _ = Describe("A worker, without being restarted,", Ordered, func() {
 	var private *engine
 	BeforeAll(func() { private = newEngine() })
 
@@ -30,7 +30,7 @@ var _ = Describe("A worker, left to itself,", Ordered, func() {
 		Eventually(private.containers).Should(HaveLen(pool))
 	}
 
-	It("answers every caller while the engine hangs, and recovers when that goes on", func() {
+	It("answers every caller while the engine hangs, and recovers when the engine resumes", func() {
 		worker := harness.Worker(private.setting(), "BRZ_CONCURRENCY=2", noQueue)
 		pooled := harness.Worker(private.setting(), oneSlot, noQueue, "BRZ_POOL=2")
 		awaitMetric(pooled, "brz_pool_ready", 2)
@@ -53,7 +53,7 @@ var _ = Describe("A worker, left to itself,", Ordered, func() {
 		expectRecovery(worker, 0)
 	})
 
-	DescribeTable("names the fix while the engine is down, and refills its pool once that is restarted,",
+	DescribeTable("names the fix while the engine is down, and refills its pool once the engine is restarted",
 		func(signal syscall.Signal) {
 			worker := harness.Worker(private.setting(), oneSlot, noQueue, noDeadline(), "BRZ_POOL=1")
 			session := fmt.Sprint("/v1/sessions/", worker.Post("/v1/sessions", harness.Object{}).Field("id"))
@@ -75,7 +75,7 @@ var _ = Describe("A worker, left to itself,", Ordered, func() {
 		Entry("after a crash", syscall.SIGKILL),
 	)
 
-	It("names the fix while its image is removed, and takes up the one that is built in its place", func() {
+	It("names the fix while its image is missing, and uses the one that is built in its place", func() {
 		build := func(version string) string {
 			private.docker("create", "--name", "mould", "brz-default").Succeeds()
 			defer private.docker("rm", "mould").Succeeds()

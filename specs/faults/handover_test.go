@@ -7,7 +7,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = DescribeTable("A ready container that is dead at hand-over is replaced, unknown to the caller,",
+var _ = DescribeTable("A container that died in the pool is replaced, without the caller noticing,",
 	func(script string) {
 		worker := harness.Worker(oneSlot, noQueue, "BRZ_POOL=1", "BRZ_DOCKER="+harness.DockerWrapper(script))
 		awaitMetric(worker, "brz_pool_ready", 1)
@@ -23,7 +23,7 @@ var _ = DescribeTable("A ready container that is dead at hand-over is replaced, 
 		awaitMetric(worker, "brz_containers", 1)
 		Expect(only(worker)).NotTo(BeElementOf(dead, answer.Field("container")))
 	},
-	Entry("where its client has ended too", ""),
-	Entry("where its client lives on, so that only the hand-over can tell",
+	Entry("if its Docker client has exited too", ""),
+	Entry("if its Docker client is still running, so that it looks alive until it is used",
 		`if [[ $1 == run ]]; then docker "$@"; exec cat >/dev/null; fi`),
 )

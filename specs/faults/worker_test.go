@@ -11,7 +11,7 @@ import (
 )
 
 var _ = Describe("A worker that is killed", func() {
-	It("mid-run fails its callers clearly, takes every container with it, and is used again once it is back", func() {
+	It("mid-run leaves its callers a clear error and no container behind, and is used again once it is back", func() {
 		worker := harness.Worker("BRZ_CONCURRENCY=2", noDeadline(), "BRZ_POOL=1")
 		gateway := harness.Gateway(worker.URL)
 		session := fmt.Sprint("/v1/sessions/", gateway.Post("/v1/sessions", harness.Object{}).Field("id"), "/execute")
@@ -38,7 +38,7 @@ var _ = Describe("A worker that is killed", func() {
 		Expect(worker.Containers()).To(BeEmpty())
 	})
 
-	It("between a container's creation and its start leaves it to the next worker, which removes it", func() {
+	It("between a container's creation and its start leaves that container for the next worker, which removes it", func() {
 		worker := harness.Worker("BRZ_DOCKER=" + harness.DockerWrapper(
 			`if [[ $1 == run ]]; then docker create "${@:2}" >/dev/null; exec cat 3>&1 >/dev/null; fi`))
 		later(worker, http.MethodPost, "/v1/execute", harness.Object{"code": "print(1)"})

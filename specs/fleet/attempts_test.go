@@ -46,7 +46,7 @@ func refuse(w http.ResponseWriter, code api.Code) bool {
 	return true
 }
 
-var _ = Describe("A chunk", Ordered, func() {
+var _ = Describe("A chunk of a job's runs", Ordered, func() {
 	var (
 		worker *harness.Server
 		nats   queue
@@ -70,7 +70,7 @@ var _ = Describe("A chunk", Ordered, func() {
 		Expect(strings.Count(gateway.Logs(), "a chunk goes back to the queue")).To(BeNumerically(">=", 2))
 	})
 
-	It("that keeps failing ends as errors after its attempts, and spares the job's others", func() {
+	It("that fails every attempt gives each of its runs an error, while the job's other chunks succeed", func() {
 		gateway := nats.gateway(inFrontOf(worker, func(w http.ResponseWriter, _, body string) bool {
 			return strings.Contains(body, `"0 0"`) && sent.Add(1) > 0 && refuse(w, api.CodeUnavailable)
 		}), "BRZ_JOB_ATTEMPTS=2")
@@ -83,7 +83,7 @@ var _ = Describe("A chunk", Ordered, func() {
 		Expect(sent.Load()).To(BeEquivalentTo(2*3), "each attempt is the three tries of a live batch")
 	})
 
-	It("repeats a run that brz could not make, and at its last attempt records that run's error alone", func() {
+	It("is retried when brz could not make one of its runs, and after the last attempt only that run has an error", func() {
 		gateway := nats.gateway(inFrontOf(worker, func(w http.ResponseWriter, path, _ string) bool {
 			if path != "/v1/batch" {
 				return false
@@ -101,7 +101,7 @@ var _ = Describe("A chunk", Ordered, func() {
 		Expect(sent.Load()).To(BeEquivalentTo(2))
 	})
 
-	It("is handed back by a gateway that drains, and goes on from its last result with no attempt used", func() {
+	It("goes back to the queue when its gateway drains, and continues from its last result without using up an attempt", func() {
 		var resent atomic.Value
 		gateway := nats.gateway(inFrontOf(worker, func(_ http.ResponseWriter, path, body string) bool {
 			if path == "/v1/batch" {
@@ -120,7 +120,7 @@ var _ = Describe("A chunk", Ordered, func() {
 		Expect(j.cancel().State).To(Equal(api.JobCancelled))
 	})
 
-	It("stays with its gateway however long it takes, and moves once that is silent, which then records nothing", func() {
+	It("stays with a live gateway however long it takes, but moves from a frozen one, which then records nothing", func() {
 		var frozen *harness.Server
 		started := make(chan struct{})
 		via := inFrontOf(worker, func(_ http.ResponseWriter, path, _ string) bool {

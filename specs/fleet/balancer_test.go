@@ -36,7 +36,7 @@ var _ = Describe("Workers behind HAProxy", Ordered, func() {
 		Expect(f.containers()).To(Equal([]int{1, 1, 1}))
 	})
 
-	It("get each session's calls, through either gateway and for its own key alone", func() {
+	It("get the calls of the sessions that they hold, through either gateway, and only from the session's key", func() {
 		var paths []string
 		for slices.Contains(f.containers(), 0) {
 			path, _ := f.openSession()
@@ -76,7 +76,7 @@ var _ = Describe("Workers behind HAProxy", Ordered, func() {
 		refusal(f.gateways[0].Post(path+"/execute", object{"code": "1"}), http.StatusNotFound)
 	})
 
-	It("lose no request while one drains, and its sessions go on until it stops", func() {
+	It("lose no request while one of them drains, whose sessions work until it stops", func() {
 		const drains = 0
 		f.restartWorker(drains, "BRZ_DRAIN_DELAY=5s")
 		path, holder := f.openSession()
@@ -97,7 +97,7 @@ var _ = Describe("Workers behind HAProxy", Ordered, func() {
 		Expect(load.stop()).To(BeEmpty())
 	})
 
-	It("are not used with a certificate of another CA", func() {
+	It("are taken out of service if their certificate is from another CA", func() {
 		const stranger = 0
 		f.balancer.kill()
 		other := &fleet{files: newFiles()}
@@ -110,7 +110,7 @@ var _ = Describe("Workers behind HAProxy", Ordered, func() {
 		Expect(f.inService(1)).To(BeTrue())
 	})
 
-	It("are reached only with a gateway's certificate, as NATS is only with that and its password", func() {
+	It("can be reached only with a gateway's certificate, and NATS only with that and its password", func() {
 		balancer := func(identity string) (harness.Response, error) {
 			return harness.Client{URL: "https://" + f.balancer.address, Transport: f.transport(identity)}.Try(http.MethodGet, "/readyz", nil)
 		}

@@ -43,7 +43,7 @@ func (s store) restore(messages []message) {
 var _ = Describe("Stored jobs", func() {
 	const first = "testdata/format-1.json"
 
-	DescribeTable("open, and go on where they were,", func(path string) {
+	DescribeTable("can be read, and continue from where they were,", func(path string) {
 		queue, stored := startQueue(""), readFixture(path)
 		server := queue.serve()
 		queue.inspect().restore(stored.Messages)
@@ -68,7 +68,7 @@ var _ = Describe("Stored jobs", func() {
 		Entry("in format 1", first),
 	)
 
-	It("of a later format are left as they are, with a message", func() {
+	It("in a later format are left unchanged, and the error says to upgrade", func() {
 		queue, stored := startQueue(""), readFixture(first)
 		for i := range stored.Messages {
 			stored.Messages[i].Format = "999"
@@ -81,7 +81,7 @@ var _ = Describe("Stored jobs", func() {
 		Expect(store.messages()).To(BeEquivalentTo(len(stored.Messages)))
 	})
 
-	It("that a lost gateway never accepted do not run, and are removed", func() {
+	It("whose gateway died before accepting them do not run, and are removed", func() {
 		queue, stored := startQueue(""), readFixture(first)
 		var abandoned []message
 		for _, m := range stored.Messages {

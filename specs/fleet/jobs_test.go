@@ -27,7 +27,7 @@ var _ = Describe("A job", Ordered, func() {
 		server = nats.serve("BRZ_CONCURRENCY=3")
 	})
 
-	It("gives each run what a batch would, and proves its containers gone", func() {
+	It("gives each run the result that a batch would, and confirms that its containers are gone", func() {
 		j := submit(server.Client, object{
 			"code":  "print(open('n.txt').read() * int(input()))",
 			"files": []object{{"name": "n.txt", "content": "é"}},
@@ -69,7 +69,7 @@ var _ = Describe("A job", Ordered, func() {
 		j.ends(api.JobDone)
 	})
 
-	It("never pages past an unfinished run, and keeps its results when cancelling stops that run", func() {
+	It("lists no result past an unfinished run, and lists them all once cancelling has stopped that run", func() {
 		j := submit(server.Client, numbered(230, only(99, 600)))
 		Eventually(j.done).Should(Equal(229))
 		expectNumbered(j.results(), 99)
@@ -141,7 +141,7 @@ var _ = Describe("A job", Ordered, func() {
 		Expect(j.page(1020).NextOffset).To(Equal(1050))
 	})
 
-	DescribeTable("is refused by its field, and not stored,", func(body any, status int, field string) {
+	DescribeTable("is not stored, and the error names the field, if it is sent", func(body any, status int, field string) {
 		store := nats.inspect()
 		before := store.state(jobStream).LastSeq
 		Expect(refusal(server.Post("/v1/jobs", body), status).Field).To(Equal(field))
@@ -154,7 +154,7 @@ var _ = Describe("A job", Ordered, func() {
 		Entry("with stream_results", `{"runs": [{"code": "pass"}], "stream_results": true}`, 400, "stream_results"),
 	)
 
-	It("refuses a bad query by its name", func() {
+	It("answers a bad query parameter with an error that names it", func() {
 		j := submit(server.Client, "\uFEFF{\"runs\": [{\"timeout_ms\": 0}]}\r\n")
 		for _, offset := range []string{"-1", "one", "1.5", "1&offset=2", "%zz"} {
 			Expect(refusal(server.Get(j.path()+"/results?offset="+offset), 400).Field).To(Equal("offset"))

@@ -44,7 +44,7 @@ var _ = Describe("A fleet under load", Ordered, func() {
 		return failures
 	}
 
-	It("loses no run and no live call with a worker", func() {
+	It("loses no job's run and no live call when a worker is killed", func() {
 		Expect(survive(func(j job) {
 			counts := f.containers()
 			busiest := slices.Index(counts, slices.Max(counts))
@@ -56,7 +56,7 @@ var _ = Describe("A fleet under load", Ordered, func() {
 		})).To(BeEmpty())
 	})
 
-	It("loses no run and no live call with NATS", func() {
+	It("loses no job's run and no live call when NATS is killed", func() {
 		Expect(survive(func(job) {
 			f.nats.kill()
 			for _, gateway := range f.gateways {
@@ -68,7 +68,7 @@ var _ = Describe("A fleet under load", Ordered, func() {
 		})).To(BeEmpty())
 	})
 
-	It("loses no run with HAProxy, and tells live calls that it is unavailable", func() {
+	It("loses no job's run when HAProxy is killed, and answers live calls with unavailable meanwhile", func() {
 		Expect(survive(func(job) {
 			f.balancer.kill()
 			Eventually(f.gateways[0].Logs).Should(ContainSubstring("a chunk goes back to the queue"))
@@ -77,7 +77,7 @@ var _ = Describe("A fleet under load", Ordered, func() {
 		})).To(Or(BeEmpty(), HaveEach("unavailable")))
 	})
 
-	It("loses no run with a gateway, whose chunks are delivered to the other within 30 s", func() {
+	It("loses no job's run when a gateway is killed, and gives its chunks to the other gateway within 30 s", func() {
 		Expect(survive(func(j job) {
 			store := f.inspect()
 			Eventually(func() int { return store.consumer().NumAckPending }).Should(BeNumerically(">", 2))

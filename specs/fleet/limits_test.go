@@ -13,7 +13,7 @@ import (
 )
 
 var _ = Describe("The store of jobs", func() {
-	It("holds so many for each key, and so much output for each job", func() {
+	It("limits the number of jobs for each key, and the output of each job", func() {
 		server := startQueue("max_payload: 64KB").serve("BRZ_MAX_JOBS_PER_KEY=1", "BRZ_JOB_RESULT_BYTES=1MiB")
 		request := object{"code": "print(input()); open('a', 'w').write('a' * 700_000)", "runs": []object{
 			{"stdin": "1"}, {"stdin": "2", "expected_stdout": "2"}, {"code": "print(3)"},
@@ -48,7 +48,7 @@ var _ = Describe("The store of jobs", func() {
 		submit(server.Client, numbered(1, each(0)))
 	})
 
-	It("is kept for the longest lifetime that any gateway has", func() {
+	It("keeps messages for the longest BRZ_JOB_LIFETIME of any gateway", func() {
 		nats := startQueue("")
 		for _, lifetime := range []string{"1h", "48h", "2h"} {
 			nats.gateway("http://"+harness.FreeAddress(), "BRZ_JOB_LIFETIME="+lifetime).Stop()

@@ -14,7 +14,7 @@ import (
 var _ = Describe("A gateway", func() {
 	const password = "s3cret-0123456789"
 
-	It("with no BRZ_NATS_URL answers 501, and names the setting", func() {
+	It("with no BRZ_NATS_URL answers the job routes with 501, and names the setting", func() {
 		gateway := harness.Gateway("http://" + harness.FreeAddress())
 		for _, answer := range []harness.Response{
 			gateway.Post("/v1/jobs", numbered(1, each(0))), gateway.Get("/v1/jobs/1"),
@@ -49,15 +49,15 @@ var _ = Describe("A gateway", func() {
 		Expect(gateway.Stop().Stderr).NotTo(ContainSubstring(password))
 	})
 
-	DescribeTable("does not start, and shows no password,", func(url, advice string) {
+	DescribeTable("does not start, and shows no password, if BRZ_NATS_URL has", func(url, advice string) {
 		out := harness.Brz("gateway").Env("BRZ_NATS_URL="+url, "BRZ_LISTEN="+harness.FreeAddress(), "BRZ_API_KEYS=spec:"+harness.Key,
 			"BRZ_WORKER_URL=http://"+harness.FreeAddress(), "BRZ_WORKER_TOKEN="+harness.Token).Run()
 		Expect(out.Code).To(Equal(125))
 		Expect(out.Stderr).To(And(ContainSubstring("BRZ_NATS_URL"), ContainSubstring(advice), Not(ContainSubstring(password))))
 	},
-		Entry("with another scheme", "http://brz:"+password+"@127.0.0.1:1", "nats://"),
-		Entry("with bare punctuation in the password", "nats://brz:"+password+"/%@127.0.0.1:1", "percent-encoded"),
-		Entry("with a comma in the password", "nats://brz:"+password+",x@127.0.0.1:1", "percent-encoded"),
-		Entry("with plain text to an address that is not loopback's", "nats://brz:"+password+"@0.0.0.0:1", "TLS"),
+		Entry("another scheme", "http://brz:"+password+"@127.0.0.1:1", "nats://"),
+		Entry("unescaped punctuation in the password", "nats://brz:"+password+"/%@127.0.0.1:1", "percent-encoded"),
+		Entry("a comma in the password", "nats://brz:"+password+",x@127.0.0.1:1", "percent-encoded"),
+		Entry("no TLS and an address beyond loopback", "nats://brz:"+password+"@0.0.0.0:1", "TLS"),
 	)
 })

@@ -89,7 +89,7 @@ var _ = Describe("File previews", func() {
 		Entry("with pandas", "data"),
 	)
 
-	Describe("of other files", Ordered, ContinueOnFailure, func() {
+	Describe("of awkward files", Ordered, ContinueOnFailure, func() {
 		var prompt string
 		BeforeAll(func(ctx SpecContext) {
 			files := []sandbox.File{
@@ -111,16 +111,16 @@ var _ = Describe("File previews", func() {
 			prompt = told(ctx, generator.Config{}, "", files...)
 		})
 
-		DescribeTable("tell of", func(pattern string) { Expect(prompt).To(MatchRegexp(pattern)) },
-			Entry("a module's namesake, without importing it", `"csv.py" \(29 bytes\): text`),
-			Entry("damage", `"damaged.xlsx".*may be damaged`),
+		DescribeTable("describe", func(pattern string) { Expect(prompt).To(MatchRegexp(pattern)) },
+			Entry("a file named after a Python module, without importing it", `"csv.py" \(29 bytes\): text`),
+			Entry("a damaged workbook", `"damaged.xlsx".*may be damaged`),
 			Entry("binary data", `"a.png".*binary`),
 			Entry("an encoding that shows only at the end", `"long.txt".*cp1252`),
-			Entry("what is ambiguous", `"when" \(date, .*ambiguous.*"cost" \(number, .*ambiguous.*'North' is also written 'NORTH'`),
+			Entry("ambiguous dates, numbers and spellings", `"when" \(date, .*ambiguous.*"cost" \(number, .*ambiguous.*'North' is also written 'NORTH'`),
 			Entry("years as headings, and codes with leading zeros", `"zip" \(text\), "2023" \(number\)`),
 			Entry("a table with no header, and mixed units", `(?s)"bare.csv"[^\n]*a table of 2 rows.*"column1" \(text\)`),
-			Entry("legacy encodings", `(?s)Выручка по месяцам.*月別の売上データ.*每月销售收入.*월별 매출액 보고서`),
-			Entry("files too many to list", `and 11 more`),
+			Entry("text in legacy encodings", `(?s)Выручка по месяцам.*月別の売上データ.*每月销售收入.*월별 매출액 보고서`),
+			Entry("only the first hundred, and count the rest", `and 11 more`),
 		)
 
 		It("stay short", func() { Expect(len(prompt)).To(BeNumerically("<", 8000)) })
@@ -140,7 +140,7 @@ var _ = Describe("File previews", func() {
 		Expect(prompt).To(And(ContainSubstring(fmt.Sprintf(`"sales.csv" (%d bytes)`, len(sales))), Not(ContainSubstring("revenue"))))
 	})
 
-	It("leave the files' bytes as they were for the program", func(ctx SpecContext) {
+	It("do not change the bytes that the program gets", func(ctx SpecContext) {
 		content := saved(charmap.Windows1252, continental)
 		answer, err := script(harness.Writes("print(open('a.csv', 'rb').read().hex())")).Ask(ctx, generator.Task{
 			Prompt: "Go.", Program: sandbox.Program{Files: []sandbox.File{{Name: "a.csv", Content: content}}},

@@ -28,7 +28,7 @@ var _ = Describe("The prompt", func() {
 		Entry("the data profile", "data", `(?s)pandas.*plt\.show.*120 seconds, 2 GiB`),
 	)
 
-	It("names the variables, and keeps their values and the input at home", func(ctx SpecContext) {
+	It("names the environment variables, but holds neither their values nor the standard input", func(ctx SpecContext) {
 		program := sandbox.Program{Stdin: "private", Args: []string{"-v"}, Env: map[string]string{"TOKEN": "private"}}
 		Expect(told(ctx, generator.Task{Prompt: "Go.", Program: program})).To(And(
 			MatchRegexp(`(?s)7 bytes.*"-v".*TOKEN`), Not(ContainSubstring("private"))))
@@ -40,7 +40,7 @@ var _ = Describe("The prompt", func() {
 			`(?s)\[user\] Sum by month\n\[assistant\].*print\('month'\).*\[user\].*Jan 12.*now by region\n$`))
 	})
 
-	It("holds only the latest of a long history", func(ctx SpecContext) {
+	It("holds only the latest turns of a long history", func(ctx SpecContext) {
 		history := make([]generator.Turn, generator.MaxTurns)
 		for i := range history {
 			history[i] = generator.Turn{Prompt: fmt.Sprintf("turn %d.", i), Code: "pass", Output: strings.Repeat("é", 50000)}
@@ -62,7 +62,7 @@ var _ = Describe("The prompt", func() {
 		Entry("too many turns", generator.Task{Prompt: "Go.", History: make([]generator.Turn, generator.MaxTurns+1)}, "history", true),
 		Entry("an unknown profile", generator.Task{Prompt: "Go.", Program: sandbox.Program{Profile: "huge"}}, "profile", false),
 		Entry("a timeout above the profile's", generator.Task{Prompt: "Go.", Program: sandbox.Program{Timeout: time.Hour}}, "timeout_ms", false),
-		Entry("a file that climbs out", generator.Task{Prompt: "Go.", Program: sandbox.Program{Files: []sandbox.File{{Name: "../a"}}}}, "files", false),
+		Entry("a file name that leads out of the working folder", generator.Task{Prompt: "Go.", Program: sandbox.Program{Files: []sandbox.File{{Name: "../a"}}}}, "files", false),
 		Entry("a file named main.py", generator.Task{Prompt: "Go.", Program: sandbox.Program{Files: []sandbox.File{{Name: "main.py"}}}}, "files", false),
 	)
 })

@@ -13,7 +13,7 @@ import (
 var _ = Describe("A task for the real local model", Label("model"), func() {
 	// A model this small may write wrong code, no code, or on and on. So only the path is
 	// asserted, and a reply with nothing to run is followed by another task.
-	It("goes through gateway, model and worker, and its container is proved gone", func() {
+	It("goes through gateway, model and worker, and its container is confirmed gone", func() {
 		gateway, worker := harness.Pair(
 			"BRZ_INFERENCE_URL="+harness.RequireVariable("SPEC_MODEL_URL"), "BRZ_MODEL="+harness.RequireVariable("SPEC_MODEL"),
 			"BRZ_TEMPERATURE=0", "BRZ_MAX_TOKENS=300")

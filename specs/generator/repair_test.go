@@ -12,7 +12,7 @@ import (
 )
 
 var _ = Describe("Self-repair", func() {
-	It("shows the model its code and the end of its error, and runs the mend in a new container", func(ctx SpecContext) {
+	It("shows the model its code and the end of its error, and runs the corrected code in a new container", func(ctx SpecContext) {
 		const failing = "import sys\nopen('left', 'w')\nsys.stderr.write('noise ' * 5000)\n1 / 0"
 		s := script(harness.Writes(failing), harness.Writes("import os\nprint(os.path.exists('left'), input())"))
 		var drafts []string
@@ -34,7 +34,7 @@ var _ = Describe("Self-repair", func() {
 		Expect(len(s.told())).To(BeNumerically("<", 4000))
 	})
 
-	It("stops after three attempts, and a last failure is a result", func(ctx SpecContext) {
+	It("stops after three attempts, and returns the last failure as a result, not an error", func(ctx SpecContext) {
 		s := script(harness.Writes("raise SystemExit(3)"))
 		answer, err := s.Ask(ctx, generator.Task{Prompt: "Fail."})
 		Expect(err).NotTo(HaveOccurred())
@@ -42,7 +42,7 @@ var _ = Describe("Self-repair", func() {
 		Expect(s.model.Requests()).To(HaveLen(3))
 	})
 
-	It("names a limit that was passed, and keeps that attempt when the model then fails", func(ctx SpecContext) {
+	It("tells the model which limit was exceeded, and keeps that attempt if the model then fails", func(ctx SpecContext) {
 		s := script(harness.Writes("import time\ntime.sleep(60)"), answers(401, ""))
 		answer, err := s.Ask(ctx, generator.Task{Prompt: "Wait.", Program: sandbox.Program{Timeout: 200 * time.Millisecond}})
 		Expect(err).To(MatchError(generator.ErrInference))

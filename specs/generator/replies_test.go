@@ -17,7 +17,7 @@ import (
 //go:embed testdata/replies.toml
 var replies []byte
 
-var _ = Describe("A reply of a kind that has broken others", func() {
+var _ = Describe("For a kind of reply that broke other projects,", func() {
 	var file struct {
 		Case []struct {
 			Name, Stdout string
@@ -30,7 +30,7 @@ var _ = Describe("A reply of a kind that has broken others", func() {
 		panic(err)
 	}
 	for _, c := range file.Case {
-		It("is handled: "+c.Name, func(ctx SpecContext) {
+		It(c.Name, func(ctx SpecContext) {
 			chunk, err := json.Marshal(harness.Object{"choices": []harness.Object{
 				{"delta": harness.Object{"content": c.Content}, "finish_reason": cmp.Or(c.Finish, "stop")},
 			}})
@@ -46,7 +46,7 @@ var _ = Describe("A reply of a kind that has broken others", func() {
 		})
 	}
 
-	It("is handled: a transcript prints the values that it shows", func(ctx SpecContext) {
+	It("a transcript prints the values that it shows", func(ctx SpecContext) {
 		answer, err := script(harness.Writes(">>> 2 + 2  # four\n4\n>>> 'a' * 2\n'aa'")).Ask(ctx, generator.Task{Prompt: "Go."})
 		Expect(err).NotTo(HaveOccurred())
 		Expect(answer.Attempts).To(HaveExactElements(HaveField("Result.Stdout", "4\n'aa'\n")))

@@ -23,7 +23,7 @@ var _ = Describe("The chat client", func() {
 		return body
 	}
 
-	It("streams with the key and 8,192 tokens, and no temperature or effort", func(ctx SpecContext) {
+	It("by default sends the key, and asks for a stream of up to 8,192 tokens with no temperature or effort", func(ctx SpecContext) {
 		s := script(writes)
 		Expect(s.code(ctx)).To(Equal("print(1)"))
 		Expect(s.model.Requests()[0].Header.Get("Authorization")).To(Equal("Bearer " + harness.ModelKey))
@@ -38,26 +38,26 @@ var _ = Describe("The chat client", func() {
 		Expect(fields(s, 0)).To(HaveKeyWithValue("temperature", 0.0))
 	})
 
-	It("reports the model that the reply names, and a usage chunk that has no choices", func(ctx SpecContext) {
+	It("reports the model that the reply names, and the usage from a chunk that has no choices", func(ctx SpecContext) {
 		s := script(streams(codeChunk, stopChunk, `{"model":"other","choices":[],"usage":{"prompt_tokens":7,"completion_tokens":2}}`, "[DONE]"))
 		Expect(s.Generate(ctx, generator.Task{Prompt: "Print 1."})).To(Equal(generator.Draft{
 			Code: "print(1)", Model: "other", Usage: generator.Usage{PromptTokens: 7, CompletionTokens: 2, TotalTokens: 9},
 		}))
 	})
 
-	DescribeTable("reads", func(ctx SpecContext, reply http.HandlerFunc) {
+	DescribeTable("finds the code in", func(ctx SpecContext, reply http.HandlerFunc) {
 		Expect(script(reply).code(ctx)).To(Equal("print(1)"))
 	},
-		Entry("past thinking in either field", streams(
+		Entry("a stream with thinking in reasoning or reasoning_content", streams(
 			`{"choices":[{"delta":{"reasoning":"print(0)\n","content":null}}]}`, `{"choices":[{"delta":{"reasoning_content":"print(0)\n"}}]}`, codeChunk, stopChunk)),
-		Entry("keep-alives, a null first delta and a bare [DONE]", answers(200,
+		Entry("a stream with keep-alives, a null first delta and a bare [DONE]", answers(200,
 			": ping\n\ndata: {\"choices\":[{\"delta\":{\"role\":\"assistant\",\"content\":null}}]}\n\n: PROCESSING\n\ndata: "+codeChunk+"\n\ndata: "+stopChunk+"\n\ndata: [DONE]")),
-		Entry("content as a list of parts", streams(
+		Entry("content that is a list of parts", streams(
 			`{"choices":[{"delta":{"content":[{"type":"thinking","text":"x"},{"type":"text","text":"print("},{"type":"text","text":"1)"}]}}]}`, stopChunk)),
 		Entry("a reply that is not streamed", answers(200, `{"error":null,"choices":[{"message":{"content":"print(1)"},"finish_reason":"stop"}]}`)),
 	)
 
-	DescribeTable("adapts once, and remembers, when the server refuses", func(ctx SpecContext, refusal, dropped, kept string) {
+	DescribeTable("changes its request, and keeps the change for later ones, when the server refuses", func(ctx SpecContext, refusal, dropped, kept string) {
 		s := configured(generator.Config{Effort: "low"}, answers(400, refusal), writes)
 		Expect(s.code(ctx)).To(Equal("print(1)"))
 		Expect(s.code(ctx)).To(Equal("print(1)"))
@@ -66,7 +66,7 @@ var _ = Describe("The chat client", func() {
 		Expect(fields(s, 2)).To(And(Not(HaveKey(dropped)), HaveKey(kept)))
 	},
 		Entry("max_tokens", `{"error":{"message":"Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."}}`, "max_tokens", "max_completion_tokens"),
-		Entry("the effort", `{"error":{"message":"\"llama\" does not support thinking"}}`, "reasoning_effort", "max_tokens"),
+		Entry("reasoning_effort", `{"error":{"message":"\"llama\" does not support thinking"}}`, "reasoning_effort", "max_tokens"),
 		Entry("stream_options", `{"detail":[{"loc":["body","stream_options"],"msg":"extra field"}]}`, "stream_options", "reasoning_effort"),
 	)
 
@@ -84,10 +84,10 @@ var _ = Describe("The chat client", func() {
 		Expect(answer.Attempts).To(BeEmpty())
 		Expect(s.model.Requests()).To(HaveLen(requests))
 	},
-		Entry("a flat 401", answers(401, `{"message":"Bad `+harness.ModelKey+`"}`), generator.ErrInference, `401 \(Bad \[key\]\).*BRZ_INFERENCE_KEY`, 1),
+		Entry("a 401 whose message is not nested under error", answers(401, `{"message":"Bad `+harness.ModelKey+`"}`), generator.ErrInference, `401 \(Bad \[key\]\).*BRZ_INFERENCE_KEY`, 1),
 		Entry("a 422 with a numeric code", answers(422, `{"error":{"code":422,"message":"No."}}`), generator.ErrInference, `No\..*BRZ_INFERENCE_KEY`, 1),
 		Entry("an unknown model", answers(404, `{"object":"error","message":"no such model"}`), generator.ErrInference, "no such model.*BRZ_MODEL", 1),
-		Entry("a refusal that adapting does not end", answers(400, `{"error":"max_completion_tokens is too large"}`), generator.ErrInference, "lower BRZ_MAX_TOKENS", 2),
+		Entry("a 400 that comes again after the request was changed", answers(400, `{"error":"max_completion_tokens is too large"}`), generator.ErrInference, "lower BRZ_MAX_TOKENS", 2),
 		Entry("a 503 that lasts", answers(503, "<h1>Down</h1>\n"+harness.ModelKey), generator.ErrInference, "503.*Down.*try again", 4),
 		Entry("a Retry-After that is too long", answers(429, "", "Retry-After", "3600"), generator.ErrInference, "try again in 1h", 1),
 		Entry("a redirect", answers(307, "", "Location", "/v1/chat/completions"), generator.ErrInference, "307.*BRZ_INFERENCE_URL", 1),
@@ -95,8 +95,8 @@ var _ = Describe("The chat client", func() {
 		Entry("a web page", answers(200, "<html>Welcome</html>"), generator.ErrInference, "ends in /v1", 1),
 		Entry("an error chunk", streams(codeChunk, `{"error":{"code":500,"message":"lost `+harness.ModelKey+`"},"choices":[{"finish_reason":"error"}]}`), generator.ErrInference, "lost", 1),
 		Entry("an error chunk after the finish", streams(codeChunk, stopChunk, `{"error":"lost"}`), generator.ErrInference, "lost", 1),
-		Entry("the finish reason error", streams(codeChunk, `{"choices":[{"finish_reason":"error"}]}`, "[DONE]"), generator.ErrInference, `"error"`, 1),
-		Entry("no finish reason", streams(codeChunk, "[DONE]"), generator.ErrInference, "no finish reason", 1),
+		Entry("a finish reason of error", streams(codeChunk, `{"choices":[{"finish_reason":"error"}]}`, "[DONE]"), generator.ErrInference, `"error"`, 1),
+		Entry("a reply with no finish reason", streams(codeChunk, "[DONE]"), generator.ErrInference, "no finish reason", 1),
 		Entry("a garbled chunk", streams(codeChunk, `{"choices":[{"del`, stopChunk), generator.ErrInference, "not a chat completion", 1),
 		Entry("thinking that used up the tokens", streams(`{"choices":[{"delta":{"reasoning":"Hm"},"finish_reason":"length"}]}`), generator.ErrTruncated, "BRZ_MAX_TOKENS", 1),
 		Entry("a content filter", streams(codeChunk, `{"choices":[{"finish_reason":"content_filter"}]}`), generator.ErrNoCode, "filter", 1),

@@ -59,12 +59,12 @@ var _ = Describe("A model's stream", func() {
 		Entry("never starts", time.Second, hangsAfter(""), generator.ErrInference, "stalled"),
 		Entry("stalls after a whole block", 2*time.Second, hangsAfter("```python\nprint(1)\n```\n"), generator.ErrInference, "stalled"),
 		Entry("is all keep-alives", time.Second, repeats(": ping\n\n", 10*time.Millisecond), generator.ErrInference, "BRZ_INFERENCE_TIMEOUT"),
-		Entry("is cut", harness.Patience, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		Entry("loses its connection", harness.Patience, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			harness.SendText(w, "```python\nprint(1)\n```\n")
 			panic(http.ErrAbortHandler)
 		}), generator.ErrInference, "unexpected EOF"),
 		Entry("writes without end", harness.Patience, repeats(delta("content"), 0), generator.ErrTruncated, "1 MiB"),
-		Entry("floods without end", harness.Patience, repeats(":"+strings.Repeat("x", 1<<16)+"\n", 0), generator.ErrInference, "64 MiB"),
+		Entry("sends comments without end", harness.Patience, repeats(":"+strings.Repeat("x", 1<<16)+"\n", 0), generator.ErrInference, "64 MiB"),
 		Entry("is one endless line", harness.Patience, repeats(strings.Repeat("x", 1<<16), 0), generator.ErrInference, "4 MiB"),
 	)
 
@@ -77,7 +77,7 @@ var _ = Describe("A model's stream", func() {
 		Expect(s.code(ctx)).To(Equal("print(1)"))
 	})
 
-	DescribeTable("is dropped at the server", func(ctx SpecContext, cancels bool, want error) {
+	DescribeTable("is closed at the server", func(ctx SpecContext, cancels bool, want error) {
 		dropped := make(chan struct{})
 		s := script(func(w http.ResponseWriter, r *http.Request) {
 			defer close(dropped)

@@ -52,7 +52,7 @@ var _ = Describe("Authentication", func() {
 		}
 	})
 
-	It("takes the scheme in any case, and a key neither from the query nor as a password", func() {
+	It("accepts Bearer in any case, no key in the query, and a key as a password only for SandboxFusion", func() {
 		anonymous := gateway.As("")
 		Expect(anonymous.WithHeader("Authorization", "bearer  "+harness.Key).Get("/v1/info").Status).To(Equal(200))
 		Expect(anonymous.Get("/v1/info?key=" + harness.Key).Status).To(Equal(401))
@@ -61,7 +61,7 @@ var _ = Describe("Authentication", func() {
 		Expect(anonymous.Get("/v1/ping").Status).To(Equal(200))
 	})
 
-	It("leaves the worker no route that touches a model", func() {
+	It("with the worker's token gives no access to a model", func() {
 		Expect(worker.Post("/v1/ask", object{"prompt": "5!"})).To(refuse(404, "not_found"))
 		Expect(worker.Post("/v1/generate", object{"prompt": "5!"})).To(refuse(404, "not_found"))
 		Expect(worker.Get("/v1/info").Field("model")).To(BeNil())

@@ -38,7 +38,7 @@ var _ = Describe("POST /v1/batch", func() {
 		Expect(worker.Containers()).NotTo(ContainElement(answer.Field("results.1.container")))
 	})
 
-	It("keeps the verdicts, and says what it left out, past the bound on its answer", func() {
+	It("keeps every verdict when its answer passes the size limit, and says what it left out", func() {
 		runs := slices.Repeat([]object{{"expected_stdout": "done"}}, 4)
 		runs[3] = object{"code": "print('small')"}
 		var answer api.BatchResponse
@@ -64,7 +64,7 @@ var _ = Describe("POST /v1/batch", func() {
 		Expect(gateway.Post("/v1/batch", request)).To(refuse(400, "invalid_request", "stream_results: "))
 	})
 
-	It("is refused whole for what all its runs share", func() {
+	It("is refused as a whole if it has no runs, or a bad profile or shared file", func() {
 		runs := []object{{"code": "pass"}}
 		Expect(gateway.Post("/v1/batch", object{"runs": []object{}})).To(refuse(400, "invalid_request", "runs: "))
 		Expect(gateway.Post("/v1/batch", object{"runs": runs, "profile": "big"})).To(refuse(400, "invalid_request", "profile: "))

@@ -12,7 +12,7 @@ import (
 )
 
 var _ = Describe("POST /v1/execute", func() {
-	It("runs a program through gateway and worker, and proves its container gone", func() {
+	It("runs a program through gateway and worker, and confirms that its container is gone", func() {
 		answer := gateway.Post("/v1/execute", object{"code": "import math; print(math.factorial(5))"})
 		var result object
 		answer.Decode(&result)
@@ -25,7 +25,7 @@ var _ = Describe("POST /v1/execute", func() {
 		Expect(worker.Containers()).NotTo(ContainElement(result["container"]))
 	})
 
-	It("says null of a cleanup that the caller did not wait for", func() {
+	It("gives null for cleanup_success if the caller did not wait for the cleanup", func() {
 		answer := gateway.Post("/v1/execute", object{"code": "pass", "wait_for_cleanup": false})
 		Expect(answer.Field("cleanup_success")).To(BeNil())
 		Eventually(worker.Containers).ShouldNot(ContainElement(answer.Field("container")))
@@ -50,7 +50,7 @@ open("raw", "wb").write(b"\xff\x00")`,
 		Expect(again.Field("stdout")).To(Equal(`b'\xff\x00'` + "\n"))
 	})
 
-	It("gives output that is not UTF-8 both readable and whole", func() {
+	It("gives output that is not UTF-8 both as readable text and as exact base64", func() {
 		answer := quick.Post("/v1/execute", object{"code": `import os; os.write(1, b"a\xff\xfeb")`})
 		Expect(answer.Field("stdout")).To(Equal("a\uFFFD\uFFFDb"))
 		Expect(answer.Field("stdout_base64")).To(Equal(base64.StdEncoding.EncodeToString([]byte("a\xff\xfeb"))))
@@ -62,12 +62,12 @@ open("raw", "wb").write(b"\xff\x00")`,
 		Expect([]any{answer.Field("status"), answer.Field("exit_code")}).To(Equal([]any{status, exitCode}))
 	},
 		Entry("exits with 3", object{"code": "raise SystemExit(3)"}, "error", 3.0),
-		Entry("passes its time", object{"code": "while True: pass", "timeout_ms": 100}, "timeout", nil),
+		Entry("exceeds its time limit", object{"code": "while True: pass", "timeout_ms": 100}, "timeout", nil),
 		Entry("dies of a signal", object{"code": "import os; os.kill(os.getpid(), 11)"}, "killed", nil),
 		Entry("comes as main.py", object{"files": []object{{"name": "main.py", "content": "pass"}}}, "ok", 0.0),
 	)
 
-	It("takes the profile's whole allowance of files together with that of stdin", func() {
+	It("takes the largest files and the largest stdin that the profile allows in one request", func() {
 		zeros := func(size int) string { return base64.StdEncoding.EncodeToString(make([]byte, size)) }
 		answer := quick.Post("/v1/execute", `{"code": "import os, sys; print(os.path.getsize('a'), len(sys.stdin.read()))", "stdin_base64": "`+
 			zeros(8<<20)+`", "files": [{"name": "a", "encoding": "base64", "content": "`+zeros(16<<20)+`"}]}`)
@@ -96,7 +96,7 @@ var _ = Describe("A server", func() {
 		}
 	})
 
-	It("names the setting that jobs and tasks need", func() {
+	It("names the missing setting when it is not set up for jobs or tasks", func() {
 		Expect(gateway.Post("/v1/jobs", object{})).To(refuse(501, "not_configured", "BRZ_NATS_URL"))
 		Expect(checked(harness.Gateway(worker.URL)).Post("/v1/ask", object{"prompt": "5!"})).To(refuse(501, "not_configured", "BRZ_INFERENCE_URL"))
 	})

@@ -20,10 +20,10 @@ var _ = Describe("SandboxFusion's /run_code", func() {
 			"code": "pass", "stdin": nil, "compile_timeout": 10, "run_timeout": 600, "memory_limit_MB": 1024, "files": object{}, "fetch_files": []any{},
 		}, "Success", "Finished", 0.0),
 		Entry("empty code", object{"code": ""}, "Success", "Finished", 0.0),
-		Entry("another exit", object{"code": "raise SystemExit(3)"}, "Failed", "Finished", 3.0),
-		Entry("the output limit", object{"code": "print('a' * 70000)"}, "Failed", "Finished", -1.0),
-		Entry("a timeout", object{"code": "while True: pass", "run_timeout": 0.1}, "Failed", "TimeLimitExceeded", nil),
-		Entry("what could not run", object{"code": "pass", "files": object{"../a": ""}}, "SandboxError", "Error", nil),
+		Entry("a program that exits with 3", object{"code": "raise SystemExit(3)"}, "Failed", "Finished", 3.0),
+		Entry("a program that exceeds the output limit", object{"code": "print('a' * 70000)"}, "Failed", "Finished", -1.0),
+		Entry("a program that exceeds the time limit", object{"code": "while True: pass", "run_timeout": 0.1}, "Failed", "TimeLimitExceeded", nil),
+		Entry("a program that could not be run", object{"code": "pass", "files": object{"../a": ""}}, "SandboxError", "Error", nil),
 	)
 
 	It("fetches files, changed or not, and leaves out missing ones", func() {
@@ -38,7 +38,7 @@ var _ = Describe("SandboxFusion's /run_code", func() {
 		Expect(quick.Post("/run_code", object{"code": "int main() {}", "language": "cpp"})).To(refuse(400, "invalid_request", "language: ", "cpp"))
 	})
 
-	It("uses the operator's profile, waits in the deep queue, and answers overload with 504", func() {
+	It("uses BRZ_FUSION_PROFILE, waits up to 25 s for a slot, and answers overload with 504", func() {
 		between := newLink(worker.URL)
 		front := checked(harness.Gateway(between.URL, "BRZ_FUSION_PROFILE=judge"))
 		request := object{"language": "python", "code": "print('a' * 70000)"}

@@ -11,7 +11,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = Describe("Limits", func() {
+var _ = Describe("A server's limits", func() {
 	retryAfter := func(answer harness.Response) (int, error) { return strconv.Atoi(answer.Header.Get("Retry-After")) }
 	status := func(c harness.Client, path string, body any) func() int {
 		return func() int { return c.Post(path, body).Status }
@@ -32,7 +32,7 @@ var _ = Describe("Limits", func() {
 		Eventually(status(front.Client, "/v1/execute", object{"code": "pass"})).Should(Equal(http.StatusOK))
 	})
 
-	It("hold one key to its rate, and leave the others alone", func() {
+	It("hold a key to its request rate, and leave other keys alone", func() {
 		front := checked(harness.Gateway(worker.URL, "BRZ_RATE_LIMIT=1"))
 		Eventually(front.Get).WithArguments("/v1/ping").WithPolling(0).Should(refuse(504, "rate_limited"))
 		Eventually(front.Get).WithArguments("/v1/info").WithPolling(0).Should(And(
@@ -41,7 +41,7 @@ var _ = Describe("Limits", func() {
 		Eventually(front.Get).WithArguments("/v1/info").Should(HaveField("Status", http.StatusOK))
 	})
 
-	It("hold one key to its requests at once, by every way in", func() {
+	It("cap a key's concurrent requests across /v1/execute, /mcp and /run_code", func() {
 		front := checked(harness.Gateway(worker.URL, "BRZ_KEY_CONCURRENCY=1"))
 		holder := front.Stream("/v1/execute", object{"code": endless})
 		holder.Until("stdout")

@@ -22,7 +22,7 @@ var _ = Describe("The logs", func() {
 		}
 	})
 
-	It("take a caller's request id only if it is plain", func() {
+	It("use a caller's request id only if it has no special characters", func() {
 		id := func(given string) string {
 			return gateway.WithHeader("X-Request-Id", given).Get("/healthz").Header.Get("X-Request-Id")
 		}
@@ -85,7 +85,7 @@ var _ = Describe("The audit file", func() {
 		Expect(jsonLines(readFile(file), "task", "five\nfactorial")).To(ConsistOf(HaveKeyWithValue("code", HavePrefix("print(120)"))))
 	})
 
-	It("does not lose a line in silence", func() {
+	It("does not fail a run when it cannot be written, and the lost line is logged and counted", func() {
 		front := harness.Gateway(worker.URL, "BRZ_AUDIT_FILE=/dev/full", "BRZ_API_KEYS=reuse:"+harness.Key)
 		Expect(front.Post("/v1/execute", object{"code": "pass"}).Status).To(Equal(http.StatusOK))
 		Expect(metric(front.Client, "brz_audit_failures_total")).To(Equal(1.0))
@@ -120,7 +120,7 @@ var _ = Describe("/readyz", func() {
 		return func() harness.Response { return server.As("").Get("/readyz") }
 	}
 
-	It("follows the engine and the worker, while /healthz stays up", func() {
+	It("fails while the engine or the worker is down, and /healthz does not", func() {
 		broken := filepath.Join(GinkgoT().TempDir(), "broken")
 		back := checked(harness.Worker("BRZ_POOL=1", "BRZ_DOCKER="+harness.DockerWrapper("if [[ -e "+broken+" ]]; then exit 1; fi")))
 		front := checked(harness.Gateway(back.URL))

@@ -14,7 +14,7 @@ func refusesKey(w http.ResponseWriter, _ *http.Request) {
 }
 
 var _ = Describe("A task", func() {
-	It("is turned into code that does not run, with its history", func() {
+	It("is sent to the model with its history by /v1/generate, which does not run the code", func() {
 		model.Script(harness.Writes("print(120)"))
 		answer := gateway.WithHeader("X-Request-Id", "only-generated").Post("/v1/generate", object{
 			"prompt": "now by region", "history": []object{{"prompt": "sum the sales", "code": "print(7)", "output": "7"}},
@@ -44,7 +44,7 @@ var _ = Describe("A task", func() {
 		Expect(answer.Field("error.code")).To(Equal("inference_failed"))
 	})
 
-	It("is a 502 if the model gives no code", func() {
+	It("is answered with 502 if the model gives no code", func() {
 		model.Script(refusesKey)
 		Expect(quick.Post("/v1/ask", object{"prompt": "5!"})).To(refuse(502, "inference_failed", "KEY"))
 		model.Script(harness.Says("I am sorry, but I cannot help with that."))
@@ -56,10 +56,10 @@ var _ = Describe("A task", func() {
 		Expect(quick.Post("/v1/ask", request)).To(refuse(400, "invalid_request", field+": "))
 		Expect(model.Requests()).To(BeEmpty())
 	},
-		Entry("with no prompt", object{}, "prompt"),
-		Entry("with code", object{"prompt": "a", "code": "1"}, "code"),
-		Entry("with no attempts", object{"prompt": "a", "max_attempts": 0}, "max_attempts"),
-		Entry("with too many attempts", object{"prompt": "a", "max_attempts": 11}, "max_attempts"),
-		Entry("with too much time", object{"prompt": "a", "timeout_ms": 10001}, "timeout_ms"),
+		Entry("if it has no prompt", object{}, "prompt"),
+		Entry("if it has code", object{"prompt": "a", "code": "1"}, "code"),
+		Entry("if it asks for 0 attempts", object{"prompt": "a", "max_attempts": 0}, "max_attempts"),
+		Entry("if it asks for too many attempts", object{"prompt": "a", "max_attempts": 11}, "max_attempts"),
+		Entry("if its timeout is above the profile's", object{"prompt": "a", "timeout_ms": 10001}, "timeout_ms"),
 	)
 })

@@ -107,16 +107,16 @@ var _ = Describe("A gateway", Ordered, ContinueOnFailure, func() {
 		Entry("no JSON", answers(200, "<html>"), "JSON"),
 		Entry("an empty result", answers(200, "{}"), "status"),
 		Entry("an unknown status", answers(200, `{"status": "great"}`), "great"),
-		Entry("a wrong type", answers(200, `{"status": "ok", "stdout": 1}`), "stdout"),
+		Entry("a field of the wrong type", answers(200, `{"status": "ok", "stdout": 1}`), "stdout"),
 		Entry("an impossible exit code", answers(200, `{"status": "ok", "exit_code": 999}`), "999"),
 		Entry("a huge container name", answers(200, `{"status": "ok", "container": "`+filler+`"}`), "too long"),
-		Entry("a file that climbs out", answers(200, `{"status": "ok", "files": [{"name": "../a"}]}`), "../a"),
+		Entry("a file name that leads out of the working folder", answers(200, `{"status": "ok", "files": [{"name": "../a"}]}`), "../a"),
 		Entry("one file twice", answers(200, `{"status": "ok", "files": [{"name": "a"}, {"name": "a"}]}`), "twice"),
 		Entry("too many files", answers(200, `{"status": "ok", "files": [{}`+strings.Repeat(",{}", 500_000)+`]}`), "files"),
 		Entry("an endless answer", endlessly(answers(200, `{"stdout": "`), filler), "BRZ_MAX_ANSWER"),
 		Entry("an endless error", endlessly(answers(400, `{"error": "`), filler), "400"),
 		Entry("a refusal of the token", fails(401, "unauthorized"), "BRZ_WORKER_TOKEN"),
-		Entry("a code that does not go with its status", fails(400, "unauthorized"), "400"),
+		Entry("an error code that does not match its HTTP status", fails(400, "unauthorized"), "400"),
 		Entry("a redirect", http.RedirectHandler("/v1/execute", http.StatusTemporaryRedirect).ServeHTTP, "307"),
 	)
 
@@ -158,7 +158,7 @@ var _ = Describe("A gateway", Ordered, ContinueOnFailure, func() {
 		Entry("if a load balancer has lost the worker", answers(502, "<html>"), 503, "unavailable"),
 	)
 
-	It("goes on with the rest of a lost batch, and does not vouch for the lost containers", func() {
+	It("sends the rest of a batch again when its worker is lost, and claims no cleanup", func() {
 		between.inject(streams(firstRun))
 		answer := front.Post("/v1/batch", batch)
 		Expect([]any{answer.Field("results.0.stdout"), answer.Field("results.1.stdout")}).To(Equal([]any{"first", "2\n"}))
@@ -166,13 +166,13 @@ var _ = Describe("A gateway", Ordered, ContinueOnFailure, func() {
 		Expect(answer.Field("cleanup_success")).To(BeFalse())
 	})
 
-	It("keeps the verdicts of a batch whose worker stays lost", func() {
+	It("keeps the results so far of a batch whose worker does not come back", func() {
 		between.inject(streams(firstRun), drops, drops)
 		answer := front.Post("/v1/batch", batch)
 		Expect([]any{answer.Field("results.0.stdout"), answer.Field("results.1.error.code")}).To(Equal([]any{"first", "unavailable"}))
 	})
 
-	It("waits out a busy worker once a batch is under way", func() {
+	It("keeps waiting for a busy worker once a batch is under way", func() {
 		busy := fails(429, "busy")
 		between.inject(streams(firstRun), busy, busy, busy)
 		Expect(front.Post("/v1/batch", batch).Field("results.1.stdout")).To(Equal("2\n"))
@@ -186,7 +186,7 @@ var _ = Describe("A gateway", Ordered, ContinueOnFailure, func() {
 		}
 	})
 
-	It("sends the worker a batch's shared code and files once, and not what is expected of it", func() {
+	It("sends the worker a batch's shared code and files once, and never the expected output", func() {
 		between.inject()
 		runs := []object{{"code": "print(0)", "files": []object{{"name": "own"}}}}
 		for range 20 {

@@ -21,7 +21,7 @@ var _ = Describe("Building an image", func() {
 	Context("on the real engine", func() {
 		BeforeEach(func() { harness.RequireImage("brz-default") })
 
-		It("happens once, however many ask at the same time or later", func(ctx SpecContext) {
+		It("happens once, however many callers ask at the same time or later", func(ctx SpecContext) {
 			profile, progress := ownProfile(), gbytes.NewBuffer()
 			build := func() error { return image.Build(ctx, profile, image.Options{NoPull: true, Progress: progress}) }
 			var group errgroup.Group
@@ -34,7 +34,7 @@ var _ = Describe("Building an image", func() {
 			Expect(python(profile.Image, "print(6 * 7)")).To(Equal("42"))
 		})
 
-		It("never replaces one that brz did not build, even on top of its own", func(ctx SpecContext) {
+		It("never replaces an image that brz did not build, even one derived from brz's", func(ctx SpecContext) {
 			profile := ownProfile()
 			derive(profile.Image, "FROM brz-default\nENV MINE=1")
 			before := id(profile.Image)
@@ -51,11 +51,11 @@ var _ = Describe("Building an image", func() {
 		Expect(strings.Contains(engine.context()["shipped.txt"], "pandas==")).To(Equal(want))
 	},
 		Entry("for brz-data, whatever the profile lists", func(p *sandbox.Profile) { p.Packages = nil }, true),
-		Entry("for another name that lists its packages", func(p *sandbox.Profile) { p.Image = "mine" }, true),
-		Entry("for nothing else", func(p *sandbox.Profile) { p.Image, p.Packages = "mine", []string{"numpy"} }, false),
+		Entry("for an image of another name whose profile lists the data packages", func(p *sandbox.Profile) { p.Image = "mine" }, true),
+		Entry("for no other image", func(p *sandbox.Profile) { p.Image, p.Packages = "mine", []string{"numpy"} }, false),
 	)
 
-	Context("with no base", func() {
+	Context("with no base image", func() {
 		const noBase = `[[ $1 != image ]] || { echo "No such image" >&2; exit 1; }` + "\n"
 		mmdebstrap := func(script string) {
 			path := harness.DockerWrapper(script)
@@ -72,7 +72,7 @@ var _ = Describe("Building an image", func() {
 			Expect(engine.read("imported")).To(BeEmpty())
 		})
 
-		DescribeTable("makes one with mmdebstrap", func(ctx SpecContext, noPull bool) {
+		DescribeTable("makes the base with mmdebstrap", func(ctx SpecContext, noPull bool) {
 			engine := newStandIn(noBase + `[[ $1 != pull ]] || exit 1`)
 			engine.NoPull = noPull
 			Expect(image.Build(ctx, sandbox.Profiles()[0], engine.Options)).To(Succeed())

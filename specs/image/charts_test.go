@@ -12,7 +12,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = Describe("In the data image", Ordered, ContinueOnFailure, func() {
+var _ = Describe("In the data image,", Ordered, ContinueOnFailure, func() {
 	var box *sandbox.Sandbox
 
 	BeforeAll(func() {
@@ -43,13 +43,13 @@ var _ = Describe("In the data image", Ordered, ContinueOnFailure, func() {
 		}
 		Expect(names).To(ConsistOf(want))
 	},
-		Entry("once each, closing them", "plt.plot([1]); plt.figure(); plt.plot([2]); plt.show(); plt.show()\nassert not plt.get_fignums()",
+		Entry("once each, and closes them", "plt.plot([1]); plt.figure(); plt.plot([2]); plt.show(); plt.show()\nassert not plt.get_fignums()",
 			"figure-1.png", "figure-2.png"),
-		Entry("one by one, leaving it open", "figure, _ = plt.subplots(); figure.show()\nassert plt.get_fignums()", "figure-1.png"),
+		Entry("one at a time with figure.show(), which leaves the figure open", "figure, _ = plt.subplots(); figure.show()\nassert plt.get_fignums()", "figure-1.png"),
 		Entry("after the program chose Agg", "import matplotlib; matplotlib.use('Agg'); plt.plot([1]); plt.show(block=False)", "figure-1.png"),
 		Entry("under the next free number", "plt.plot([1]); plt.savefig('figure-1.png'); plt.show()", "figure-1.png", "figure-2.png"),
-		Entry("in /work, wherever the program is", "import os; os.chdir('/tmp'); plt.plot([1]); plt.show()", "figure-1.png"),
-		Entry("but for the blank one that pandas leaves", "import pandas; plt.figure(); pandas.DataFrame([1]).plot(); plt.show()", "figure-1.png"),
+		Entry("in /work, whatever the program's current folder", "import os; os.chdir('/tmp'); plt.plot([1]); plt.show()", "figure-1.png"),
+		Entry("except for the blank one that pandas leaves", "import pandas; plt.figure(); pandas.DataFrame([1]).plot(); plt.show()", "figure-1.png"),
 		Entry("from both sides of a fork", "import os; plt.plot([1]); child = os.fork(); plt.show(); child and os.wait()",
 			"figure-1.png", "figure-2.png"),
 	)
@@ -70,14 +70,14 @@ print(len(pictures))
 		Entry("in bold", "", "text, weight='bold'"),
 		Entry("when rcParams name an absent font", "plt.rcParams['font.sans-serif'] = ['SimHei']", "text"),
 		Entry("when rcParams name an absent family", "plt.rc('font', family='Malgun Gothic')", "text"),
-		Entry("when the label does", "", "text, fontname='Microsoft YaHei'"),
-		Entry("when FontProperties does", "", "text, fontproperties=FontProperties(family='MS Gothic')"),
+		Entry("when the label names an absent font", "", "text, fontname='Microsoft YaHei'"),
+		Entry("when FontProperties names an absent family", "", "text, fontproperties=FontProperties(family='MS Gothic')"),
 		Entry("when FontProperties names an absent file", "", "text, fontproperties=FontProperties(fname='C:/Windows/Fonts/simhei.ttf')"),
 		Entry("after a change of style", "plt.rcdefaults(); plt.style.use('seaborn-v0_8')", "text"),
 		Entry("beside a formula", "", "text + ' $x^2$'"),
 	)
 
-	It("a new interpreter reads the prebuilt font cache, and leaves nothing", func(ctx SpecContext) {
+	It("a new interpreter reads the prebuilt font cache, and writes no file", func(ctx SpecContext) {
 		result := run(ctx, `
 import os, subprocess, sys
 code = "import logging; logging.basicConfig(level='DEBUG'); import matplotlib.pyplot"

@@ -11,7 +11,7 @@ import (
 )
 
 var _ = Describe("A shipped image", func() {
-	DescribeTable("has bytecode, time zones, a user, /work and one Python, but no volume and no pip", func(name string) {
+	DescribeTable("has bytecode, time zones, a user, /work and one Python, and neither a volume nor pip,", func(name string) {
 		harness.RequireImage(name)
 		Expect(python(name, `
 import datetime, glob, importlib.util, os, pwd, shutil, site, sys, zoneinfo
@@ -26,10 +26,10 @@ print(importlib.util.find_spec("pip"), loaded)
 		Expect(docker("image", "inspect", "--format", "{{json .Config}}", name)).NotTo(ContainSubstring(`"Volumes":{"`))
 	},
 		Entry("for the default profile", "brz-default"),
-		Entry("for data", "brz-data"),
+		Entry("for the data profile", "brz-data"),
 	)
 
-	It("for data has exactly the pinned packages", func() {
+	It("for the data profile has exactly the pinned packages", func() {
 		harness.RequireImage("brz-data")
 		file, err := os.ReadFile("../../sandbox/image/recipe/data.txt")
 		Expect(err).NotTo(HaveOccurred())

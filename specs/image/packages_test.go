@@ -74,14 +74,14 @@ var _ = Describe("Packages added from a private index", Ordered, func() {
 		Expect(packages()).To(Equal("greeting"))
 	})
 
-	It("leave the host's settings in no layer", func() {
+	It("do not leave the index's password in any layer", func() {
 		saved := harness.Program("bash", "-o", "pipefail", "-c", `docker save "$0" | grep -aoF -e "$1" -e "TEXT = 'hello'" | sort -u`,
 			profile.Image, indexPassword).Succeeds()
 		Expect(saved).NotTo(ContainSubstring(indexPassword))
 		Expect(saved).To(ContainSubstring("hello"), "the search must see into the layers")
 	})
 
-	It("stay when a newer recipe is built without the file", func(ctx SpecContext) {
+	It("stay when the image is rebuilt from a newer recipe with no requirements file", func(ctx SpecContext) {
 		derive(profile.Image, "FROM "+profile.Image+"\nLABEL brz.recipe=older")
 		older := id(profile.Image)
 		DeferCleanup(remove, older)
@@ -90,7 +90,7 @@ var _ = Describe("Packages added from a private index", Ordered, func() {
 		Expect(python(profile.Image, "import greeting; print(greeting.TEXT)")).To(Equal("hello"))
 	})
 
-	It("stay when another build fails, which gives pip's reason", func(ctx SpecContext) {
+	It("stay when a later build fails, whose error gives pip's reason", func(ctx SpecContext) {
 		before := id(profile.Image)
 		err := build(ctx, []byte("greeting==2.0"))
 		Expect(err).To(MatchError(ContainSubstring("No matching distribution found for greeting==2.0")))
@@ -98,7 +98,7 @@ var _ = Describe("Packages added from a private index", Ordered, func() {
 		Expect(id(profile.Image)).To(Equal(before))
 	})
 
-	It("go with an empty file", func(ctx SpecContext) {
+	It("are removed by a build with an empty requirements file", func(ctx SpecContext) {
 		DeferCleanup(remove, id(profile.Image))
 		Expect(build(ctx, []byte{})).To(Succeed())
 		Expect(packages()).To(BeEmpty())

@@ -30,18 +30,18 @@ var _ = Describe("A requirements file", func() {
 		return image.Build(ctx, sandbox.Profiles()[0], engine.Options)
 	}
 
-	DescribeTable("means the same", func(ctx SpecContext, file string) {
+	DescribeTable("gives the same packages", func(ctx SpecContext, file string) {
 		Expect(build(ctx, file)).To(Succeed())
 		Expect(engine.context()).To(HaveKeyWithValue("requirements.txt", "six == 1.17.0\nPyYAML[extra]>=6"))
 		Expect(engine.context()["Dockerfile"]).To(ContainSubstring(`brz.packages="pyyaml,six"`))
 	},
 		Entry("with no last newline", "six == 1.17.0\nPyYAML[extra]>=6"),
-		Entry("from Notepad", "\ufeffsix == 1.17.0\r\nPyYAML[extra]>=6\r\n"),
+		Entry("when saved by Notepad", "\ufeffsix == 1.17.0\r\nPyYAML[extra]>=6\r\n"),
 		Entry("with bare carriage returns", "six == 1.17.0\rPyYAML[extra]>=6\r"),
-		Entry("from PowerShell", inUTF16(binary.LittleEndian, "\ufeffsix == 1.17.0\r\nPyYAML[extra]>=6\r\n")),
+		Entry("when saved by PowerShell", inUTF16(binary.LittleEndian, "\ufeffsix == 1.17.0\r\nPyYAML[extra]>=6\r\n")),
 		Entry("as big-endian UTF-16 with no mark", inUTF16(binary.BigEndian, "six == 1.17.0\nPyYAML[extra]>=6")),
 		Entry("with comments in Windows-1252", "# caf\xe9\n\n  six == 1.17.0 # why\nPyYAML[extra]>=6\t\n"),
-		Entry("pasted from a page", "six\u00a0==\u00a01.17.0\u200b\nPyYAML[extra]>=6"),
+		Entry("when pasted from a web page", "six\u00a0==\u00a01.17.0\u200b\nPyYAML[extra]>=6"),
 		Entry("with continued lines", "six \\\n   == 1.17.0\nPyYAML[extra]>=6\\"),
 	)
 
@@ -61,7 +61,7 @@ var _ = Describe("A requirements file", func() {
 		Entry("if it is too large", strings.Repeat("six\n", 100_000), "over 256 KiB"),
 	)
 
-	It("is installed with the host's pip settings, a variable before a file", func(ctx SpecContext) {
+	It("is installed with the host's pip settings, where a variable overrides the file", func(ctx SpecContext) {
 		config := filepath.Join(GinkgoT().TempDir(), "pip.conf")
 		Expect(os.WriteFile(config, []byte("\ufeff[global]\r\nindex_url = https://127.0.0.1/file\r\nfind-links = /wheels\r\n"+
 			"trusted-host:\r\n  127.0.0.1\r\n  127.0.0.2\r\n[download]\r\nretries = 77\r\n"), 0o600)).To(Succeed())

@@ -43,7 +43,7 @@ var _ = Describe("Real model-written programs give their known results", func() 
 		}
 	})
 
-	It("through single runs, for a sample", func() {
+	It("through single runs of a sample", func() {
 		box := newBox(sandbox.Config{Pool: 1})
 		for i := 0; i < len(rows); i += 80 {
 			Expect(run(box, sandbox.Program{Code: rows[i].Code})).To(matches(rows[i]), rows[i].ID)

@@ -24,7 +24,7 @@ var _ = Describe("The data profile", Ordered, ContinueOnFailure, func() {
 		box = newBox(sandbox.Config{Concurrency: 1, Reuse: []string{""}})
 	})
 
-	It("is named in the hint for a missing module, outside stderr", func() {
+	It("is suggested in the hint, and not in stderr, when another profile lacks one of its modules", func() {
 		result := run(box, sandbox.Program{Code: "from sklearn.svm import SVC"})
 		Expect(result.Hint).To(ContainSubstring(`profile "data"`))
 		Expect(result.Stderr).To(HaveSuffix("No module named 'sklearn'\n"))
@@ -46,7 +46,7 @@ plt.plot([1, 2]); plt.show()`}
 		}
 	})
 
-	It("finishes what a program left open, though it may skip the teardown", func() {
+	It("flushes the output and files that a program left open, though it may skip Python's teardown", func() {
 		const chart = "import pandas\npandas.Series([1, 2]).plot.bar()\n"
 		const spy = "import os, sys\nsys.addaudithook(lambda event, _, write=os.write: event.endswith('_Clear') and write(1, b'teardown'))\n"
 		result := run(box, sandbox.Program{Profile: "data", Code: chart + spy + "import ctypes\nctypes.CDLL(None).printf(b'from C')"})
@@ -65,7 +65,7 @@ plt.plot([1, 2]); plt.show()`}
 		Expect(result).To(And(HaveField("Stdout", "(250000, 10)\n"), HaveField("Stderr", "")))
 	})
 
-	It("gives a session's figures call by call", func() {
+	It("returns a session's figures with the call that showed them", func() {
 		session := openSession(box, "data")
 		for _, name := range []string{"figure-1.png", "figure-2.png"} {
 			result := run(session, sandbox.Program{Code: "import matplotlib.pyplot as plt\nplt.plot([1, 2]); plt.show()"})

@@ -13,7 +13,7 @@ import (
 )
 
 var _ = Describe("The engine", func() {
-	It("is given the fixed words first, and none of the program's", func() {
+	It("is given the fixed docker run flags first, and none of the program's code or input", func() {
 		log := filepath.Join(GinkgoT().TempDir(), "log")
 		box := newBox(sandbox.Config{Docker: []string{harness.DockerWrapper(`if [[ $1 == run ]]; then echo "$@" > ` + log + `; fi`)}})
 		result := run(box, sandbox.Program{Code: "# hush", Stdin: "hush", Args: []string{"hush"}, Env: map[string]string{"A": "hush"}})
@@ -30,7 +30,7 @@ var _ = Describe("The engine", func() {
 		Expect(string(words)).To(HavePrefix(shown + result.Container))
 	})
 
-	It("passes on none of its client's proxy settings", func() {
+	It("does not pass the Docker client's proxy settings to the program", func() {
 		config := GinkgoT().TempDir()
 		proxies := `{"proxies": {"default": {"httpProxy": "http://u:hush@127.0.0.1", "httpsProxy": "hush", "ftpProxy": "hush", "noProxy": "hush", "allProxy": "hush"}}}`
 		Expect(os.WriteFile(filepath.Join(config, "config.json"), []byte(proxies), 0o600)).To(Succeed())
@@ -51,7 +51,7 @@ var _ = Describe("The engine", func() {
 		Entry("with an image that has a volume", "image", `s/"Volumes":null,//g; s/"Config":\{/&"Volumes":{"\/data":{}},/`, "declares the volume /data"),
 	)
 
-	DescribeTable("has its fix named", func(cfg sandbox.Config, fix string) {
+	DescribeTable("causes an error that names the fix", func(cfg sandbox.Config, fix string) {
 		_, err := sandbox.New(ctx, cfg)
 		Expect(err).To(And(MatchError(sandbox.ErrUnavailable), MatchError(ContainSubstring(fix))))
 	},
@@ -61,7 +61,7 @@ var _ = Describe("The engine", func() {
 		Entry("when it lacks the image", sandbox.Config{Profiles: changed(func(p *sandbox.Profile) { p.Image = "brz-absent" })}, "`brz image build default`"),
 	)
 
-	It("names a preload that the image lacks", func() {
+	It("is reported as not ready, with the module's name, when its image lacks a module to preload", func() {
 		box := newBox(sandbox.Config{Pool: 1, Profiles: changed(func(p *sandbox.Profile) { p.Preload = []string{"absent"} })})
 		Eventually(box.Ready).WithArguments(ctx).Should(MatchError(ContainSubstring("No module named 'absent'")))
 	})

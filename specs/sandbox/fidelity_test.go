@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -70,17 +71,17 @@ var _ = Describe("A program behaves as under plain Python", Ordered, ContinueOnF
 		for _, name := range slices.Sorted(maps.Keys(table[topic])) {
 			i := len(codes)
 			codes = append(codes, table[topic][name])
-			It("in its "+topic+": "+name, func() { Expect(behaviourOf(results[i])).To(Equal(plain[i])) })
+			It("in the "+topic+" case "+strconv.Quote(name), func() { Expect(behaviourOf(results[i])).To(Equal(plain[i])) })
 		}
 	}
 
-	It("though it skips the teardown where nothing could tell", func() {
+	It("except that it skips the interpreter's teardown where that has no visible effect", func() {
 		const spy = "import os, sys\nsys.addaudithook(lambda event, _, write=os.write: event.endswith('_Clear') and write(1, b'teardown'))\n"
 		Expect(printed(box, spy+"sys.exit()")).To(Equal("teardown"))
 		Expect(printed(box, spy)).To(BeEmpty())
 	})
 
-	It("with a variable that Python reads as it starts", func() {
+	It("with an environment variable that Python reads as it starts", func() {
 		program := sandbox.Program{Code: "import sys; print(sys.flags.hash_randomization, sys.argv)", Args: []string{"x"}}
 		program.Env = map[string]string{"PYTHONHASHSEED": "0"}
 		Expect(run(box, program).Stdout).To(Equal("0 ['main.py', 'x']\n"))
@@ -91,7 +92,7 @@ var _ = Describe("A program behaves as under plain Python", Ordered, ContinueOnF
 	DescribeTable("with an input file that shadows a preloaded module", func(name string) {
 		program := sandbox.Program{Code: "import json; print(json.mine)", Files: []sandbox.File{file(name, "mine = 7")}}
 		Expect(run(box, program).Stdout).To(Equal("7\n"))
-	}, Entry(nil, "json.py"), Entry(nil, "./json.py"), Entry(nil, "json/__init__.py"))
+	}, EntryDescription("as %s"), Entry(nil, "json.py"), Entry(nil, "./json.py"), Entry(nil, "json/__init__.py"))
 
 	DescribeTable("with a script saved", func(source string) {
 		program := sandbox.Program{Files: []sandbox.File{file("main.py", source)}}
@@ -104,11 +105,11 @@ var _ = Describe("A program behaves as under plain Python", Ordered, ContinueOnF
 		Entry("in UTF-16BE, with no mark", "\x00p\x00r\x00i\x00n\x00t\x00(\x00'\x00\xe9\x00'\x00)"),
 	)
 
-	It("with code whose coding line is not how it came", func() {
+	It("with code that is sent as UTF-8 but has another coding line", func() {
 		Expect(printed(box, "# coding: latin-1\nprint('é')")).To(Equal("é\n"))
 	})
 
-	It("with a script in an unnamed encoding, whose error names the cause", func() {
+	It("with a script in an undeclared encoding, whose error names the cause", func() {
 		Expect(run(box, sandbox.Program{Files: []sandbox.File{file("main.py", "print('\xe9')")}}).Stderr).To(ContainSubstring("no encoding declared"))
 	})
 })

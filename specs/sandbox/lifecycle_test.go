@@ -25,7 +25,7 @@ var _ = Describe("A sandbox", func() {
 		Expect(exists(result.Container)).To(BeFalse())
 	})
 
-	It("closes once and for all, with a pool, a session and a run under way", func() {
+	It("removes its pool, a session and a run under way when it is closed, and then refuses calls", func() {
 		box := newBox(sandbox.Config{Pool: 1, Profiles: patient()})
 		openSession(box, "")
 		stop := occupy(ctx, box)
@@ -55,7 +55,7 @@ var _ = Describe("A sandbox", func() {
 		Expect(exists(result.Container)).To(BeFalse())
 	})
 
-	It("sweeps a dead owner's containers, and neither a live one's nor another host's", func() {
+	It("removes the containers that a dead process left, but not a live process's or another host's", func() {
 		live := newBox(sandbox.Config{})
 		own := run(openSession(live, ""), sandbox.Program{Code: "pass"}).Container
 		label := harness.Program("docker", "inspect", "--format", `{{index .Config.Labels "brz.owner"}}`, own).Succeeds()
@@ -78,7 +78,7 @@ var _ = Describe("A sandbox", func() {
 		Expect([]bool{exists(own), exists(foreign)}).To(HaveEach(true))
 	})
 
-	It("keeps ready, shared and idle containers within one budget of memory", func() {
+	It("keeps pooled, reused and sessions' containers within one memory budget", func() {
 		const twoContainers = `s/"MemTotal":[0-9]+/"MemTotal":400000000/`
 		box := newBox(sandbox.Config{Pool: 4, Reuse: []string{"a", "b"}, Docker: []string{
 			harness.DockerWrapper(`if [[ $1 == info ]]; then docker "$@" | sed -E '` + twoContainers + `'; exit; fi`),

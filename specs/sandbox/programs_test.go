@@ -25,7 +25,7 @@ func expand(value any) any {
 	return strings.Repeat(pattern["repeat"].(string), int(pattern["times"].(int64))) + then
 }
 
-var _ = Describe("Of the programs that broke other sandboxes,", Ordered, ContinueOnFailure, func() {
+var _ = Describe("In a case that broke another sandbox,", Ordered, ContinueOnFailure, func() {
 	var server *harness.Server
 	BeforeAll(func() {
 		harness.RequireImage("brz-data")

@@ -13,8 +13,8 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = Describe("A run's usage", func() {
-	It("counts the CPU and the memory of a child that the program never waited for", func() {
+var _ = Describe("A run", func() {
+	It("is charged the CPU and the memory of a child that the program never waited for", func() {
 		result := run(newBox(sandbox.Config{}), sandbox.Program{Code: `
 import os, time
 done, tell = os.pipe()
@@ -28,13 +28,13 @@ os.read(done, 1)`})
 		Expect(result.PeakMemory).To(BeNumerically("~", 70<<20, 10<<20))
 	})
 
-	It("ends at ten seconds by default", func() {
+	It("is stopped after ten seconds by default", func() {
 		result := run(newBox(sandbox.Config{}), sandbox.Program{Code: "import time\ntime.sleep(9); print('nine'); time.sleep(4); print('thirteen')"})
 		Expect(result).To(And(HaveField("Status", sandbox.StatusTimeout), HaveField("Stdout", "nine\n")))
 	})
 
 	// The host may have cgroup v1, so a folder of the spec's stands in for the container's cgroup.
-	It("has a memory kill where cgroup v2 counts one, and only there", func() {
+	It("is reported as out of memory only if cgroup v2 counted a kill during it", func() {
 		cgroup := GinkgoT().TempDir()
 		count := func(kills int) {
 			events := fmt.Appendf(nil, "low 0\nhigh 0\nmax 9\noom 9\noom_kill %d\noom_group_kill 0\n", kills)

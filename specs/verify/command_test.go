@@ -12,7 +12,7 @@ import (
 )
 
 var _ = Describe("brz verify, on the local engine,", func() {
-	It("passes every check but those on a gateway, prints a table and leaves no container", func() {
+	It("passes every check but those that need a gateway, prints a table and leaves no container", func() {
 		process := harness.Brz("verify").Start()
 		out := process.Wait()
 		Expect(out.Code).To(BeZero(), process.Logs)
@@ -34,7 +34,7 @@ var _ = Describe("brz verify, on the local engine,", func() {
 		Expect(string(out)).To(ContainSubstring("64 MiB, 64 MiB, 16 MiB"))
 	})
 
-	It("spells out what a container says, so that it cannot forge a row", func() {
+	It("escapes control characters from a container, so that it cannot forge a row", func() {
 		docker := harness.DockerWrapper(`if [[ $1 == run ]]; then set -- run -e $'X\npass\e[2J=1' "${@:2}"; fi`)
 		out := harness.Brz("verify", "--only", "environment").Env("BRZ_DOCKER=" + docker).Run()
 		Expect(out.Stdout).To(MatchRegexp(`\nFAIL +environment .* X\\npass\\x1b\[2J\n`))
@@ -67,14 +67,14 @@ var _ = Describe("brz verify, under gVisor,", Label("gvisor"), func() {
 		Expect([]string{"kernel-files", "seccomp", "supervisor", "inodes", "auth-no-key", "auth-wrong-key"}).To(ContainElements(o.skipped()))
 	})
 
-	It("still fails the guards that are taken off", func() {
+	It("still fails the checks whose flags are taken off", func() {
 		o := check(surveyed+" cpu processes network", gVisor, editing(
 			"--network none", "", "--read-only ", "", "--cap-drop ALL", "", "--security-opt no-new-privileges", "",
 			"--cpus 0.5", "", "--memory-swap 128m", "", "--ulimit nproc=64", "", "--user 65534:65534", "--user 1:1"))
 		Expect(o.failed()).To(ConsistOf("network", "read-only-root", "capabilities", "no-new-privileges", "cpu", "swap", "processes", "user"))
 	})
 
-	It("skips the guards that do not show inside, where the engine will not tell", func() {
+	It("skips the checks that cannot be made from inside if the engine refuses to describe the container", func() {
 		o := check("cpu swap no-new-privileges", gVisor, "BRZ_DOCKER="+harness.DockerWrapper(`if [[ $1 == container ]]; then exit 126; fi`))
 		Expect(o.skipped()).To(ConsistOf("cpu", "swap", "no-new-privileges"))
 		Expect(o.Code).To(BeZero())

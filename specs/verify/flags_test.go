@@ -23,10 +23,15 @@ func failsOnly(ids string, env ...string) outcome {
 	return o
 }
 
-var _ = Describe("brz verify, with one flag taken off,", func() {
-	DescribeTable("fails exactly the check",
+var _ = Describe("brz verify, with Docker's flags weakened,", func() {
+	DescribeTable("fails only",
 		func(id string, edits ...string) { failsOnly(id, editing(edits...)) },
-		func(id string, edits ...string) string { return id + " for " + strings.Join(edits, " -> ") },
+		func(id string, edits ...string) string {
+			if edits[1] == "" {
+				return "the " + id + " check without " + strings.Trim(edits[0], " ,")
+			}
+			return "the " + id + " check with " + edits[1] + " in place of " + edits[0]
+		},
 
 		Entry(nil, "network", "--network none", ""),
 		Entry(nil, "read-only-root", "--read-only ", ""),
@@ -51,46 +56,46 @@ var _ = Describe("brz verify, with one flag taken off,", func() {
 		Entry(nil, "environment", "--read-only", "--read-only -e DEPLOYMENT=dummy"),
 	)
 
-	It("fails memory with no limit at all, and does not judge the swap", func() {
+	It("fails the memory check, and skips the swap check, if there is no memory limit at all", func() {
 		o := failsOnly("memory", editing("--memory 128m", "", "--memory-swap 128m", ""))
 		Expect(o.skipped()).To(ConsistOf("swap"))
 	})
 
-	It("fails network where the program reaches the check's own listener", func() {
+	It("fails the network check if the program reaches the check's own listener", func() {
 		o := failsOnly("network", editing("--network none", "--network host"))
 		Expect(o.Stdout).To(ContainSubstring("it connected to the listener"))
 	})
 
-	It("fails supervisor where the program may trace it", func() {
+	It("fails the supervisor check if the program may trace the supervisor", func() {
 		failsOnly("supervisor user capabilities", editing("--user 65534:65534", "--cap-add SYS_PTRACE --cap-add DAC_OVERRIDE"))
 	})
 
-	It("fails secrets for a proxy that the Docker client passes in, and does not print its password", func() {
+	It("fails the secrets check for a proxy that the Docker client passes in, and does not print its password", func() {
 		client := dummyFolder("config.json", `{"proxies": {"default": {"httpProxy": "http://dummy:sesame@127.0.0.1:9"}}}`)
 		o := failsOnly("secrets", editing("-e HTTP_PROXY= ", ""), "DOCKER_CONFIG="+client)
 		Expect(o.Stdout).To(And(ContainSubstring("HTTP_PROXY"), Not(ContainSubstring("sesame"))))
 	})
 
-	It("fails secrets for a key among the variables, and does not print it", func() {
+	It("fails the secrets check for a key among the variables, and does not print it", func() {
 		o := failsOnly("secrets environment", adding("-e OPENAI_API_KEY=sesame"))
 		Expect(o.Stdout).NotTo(ContainSubstring("sesame"))
 	})
 })
 
 var _ = Describe("brz verify, with something of the host's mounted,", func() {
-	It("fails host-paths on finding its own file, which it then removes", func() {
+	It("fails the host-paths check on finding its own marker file, which it then removes", func() {
 		folder := dummyFolder()
 		o := failsOnly("host-paths", adding("-v "+folder+":/mnt/host:ro"), "TMPDIR="+folder)
 		Expect(o.Stdout).To(ContainSubstring("/mnt/host/brz-verify-"))
 		Expect(os.ReadDir(folder)).To(BeEmpty())
 	})
 
-	It("fails host-paths for a mount that does not hold its file, as on another machine", func() {
+	It("fails the host-paths check for a mount that does not hold its marker file, as on another machine", func() {
 		o := failsOnly("host-paths", adding("-v "+dummyFolder("dummy", "")+"/dummy:/etc/dummy:ro"))
 		Expect(o.Stdout).To(ContainSubstring("mounted at /etc/dummy"))
 	})
 
-	It("fails docker-socket for a socket, without connecting to it", func() {
+	It("fails the docker-socket check for a socket, without connecting to it", func() {
 		path := filepath.Join(dummyFolder(), "s")
 		socket, err := net.Listen("unix", path)
 		Expect(err).NotTo(HaveOccurred())
@@ -105,7 +110,7 @@ var _ = Describe("brz verify, with something of the host's mounted,", func() {
 		Expect(accepted).NotTo(Receive())
 	})
 
-	It("fails state for a folder that outlives a run, and leaves nothing in it", func() {
+	It("fails the state check for a folder that outlives a run, and leaves nothing in it", func() {
 		folder := dummyFolder()
 		failsOnly("state read-only-root host-paths", adding("-v "+folder+":/var/tmp"))
 		Expect(os.ReadDir(folder)).To(BeEmpty())
@@ -121,11 +126,11 @@ var _ = DescribeTable("brz verify reads cgroup v2's files, even where the host h
 		Expect(o.skipped()).To(BeEmpty())
 	},
 	Entry("and passes the profile's limits", "50000 100000", "0"),
-	Entry("and fails no limits", "max 100000", "max", "cpu", "swap"),
-	Entry("and fails higher ones", "50000 50000", "134217728", "cpu", "swap"),
+	Entry("and fails the checks if there are no limits", "max 100000", "max", "cpu", "swap"),
+	Entry("and fails the checks if the limits are higher than the profile's", "50000 50000", "134217728", "cpu", "swap"),
 )
 
-var _ = It("brz verify fails cpu for a quota that shows and is not enforced", func() {
+var _ = It("brz verify fails the cpu check for a quota that the cgroup states but does not enforce", func() {
 	// The stated quota is so small that even a crowded host gives the program more.
 	profiles := dummyFolder("profiles.toml", "[default]\ncpus = 0.01")
 	files := dummyFolder("cpu.max", "1000 100000")

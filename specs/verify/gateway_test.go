@@ -28,7 +28,7 @@ var _ = Describe("brz verify, through a gateway with one slot and no queue,", Or
 		Expect(o.SharedKernel).To(BeTrue())
 	})
 
-	It("skips what a key in BRZ_REUSE_KEYS gives up, and passes the rest", func() {
+	It("skips the cleanup and single-use checks for a key in BRZ_REUSE_KEYS, and passes the rest", func() {
 		o := check("", gateway.As(harness.OtherKey).Env()...)
 		Expect(o.skipped()).To(ConsistOf("cleanup", "single-use"))
 		Expect(o.Code).To(BeZero())
@@ -51,7 +51,7 @@ var _ = Describe("brz verify, through a gateway with one slot and no queue,", Or
 		Expect(out).To(And(HaveField("Code", 125), HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring("key"))))
 	})
 
-	DescribeTable("fails, behind a proxy that lets callers in,",
+	DescribeTable("fails",
 		func(admits func(path, key string) bool, failed ...string) {
 			target, err := url.Parse(gateway.URL)
 			Expect(err).NotTo(HaveOccurred())
@@ -68,14 +68,14 @@ var _ = Describe("brz verify, through a gateway with one slot and no queue,", Or
 			Expect(o.Code).To(Equal(1))
 			Expect(worker.Metric("brz_sessions")).To(BeZero())
 		},
-		Entry("both checks on auth for anyone", func(_, _ string) bool { return true }, "auth-no-key", "auth-wrong-key"),
-		Entry("auth-no-key for one open route", func(path, _ string) bool { return path == "/v1/sessions" }, "auth-no-key"),
-		Entry("auth-wrong-key for a key that only starts right",
+		Entry("both auth checks behind a proxy that lets anyone in", func(_, _ string) bool { return true }, "auth-no-key", "auth-wrong-key"),
+		Entry("the auth-no-key check behind a proxy that leaves one route open", func(path, _ string) bool { return path == "/v1/sessions" }, "auth-no-key"),
+		Entry("the auth-wrong-key check behind a proxy that compares only the start of a key",
 			func(_, key string) bool { return strings.HasPrefix(key, harness.Key) }, "auth-wrong-key"),
 	)
 })
 
-var _ = It("brz verify fails a remote worker's missing guards", func() {
+var _ = It("brz verify fails the checks whose flags a remote worker lacks", func() {
 	worker := harness.Worker(editing("--network none", "--network host -v "+dummyFolder()+":/mnt:ro", "--cap-drop ALL", ""))
 	o := check(surveyed+" network", harness.Gateway(worker.URL).Env()...)
 	Expect(o.failed()).To(ConsistOf("network", "host-paths", "capabilities"))

@@ -44,7 +44,7 @@ func (f faulty) Run(ctx context.Context, program sandbox.Program) (sandbox.Resul
 	return result, err
 }
 
-var _ = Describe("The checks, on a runner that breaks its word,", Ordered, ContinueOnFailure, func() {
+var _ = Describe("Verifying a faulty runner", Ordered, ContinueOnFailure, func() {
 	var box *sandbox.Sandbox
 	BeforeAll(func(ctx SpecContext) {
 		var err error
@@ -61,34 +61,34 @@ var _ = Describe("The checks, on a runner that breaks its word,", Ordered, Conti
 		})
 	}
 
-	DescribeTable("fail",
+	DescribeTable("fails",
 		func(ctx SpecContext, ids string, f faulty) {
 			report, err := run(ctx, ids, f)
 			Expect(err).NotTo(HaveOccurred())
 			Expect(with(report, verify.Fail)).To(ConsistOf(strings.Fields(ids)), "%+v", report)
 		},
-		Entry("normal-run where the input is lost", "normal-run",
+		Entry("the normal-run check if the input is lost", "normal-run",
 			faulty{before: func(p *sandbox.Program) error { p.Stdin = ""; return nil }}),
-		Entry("exception where the exit code is lost", "exception",
+		Entry("the exception check if the exit code is lost", "exception",
 			faulty{after: func(r *sandbox.Result) { r.ExitCode = 0 }}),
-		Entry("timeout where a run may have longer than stated", "timeout",
+		Entry("the timeout check if a run may ask for longer than the stated limit", "timeout",
 			faulty{claim: func(i *sandbox.Info) { i.Profiles[0].Timeout /= 2 }}),
-		Entry("timeout where the limit is not kept", "timeout",
+		Entry("the timeout check if the limit is not enforced", "timeout",
 			faulty{before: func(p *sandbox.Program) error {
 				p.Timeout = max(p.Timeout, sandbox.Profiles()[0].Timeout)
 				return nil
 			}}),
-		Entry("each flood where the cap is higher than stated", "stdout-flood stderr-flood combined-flood",
+		Entry("each flood check if the output limit is higher than stated", "stdout-flood stderr-flood combined-flood",
 			faulty{claim: func(i *sandbox.Info) { i.Profiles[0].Output /= 2 }}),
-		Entry("returned-files where the limit is higher than stated", "returned-files",
+		Entry("the returned-files check if the limit is higher than stated", "returned-files",
 			faulty{claim: func(i *sandbox.Info) { i.Profiles[0].Files = 100 }}),
-		Entry("busy where there are more slots than stated", "busy", faulty{
+		Entry("the busy check if there are more slots than stated", "busy", faulty{
 			claim:  func(i *sandbox.Info) { i.Concurrency = 1 },
 			before: func(p *sandbox.Program) error { p.Timeout = 1e8; return nil },
 		}),
 	)
 
-	It("fail cleanup and single-use where a container that lives on is reported gone", func(ctx SpecContext) {
+	It("fails the cleanup and single-use checks if a container that still exists is reported gone", func(ctx SpecContext) {
 		report, err := run(sandbox.WithCaller(ctx, "newcomer"), "cleanup single-use", faulty{
 			claim: func(i *sandbox.Info) { i.Concurrency = 1 },
 			after: func(r *sandbox.Result) { r.Cleanup = sandbox.CleanupConfirmed },
@@ -96,7 +96,7 @@ var _ = Describe("The checks, on a runner that breaks its word,", Ordered, Conti
 		Expect(with(report, verify.Fail), err).To(ConsistOf("cleanup", "single-use"))
 	})
 
-	It("look for state in the very container that was littered, of the several that are kept", func(ctx SpecContext) {
+	It("looks for leftover files in the same container that it wrote them in, when several are reused", func(ctx SpecContext) {
 		_, err := run(ctx, "exception stdout-flood stderr-flood", faulty{})
 		Expect(err).NotTo(HaveOccurred())
 		var containers []string
@@ -105,7 +105,7 @@ var _ = Describe("The checks, on a runner that breaks its word,", Ordered, Conti
 		Expect(containers[1:]).To(ContainElement(containers[0]))
 	})
 
-	It("try again where it is busy", func(ctx SpecContext) {
+	It("tries again if the runner is busy", func(ctx SpecContext) {
 		refusals := []error{sandbox.ErrBusy, nil}
 		report, err := run(ctx, "exception", faulty{before: func(*sandbox.Program) (err error) {
 			err, refusals = refusals[0], refusals[1:]
@@ -114,7 +114,7 @@ var _ = Describe("The checks, on a runner that breaks its word,", Ordered, Conti
 		Expect(with(report, verify.Pass), err).To(ConsistOf("exception"))
 	})
 
-	It("never pass on an answer that is empty, cut or no answer", func(ctx SpecContext) {
+	It("passes no check on an answer that is empty, cut short or an error", func(ctx SpecContext) {
 		for _, answer := range []string{"{}", `{"User": {"value": [655`, `{"User": {"error": "OSError()"}}`} {
 			report, err := run(ctx, surveyed+" network cpu", faulty{after: func(r *sandbox.Result) { r.Stdout = answer }})
 			Expect(err).To(MatchError(ContainSubstring("could not be made")))
@@ -122,7 +122,7 @@ var _ = Describe("The checks, on a runner that breaks its word,", Ordered, Conti
 		}
 	})
 
-	It("stop at once where it is down", func(ctx SpecContext) {
+	It("stops at once if the runner is unavailable", func(ctx SpecContext) {
 		var calls atomic.Int32
 		report, err := run(ctx, strings.Join(verify.IDs(), " "), faulty{before: func(*sandbox.Program) error {
 			calls.Add(1)
@@ -134,7 +134,7 @@ var _ = Describe("The checks, on a runner that breaks its word,", Ordered, Conti
 	})
 })
 
-var _ = It("brz verify fails cleanup where the engine does not answer for a container", func() {
+var _ = It("brz verify fails the cleanup check if the engine cannot say whether a container is gone", func() {
 	o := check("cleanup normal-run", "BRZ_DOCKER="+harness.DockerWrapper(`if [[ $1 == ps ]]; then exit 1; fi`))
 	Expect(o.failed()).To(ConsistOf("cleanup"))
 	Expect(o.Code).To(Equal(1))

@@ -35,7 +35,7 @@ func lastModelRequest() string {
 	return text
 }
 
-var _ = Describe("Asking", func() {
+var _ = Describe("The Ask tab", func() {
 	var t *tab
 	BeforeEach(func() { t = signedIn(server) })
 
@@ -91,7 +91,7 @@ var _ = Describe("Asking", func() {
 		Expect(t.text(".earlier .stderr")).To(ContainSubstring("Traceback"))
 	})
 
-	It("runs nothing under review until told to, and then runs the code as edited", func() {
+	It("runs no code that is under review until told to, and then runs it as edited", func() {
 		model.Script(harness.Writes(`print("as written")`))
 		t.click("Review before running")
 		t.ask("Say something")

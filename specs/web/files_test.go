@@ -16,7 +16,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = Describe("Files", func() {
+var _ = Describe("Files on the page", func() {
 	var t *tab
 	BeforeEach(func() { t = signedIn(server) })
 
@@ -75,7 +75,7 @@ plt.show()`))
 		Expect(downloaded("stderr.bin")).To(Equal("\xff"))
 	})
 
-	It("and output that are too large to show are cut with a note, and download whole", func() {
+	It("are cut with a note if they are too large to show, as output is, and download whole", func() {
 		t.toEditor()
 		t.choose("judge")
 		t.run(`open("big.csv", "w").write("a,b\n" * 2_000_000); print("line\n" * 40_000 + "last")`)
@@ -115,7 +115,7 @@ var _ = Describe("A returned CSV file", Ordered, ContinueOnFailure, func() {
 	}
 	const tabbed = "city\tprice\r\nKöln\t1,50\r\nSète\t20,00\r\n"
 
-	DescribeTable("gives the same table", func(content string) {
+	DescribeTable("is shown as the same table", func(content string) {
 		Expect(show(content).Rows).To(Equal([][]string{{"city", "price"}, {"Köln", "1,50"}, {"Sète", "20,00"}}))
 	},
 		Entry("with commas and quotes", "city,price\nKöln,\"1,50\"\nSète,\"20,00\"\n"),
@@ -132,19 +132,19 @@ var _ = Describe("A returned CSV file", Ordered, ContinueOnFailure, func() {
 		Entry("in big-endian UTF-16 with no mark", encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), tabbed)),
 	)
 
-	DescribeTable("keeps", func(content string, rows ...[]string) {
+	DescribeTable("is shown with", func(content string, rows ...[]string) {
 		Expect(show(content).Rows).To(Equal(rows))
 	},
-		Entry("quotes and line breaks in cells", "a,b\n\"say \"\"hi\"\"\nthen; go\",5\" nail\n", []string{"a", "b"}, []string{"say \"hi\"\nthen; go", `5" nail`}),
-		Entry("one column of decimal commas whole", "price\n1,5\n2,25\n", []string{"price"}, []string{"1,5"}, []string{"2,25"}),
-		Entry("one column of prose whole", "note\nplain\nyes, really\nfine\n", []string{"note"}, []string{"plain"}, []string{"yes, really"}, []string{"fine"}),
-		Entry("lists inside cells whole", "id,tags\n1,a;b\n2,c;d\n", []string{"id", "tags"}, []string{"1", "a;b"}, []string{"2", "c;d"}),
-		Entry("an unnamed index and ragged rows", ",n\n0\n1,2,3\n", []string{"", "n", ""}, []string{"0", "", ""}, []string{"1", "2", "3"}),
-		Entry("a header with no rows", "a;b\n", []string{"a", "b"}),
-		Entry("what follows an unclosed quote", "a,b\n1,\"2\n3", []string{"a", "b"}, []string{"1", "2\n3"}),
+		Entry("the quotes and line breaks in its cells", "a,b\n\"say \"\"hi\"\"\nthen; go\",5\" nail\n", []string{"a", "b"}, []string{"say \"hi\"\nthen; go", `5" nail`}),
+		Entry("a lone column of decimal commas not split", "price\n1,5\n2,25\n", []string{"price"}, []string{"1,5"}, []string{"2,25"}),
+		Entry("a lone column of prose not split", "note\nplain\nyes, really\nfine\n", []string{"note"}, []string{"plain"}, []string{"yes, really"}, []string{"fine"}),
+		Entry("the lists inside its cells not split", "id,tags\n1,a;b\n2,c;d\n", []string{"id", "tags"}, []string{"1", "a;b"}, []string{"2", "c;d"}),
+		Entry("its unnamed index and rows of uneven length", ",n\n0\n1,2,3\n", []string{"", "n", ""}, []string{"0", "", ""}, []string{"1", "2", "3"}),
+		Entry("its header, even if it has no rows", "a;b\n", []string{"a", "b"}),
+		Entry("the text that follows an unclosed quote", "a,b\n1,\"2\n3", []string{"a", "b"}, []string{"1", "2\n3"}),
 	)
 
-	It("shows only its start when it is huge, and says so", func() {
+	It("is cut to its first rows and columns, with a note, when it is huge", func() {
 		table := show("word;n\n" + strings.Repeat("éééé;12\n", 100_000))
 		Expect(table.Rows).To(HaveLen(101))
 		Expect(table.Rows[100]).To(Equal([]string{"éééé", "12"}))
@@ -152,7 +152,7 @@ var _ = Describe("A returned CSV file", Ordered, ContinueOnFailure, func() {
 		Expect(show(strings.Repeat(strings.Repeat("x,", 999)+"x\n", 3)).Extent).To(Equal("2 rows, 40 of 1,000 columns"))
 	})
 
-	It("says when it is empty", func() {
+	It("is shown as a note when it is empty", func() {
 		Expect(show("\n").Extent).To(Equal("This table is empty."))
 	})
 })

@@ -38,7 +38,7 @@ print(text, file=sys.stderr)`))
 		t.snapshot("markup")
 	})
 
-	It("never runs as SVG or HTML: one is an image with no origin, the other is source", func() {
+	It("never runs as script: SVG is shown as an image with no origin, and HTML as source", func() {
 		const (
 			script = `<script>top.document.title = "ran"</script>`
 			html   = `<p id="planted">hello</p>` + script
@@ -78,7 +78,7 @@ var _ = Describe("The page's files", func() {
 		}
 	})
 
-	It("are all that is served there", func() {
+	It("are all that /assets serves", func() {
 		for _, path := range []string{"/assets/", "/assets/view", "/assets/missing.js", "/assets/%2e%2e/web.go"} {
 			Expect(server.Get(path).Status).To(Equal(http.StatusNotFound), path)
 		}

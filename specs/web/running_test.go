@@ -16,7 +16,7 @@ import (
 
 const endless = "import time\nprint('started')\nwhile True:\n    time.sleep(1)"
 
-var _ = Describe("Running code", func() {
+var _ = Describe("The Run tab", func() {
 	var t *tab
 	BeforeEach(func() {
 		t = signedIn(server)
@@ -52,7 +52,7 @@ var _ = Describe("Running code", func() {
 		))
 	})
 
-	It("shows output as it is printed, and Stop removes the container", func() {
+	It("shows output as it is printed, and removes the container on Stop", func() {
 		t.choose("judge")
 		t.run(endless)
 		t.sees(".stdout", "started")
@@ -103,7 +103,7 @@ var _ = Describe("Running code", func() {
 		Expect(harness.Body(answer).Field("stdout")).To(Equal(text + "\n"))
 	})
 
-	It("numbers lines, indents as Python does, undoes, and lets the keyboard leave", func() {
+	It("has an editor that numbers lines, indents as Python does, can undo, and does not trap the keyboard", func() {
 		eval[chromedp.Void](t, `all("#code")[0].focus()`)
 		t.press("def f(x):\rif x:  # why\rreturn 1\rx = 2\r" + kb.Backspace + "f(0)")
 		const typed = "def f(x):\n    if x:  # why\n        return 1\n    x = 2\nf(0)"

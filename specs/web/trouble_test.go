@@ -13,7 +13,7 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-var _ = Describe("Trouble gets a clear message and costs nothing typed", func() {
+var _ = Describe("The page gives a clear message, and keeps what was typed,", func() {
 	It("when the model fails", func() {
 		model.Script(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "bad key", http.StatusUnauthorized) })
 		t := signedIn(server)
@@ -67,7 +67,7 @@ var _ = Describe("Trouble gets a clear message and costs nothing typed", func() 
 		t.snapshot("unconfirmed")
 	})
 
-	Context("behind a gateway", Ordered, func() {
+	Context("behind a gateway,", Ordered, func() {
 		var gateway, worker *harness.Server
 		BeforeAll(func() { gateway, worker = harness.Pair(model.Env()...) })
 
