@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"context"
+	"testing"
+	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -68,3 +70,30 @@ var _ = Describe("The queue", func() {
 		Expect(err).To(MatchError(ErrBusy))
 	})
 })
+
+// The clock in a synctest bubble jumps ahead whenever every goroutine waits, so these waits take no real time.
+func TestQueueWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, a := NewWithT(t), &admission{queue: 2, held: map[party]int{}}
+		wait := func(batch bool, maxWait time.Duration) (release func(), took time.Duration, err error) {
+			began := time.Now()
+			release, err = a.acquire(t.Context(), party{batch: batch}, wholeMachine, maxWait)
+			return release, time.Since(began), err
+		}
+		endBatch, _, _ := wait(true, 0)
+
+		endLive, took, err := wait(false, 0)
+		g.Expect(took, err).To(Equal(time.Second), "a live call runs beside a batch after a second")
+
+		for maxWait, want := range map[time.Duration]time.Duration{0: 10 * time.Second, time.Minute: time.Minute} {
+			_, took, err = wait(false, maxWait)
+			g.Expect(err).To(MatchError(ErrBusy))
+			g.Expect(took).To(Equal(want), "another is refused after its own wait, or ten seconds")
+		}
+
+		endLive()
+		time.AfterFunc(time.Hour, endBatch)
+		_, took, err = wait(true, 0)
+		g.Expect(took, err).To(Equal(time.Hour), "a batch's run waits for as long as it takes")
+	})
+}

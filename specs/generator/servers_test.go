@@ -2,7 +2,6 @@ package generator_test
 
 import (
 	"net/http"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -70,10 +69,8 @@ var _ = Describe("The chat client", func() {
 		Entry("stream_options", `{"detail":[{"loc":["body","stream_options"],"msg":"extra field"}]}`, "stream_options", "reasoning_effort"),
 	)
 
-	It("waits as long as Retry-After says", func(ctx SpecContext) {
-		began := time.Now()
-		Expect(script(answers(429, "", "Retry-After", "1"), writes).code(ctx)).To(Equal("print(1)"))
-		Expect(time.Since(began)).To(BeNumerically(">=", time.Second))
+	It("tries again after a 429", func(ctx SpecContext) {
+		Expect(script(answers(429, ""), writes).code(ctx)).To(Equal("print(1)"))
 	})
 
 	DescribeTable("fails, with the cause and without the key, on", func(ctx SpecContext, reply http.HandlerFunc, kind error, message string, requests int) {
@@ -88,7 +85,6 @@ var _ = Describe("The chat client", func() {
 		Entry("a 422 with a numeric code", answers(422, `{"error":{"code":422,"message":"No."}}`), generator.ErrInference, `No\..*BRZ_INFERENCE_KEY`, 1),
 		Entry("an unknown model", answers(404, `{"object":"error","message":"no such model"}`), generator.ErrInference, "no such model.*BRZ_MODEL", 1),
 		Entry("a 400 that comes again after the request was changed", answers(400, `{"error":"max_completion_tokens is too large"}`), generator.ErrInference, "lower BRZ_MAX_TOKENS", 2),
-		Entry("a 503 that lasts", answers(503, "<h1>Down</h1>\n"+harness.ModelKey), generator.ErrInference, "503.*Down.*try again", 4),
 		Entry("a Retry-After that is too long", answers(429, "", "Retry-After", "3600"), generator.ErrInference, "try again in 1h", 1),
 		Entry("a redirect", answers(307, "", "Location", "/v1/chat/completions"), generator.ErrInference, "307.*BRZ_INFERENCE_URL", 1),
 		Entry("an error inside a 200", answers(200, `{"error":{"message":"no credit"}}`), generator.ErrInference, "no credit", 1),

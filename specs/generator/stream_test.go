@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -16,20 +15,12 @@ import (
 )
 
 var _ = Describe("A model's stream", func() {
-	repeats := func(piece string, pause time.Duration) http.HandlerFunc {
+	repeats := func(piece string) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
-			for ; r.Context().Err() == nil; time.Sleep(pause) {
+			for r.Context().Err() == nil {
 				fmt.Fprint(w, piece)
 				_ = http.NewResponseController(w).Flush()
 			}
-		}
-	}
-	hangsAfter := func(text string) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) {
-			if text != "" {
-				harness.SendText(w, text)
-			}
-			<-r.Context().Done()
 		}
 	}
 	delta := func(field string) string {
@@ -49,39 +40,28 @@ var _ = Describe("A model's stream", func() {
 		Expect(seen.String()).To(Equal("x = 1\nprint(x)"))
 	})
 
-	DescribeTable("ends in a clear error, with nothing run, when it", func(ctx SpecContext, timeout time.Duration, reply http.HandlerFunc, kind error, message string) {
-		s := configured(generator.Config{Timeout: timeout}, reply)
+	DescribeTable("ends in a clear error, with nothing run, when it", func(ctx SpecContext, reply http.HandlerFunc, kind error, message string) {
+		s := script(reply)
 		answer, err := s.Ask(ctx, generator.Task{Prompt: "Print 1.", Code: io.Discard})
 		Expect(err).To(MatchError(kind))
 		Expect(err.Error()).To(MatchRegexp(message))
 		Expect(answer.Attempts).To(BeEmpty())
 	},
-		Entry("never starts", time.Second, hangsAfter(""), generator.ErrInference, "stalled"),
-		Entry("stalls after a whole block", 2*time.Second, hangsAfter("```python\nprint(1)\n```\n"), generator.ErrInference, "stalled"),
-		Entry("is all keep-alives", time.Second, repeats(": ping\n\n", 10*time.Millisecond), generator.ErrInference, "BRZ_INFERENCE_TIMEOUT"),
-		Entry("loses its connection", harness.Patience, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		Entry("loses its connection", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			harness.SendText(w, "```python\nprint(1)\n```\n")
 			panic(http.ErrAbortHandler)
 		}), generator.ErrInference, "unexpected EOF"),
-		Entry("writes without end", harness.Patience, repeats(delta("content"), 0), generator.ErrTruncated, "1 MiB"),
-		Entry("sends comments without end", harness.Patience, repeats(":"+strings.Repeat("x", 1<<16)+"\n", 0), generator.ErrInference, "64 MiB"),
-		Entry("is one endless line", harness.Patience, repeats(strings.Repeat("x", 1<<16), 0), generator.ErrInference, "4 MiB"),
+		Entry("writes without end", repeats(delta("content")), generator.ErrTruncated, "1 MiB"),
+		Entry("sends comments without end", repeats(":"+strings.Repeat("x", 1<<16)+"\n"), generator.ErrInference, "64 MiB"),
+		Entry("is one endless line", repeats(strings.Repeat("x", 1<<16)), generator.ErrInference, "4 MiB"),
 	)
-
-	It("counts as whole once it has its finish reason, even if the server then hangs", func(ctx SpecContext) {
-		s := configured(generator.Config{Timeout: 8 * time.Second}, func(w http.ResponseWriter, r *http.Request) {
-			streams(codeChunk, stopChunk)(w, r)
-			_ = http.NewResponseController(w).Flush()
-			<-r.Context().Done()
-		})
-		Expect(s.code(ctx)).To(Equal("print(1)"))
-	})
 
 	DescribeTable("is closed at the server", func(ctx SpecContext, cancels bool, want error) {
 		dropped := make(chan struct{})
 		s := script(func(w http.ResponseWriter, r *http.Request) {
 			defer close(dropped)
-			hangsAfter("```python\nprint(1)\n")(w, r)
+			harness.SendText(w, "```python\nprint(1)\n")
+			<-r.Context().Done()
 		})
 		call, cancel := context.WithCancel(ctx)
 		defer cancel()

@@ -73,6 +73,18 @@ open("raw", "wb").write(b"\xff\x00")`,
 			zeros(8<<20)+`", "files": [{"name": "a", "encoding": "base64", "content": "`+zeros(16<<20)+`"}]}`)
 		Expect(answer.Field("stdout")).To(Equal("16777216 8388608\n"))
 	})
+
+	It("stops the run of a caller that vanishes", func() {
+		const body = `{"code": "import time; time.sleep(1000)", "profile": "judge"}`
+		Eventually(running(worker)).Should(BeZero())
+		conn := rawPost(gateway.Client, "/v1/execute", len(body), body, "X-Request-Id: vanishes")
+		Eventually(running(worker)).Should(Equal(1.0))
+		Expect(conn.Close()).To(Succeed())
+		for _, server := range []*harness.Server{gateway, worker} {
+			Eventually(func() []object { return jsonLines(server.Logs(), "request_id", "vanishes") }).Should(ConsistOf(HaveKeyWithValue("status", 499.0)))
+		}
+		Eventually(running(worker)).Should(BeZero())
+	})
 })
 
 var _ = Describe("A server", func() {
