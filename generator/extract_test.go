@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -27,8 +28,8 @@ func replyCases() []replyCase {
 	if err == nil {
 		err = toml.Unmarshal(data, &file)
 	}
-	if err != nil {
-		panic(err)
+	if err != nil || len(file.Case) == 0 {
+		panic(fmt.Sprint("testdata/replies.toml gave no cases: ", err))
 	}
 	return file.Case
 }

@@ -85,12 +85,12 @@ var _ = Describe("brz ask", func() {
 	})
 
 	It("passes the model's settings on, and sends none of a file's text with BRZ_PREVIEWS=false", func() {
-		ask("--file", file("top,secret\n1,2\n"), "Sum").
+		ask("--file", file("top,hunter2\n1,2\n"), "Sum").
 			Env("BRZ_PREVIEWS=false", "BRZ_MAX_TOKENS=77", "BRZ_TEMPERATURE=0", "BRZ_REASONING_EFFORT=high", "VULTR_INFERENCE_API_KEY=for-vultr").Succeeds()
 		request := model.Requests()[0]
 		Expect([]any{request.Field("max_tokens"), request.Field("temperature"), request.Field("reasoning_effort")}).To(Equal([]any{77.0, 0.0, "high"}))
 		Expect(request.Header.Get("Authorization")).To(Equal("Bearer " + harness.ModelKey))
-		Expect(string(request.Body)).NotTo(ContainSubstring("top,secret"))
+		Expect(string(request.Body)).NotTo(ContainSubstring("hunter2"))
 	})
 
 	It("names the setting when the inference key is wrong, and does not print it", func() {

@@ -159,13 +159,21 @@ var _ = Describe("A call frees its slot and leaves no container, and", Ordered, 
 		began := time.Now()
 		Expect(<-start(ctx, quick)).To(Succeed())
 		span, random := time.Since(began), rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
-		for range 8 {
-			brief, stop := context.WithTimeoutCause(ctx, time.Duration(random.Int64N(int64(span))), errLeft)
+		// The deadline moves through the run in random steps, from before a container can have started to past the end.
+		cancelled, finished := 0, 0
+		for deadline := time.Millisecond; finished == 0 || deadline < span; deadline += time.Duration(random.Int64N(int64(span / 4))) {
+			Expect(time.Since(began)).To(BeNumerically("<", harness.Patience), "no run finished in time")
+			brief, stop := context.WithTimeoutCause(ctx, deadline, errLeft)
 			result, err := box.Run(brief, quick)
 			stop()
-			if !errors.Is(err, errLeft) {
-				Expect(result, err).To(HaveField("Stdout", "1\n"))
+			if err != nil {
+				Expect(err).To(MatchError(errLeft), "with a deadline of %s", deadline)
+				cancelled++
+			} else {
+				Expect(result.Stdout).To(Equal("1\n"), "with a deadline of %s", deadline)
+				finished++
 			}
 		}
+		Expect(cancelled).NotTo(BeZero())
 	})
 })

@@ -91,6 +91,7 @@ var _ = Describe("Stored jobs", func() {
 			}
 		}
 		server, store := queue.serve(), queue.inspect()
+		Expect(abandoned).NotTo(BeEmpty())
 		store.restore(abandoned)
 		written := store.state(dataStream).LastSeq
 		refusal(server.Get("/v1/jobs/"+stored.Unfinished), http.StatusNotFound)

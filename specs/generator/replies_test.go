@@ -29,6 +29,7 @@ var _ = Describe("For a kind of reply that broke other projects,", func() {
 	if err := toml.Unmarshal(replies, &file); err != nil {
 		panic(err)
 	}
+	Expect(file.Case).NotTo(BeEmpty())
 	for _, c := range file.Case {
 		It(c.Name, func(ctx SpecContext) {
 			chunk, err := json.Marshal(harness.Object{"choices": []harness.Object{

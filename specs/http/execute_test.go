@@ -19,7 +19,7 @@ var _ = Describe("POST /v1/execute", func() {
 		Expect(result).To(And(
 			HaveKeyWithValue("status", "ok"), HaveKeyWithValue("stdout", "120\n"), HaveKeyWithValue("exit_code", 0.0),
 			HaveKeyWithValue("signal", BeNil()), HaveKeyWithValue("timed_out", false), HaveKeyWithValue("cleanup_success", true),
-			HaveKeyWithValue("files", BeEmpty()), HaveKeyWithValue("image", HavePrefix("sha256:")),
+			HaveKeyWithValue("files", BeEmpty()), HaveKeyWithValue("image", HavePrefix("sha256:")), HaveKeyWithValue("container", HavePrefix("brz-")),
 			HaveKeyWithValue("duration_ms", BeNumerically(">", 0)), HaveKeyWithValue("peak_memory_bytes", BeNumerically(">", 1<<20)),
 		))
 		Expect(worker.Containers()).NotTo(ContainElement(result["container"]))

@@ -35,6 +35,7 @@ var _ = Describe("The logs", func() {
 		gateway.As("mistyped-secret").Post("/v1/execute", nil)
 		quick.WithHeader("X-Request-Id", "last").Post("/v1/execute", object{"code": "print('private code')"})
 		Eventually(gateway.Logs).Should(ContainSubstring(`"last"`))
+		Eventually(worker.Logs).Should(ContainSubstring(`"last"`))
 		for _, secret := range []string{"mistyped-secret", "private code", harness.Key, reuseKey, harness.Token, harness.ModelKey} {
 			Expect(gateway.Logs() + worker.Logs() + readFile(auditFile)).NotTo(ContainSubstring(secret))
 		}

@@ -41,6 +41,7 @@ plt.plot([1, 2]); plt.show()`}
 		first, second := run(box, program), run(box, program)
 		Expect(second).To(And(HaveField("Container", first.Container), HaveField("Stderr", "")))
 		Expect(names(second.Files)).To(ConsistOf("figure-1.png"))
+		Expect([]string{first.Stdout, second.Stdout}).To(HaveEach(WithTransform(strings.Fields, HaveLen(2))))
 		for _, number := range strings.Fields(first.Stdout) {
 			Expect(second.Stdout).NotTo(ContainSubstring(number))
 		}

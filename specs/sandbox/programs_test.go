@@ -34,6 +34,7 @@ var _ = Describe("In a case that broke another sandbox,", Ordered, ContinueOnFai
 
 	var table struct{ Case []map[string]any }
 	Expect(toml.Unmarshal(programsTOML, &table)).To(Succeed())
+	Expect(table.Case).NotTo(BeEmpty())
 	for _, example := range table.Case {
 		It(example["name"].(string), func() {
 			request := harness.Object{}

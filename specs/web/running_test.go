@@ -45,9 +45,10 @@ var _ = Describe("The Run tab", func() {
 		command := t.copies("Copy command")
 		Expect(command).To(HavePrefix("docker run --network none --read-only --cap-drop ALL " +
 			"--security-opt no-new-privileges --memory 128m --cpus 0.5 --pids-limit 64 "))
-		Expect(command).To(ContainSubstring(regexp.MustCompile(`brz-[0-9a-f]{12}`).FindString(facts) + " "))
+		container, image := regexp.MustCompile(`brz-[0-9a-f]{12}`).FindString(facts), regexp.MustCompile(`sha256:\w+`).FindString(facts)
+		Expect([]string{container, image}).NotTo(ContainElement(""), facts)
 		Expect(shlex.Split(command)).To(And(
-			ContainElement(regexp.MustCompile(`sha256:\w+`).FindString(facts)),
+			ContainElements(container, image),
 			HaveLen(len(server.Get("/v1/info").Field("profiles.0.command").([]any))),
 		))
 	})
