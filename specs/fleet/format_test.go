@@ -2,7 +2,6 @@ package fleet_test
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"os"
 	"regexp"
@@ -98,39 +97,4 @@ var _ = Describe("Stored jobs", func() {
 		Eventually(store.messages).Should(BeZero())
 		Expect(store.state(dataStream).LastSeq).To(Equal(written))
 	})
-
-	if path := os.Getenv("SPEC_NEW_FIXTURE"); path != "" {
-		It("are written to a new fixture", func() { writeFixture(path) })
-	}
 })
-
-func writeFixture(path string) {
-	queue := startQueue("max_payload: 2KB")
-	server := queue.serve("BRZ_JOB_LIFETIME=876000h", "BRZ_DRAIN_TIMEOUT=1ms")
-	done := submit(server.Client, object{"code": "print(6 * 7); open('a.txt', 'w').write('ab' * 1000)", "runs": []object{
-		{"expected_stdout": "42"}, {"timeout_ms": 0},
-	}})
-	done.ends(api.JobDone)
-	cancelled := submit(server.Client, numbered(2, only(1, 600)))
-	Eventually(cancelled.done).Should(Equal(1))
-	cancelled.cancel()
-	store := queue.inspect()
-	Eventually(store.tickets).Should(BeZero())
-	unfinished := submit(server.Client, numbered(2, only(1, 2)))
-	Eventually(unfinished.done).Should(Equal(1))
-	server.Kill()
-	Expect(store.tickets()).To(BeEquivalentTo(1))
-
-	written := fixture{Done: done.id, Cancelled: cancelled.id, Unfinished: unfinished.id}
-	for _, name := range []string{jobStream, dataStream, ticketStream} {
-		stream := store.stream(name)
-		for state := stream.CachedInfo().State; state.FirstSeq <= state.LastSeq; state.FirstSeq++ {
-			m, err := stream.GetMsg(context.Background(), state.FirstSeq)
-			Expect(err).NotTo(HaveOccurred())
-			written.Messages = append(written.Messages, message{m.Subject, m.Header.Get("Brz-Format"), string(m.Data)})
-		}
-	}
-	content, err := json.MarshalIndent(written, "", "  ")
-	Expect(err).NotTo(HaveOccurred())
-	Expect(os.WriteFile(path, append(content, '\n'), 0o644)).To(Succeed())
-}
