@@ -82,7 +82,7 @@ var _ = Describe("brz", func() {
 	})
 
 	It("reads exactly the settings that docs/settings.md lists", func() {
-		read := matches(`envconfig:"(\w+)"`, contentOf(harness.Root(), "server/cmd/brz/settings.go"))
+		read := matches(`envconfig:"(\w+)"`, contentOf(harness.Root(), "server/cmd/brz/internal/setting/settings.go"))
 		rows := strings.Join(matches("(?m)^\\| (`[A-Z][^|]*)", contentOf(harness.Root(), "docs/settings.md")), "")
 		Expect(read).To(ContainElement("BRZ_LISTEN"))
 		Expect(matches("`(\\w+)`", rows)).To(Equal(read))

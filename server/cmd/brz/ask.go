@@ -15,13 +15,14 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/history"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 type askCommand struct {
 	Task string   `arg:"" help:"What to do, in words and in quotes."`
 	Args []string `arg:"" optional:"" help:"The program's arguments, after --."`
-	singleFlags
+	runFlags
 	MaxAttempts int    `default:"3" placeholder:"N" help:"How often the model may try, seeing its last error (3)."`
 	History     string `placeholder:"FILE" help:"Keep the thread in this file, so that the next task can follow up."`
 }
@@ -35,8 +36,8 @@ type asker interface {
 	Ask(ctx context.Context, task generator.Task) (generator.Answer, error)
 }
 
-func (c *askCommand) Run(ctx context.Context, console *terminal.Console, s *settings, parsed *kong.Context) error {
-	model, err := s.generatorConfig()
+func (c *askCommand) Run(ctx context.Context, console *terminal.Console, s *setting.Settings, parsed *kong.Context) error {
+	model, err := s.GeneratorConfig()
 	switch {
 	case len(c.Args) > 0 && !slices.Contains(parsed.Args, "--"):
 		return errors.New(`put the task in quotes, as in brz ask "Print the date"; the program's arguments go after --`)
@@ -54,41 +55,41 @@ func (c *askCommand) Run(ctx context.Context, console *terminal.Console, s *sett
 			return fmt.Errorf("--history: %w", err)
 		}
 	}
-	return c.with(ctx, console, s, func(one single) (err error) {
-		writer, remote := one.Backend.(asker)
+	return c.prepare(ctx, console, s, func(run preparedRun) (err error) {
+		gen, remote := run.Backend.(asker)
 		if !remote {
-			if writer, err = generator.New(model, one); err != nil {
+			if gen, err = generator.New(model, run); err != nil {
 				return err
 			}
 		}
-		return c.ask(ctx, one, writer, task)
+		return c.ask(ctx, run, gen, task)
 	})
 }
 
-func (c *askCommand) ask(ctx context.Context, one single, writer asker, task generator.Task) error {
-	task.Program = one.program
+func (c *askCommand) ask(ctx context.Context, run preparedRun, gen asker, task generator.Task) error {
+	task.Program = run.program
 	task.Program.Args = c.Args
 	if !c.JSON {
-		narrate(&task, one)
+		narrate(&task, run)
 	}
-	answer, err := writer.Ask(ctx, task)
+	answer, err := gen.Ask(ctx, task)
 	if len(answer.Attempts) == 0 {
 		return cmp.Or(err, errors.New("the answer has no attempt"))
 	}
 	// What the attempts made is kept, even if the model then failed.
 	last := answer.Attempts[len(answer.Attempts)-1]
 	if c.JSON {
-		err = errors.Join(err, printJSON(one.console.Stdout, api.NewAskResponse(answer, err)))
+		err = errors.Join(err, printJSON(run.console.Stdout, api.NewAskResponse(answer, err)))
 	}
 	if c.History != "" {
 		err = errors.Join(err, history.Append(c.History, c.Task, last))
 	}
-	return cmp.Or(err, one.conclude(last.Result))
+	return cmp.Or(err, run.finish(last.Result))
 }
 
 // narrate shows each attempt as it happens: its code on stderr, its output, and how it ended.
-func narrate(task *generator.Task, one single) {
-	console := one.console
+func narrate(task *generator.Task, run preparedRun) {
+	console := run.console
 	var preview strings.Builder
 	task.Code = io.MultiWriter(&preview, console.Section("the code", console.Quote()))
 	task.Program.Stdout = console.Section("its output", console.Stdout)
@@ -102,6 +103,6 @@ func narrate(task *generator.Task, one single) {
 		if attempt.Result.Cleanup == sandbox.CleanupConfirmed {
 			proof = fmt.Sprintf("; its container %s is gone", attempt.Result.Container)
 		}
-		console.Say("attempt %d of %d %s%s", attempt.Number, task.MaxAttempts, one.verdict(attempt.Result), proof)
+		console.Say("attempt %d of %d %s%s", attempt.Number, task.MaxAttempts, run.verdict(attempt.Result), proof)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/batchfile"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
@@ -19,23 +20,23 @@ type batchCommand struct {
 	Resume string `placeholder:"FILE" help:"Add the results that FILE lacks to it, in place of printing them."`
 }
 
-// maxLineBytes holds the largest shipped profile's files, in base64.
+// maxLineBytes leaves room on one line for the largest shipped profile's files, in base64.
 const maxLineBytes = 128 << 20
 
 // exitBadLines says that every line has its result line, and that some were not run.
 const exitBadLines exitCode = 1
 
-func (c *batchCommand) Run(ctx context.Context, console *terminal.Console, s *settings) error {
+func (c *batchCommand) Run(ctx context.Context, console *terminal.Console, s *setting.Settings) error {
 	input, err := openInput(c.Input)
 	if err != nil {
 		return err
 	}
 	defer input.Close()
-	b, err := s.connect(ctx, console, c.Profile, false)
+	b, err := connect(ctx, console, s, c.Profile, false)
 	if err != nil {
 		return err
 	}
-	defer b.closeAloud(console)
+	defer b.close()
 	defaults, err := c.defaults(ctx, console, b)
 	if err != nil {
 		return err

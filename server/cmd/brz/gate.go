@@ -89,7 +89,7 @@ func gateConfig() (gate.Config, error) {
 	file := struct {
 		Runtime       string `toml:"runtime"`
 		MaxContainers int    `toml:"max_containers"`
-	}{MaxContainers: 256}
+	}{MaxContainers: 256} // the gate's own default, set here so that a typed 0 is refused
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file)
 	if err != nil || file.MaxContainers < 1 {
 		place := gateSettings

@@ -9,6 +9,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/sandbox/image"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
@@ -21,8 +22,8 @@ type imageBuildCommand struct {
 	Requirements string `short:"r" placeholder:"FILE" help:"A pip requirements file with all the packages to add."`
 }
 
-func (c *imageBuildCommand) Run(ctx context.Context, console *terminal.Console, s *settings) error {
-	profiles, err := s.definedProfiles()
+func (c *imageBuildCommand) Run(ctx context.Context, console *terminal.Console, s *setting.Settings) error {
+	profiles, err := s.DefinedProfiles()
 	if err != nil {
 		return err
 	}
@@ -46,7 +47,7 @@ func (c *imageBuildCommand) Run(ctx context.Context, console *terminal.Console, 
 
 // imageBuilder builds a shipped image on first use. Any other name is the operator's own image,
 // which one of brz's recipes must not stand in for unasked.
-func (s *settings) imageBuilder(progress io.Writer) func(context.Context, sandbox.Profile) error {
+func imageBuilder(s *setting.Settings, progress io.Writer) func(context.Context, sandbox.Profile) error {
 	return func(ctx context.Context, profile sandbox.Profile) error {
 		recipe, shipped := recipeFor(profile)
 		if !shipped {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
@@ -20,8 +21,8 @@ import (
 var version string
 
 // commands has a line for each command. A command's Run method may take any of context.Context
-// (cancelled by the first signal), *terminal.Console and *settings. The environment is read only
-// for one that takes *settings.
+// (cancelled by the first signal), *terminal.Console and *setting.Settings. The environment is
+// read only for one that takes the settings.
 type commands struct {
 	Run     runCommand     `cmd:"" help:"Run a Python script."`
 	Ask     askCommand     `cmd:"" help:"Have a model write Python for a task, and run it."`
@@ -84,7 +85,7 @@ func dispatch(ctx context.Context, console *terminal.Console, args []string) err
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
 		kong.BindFor(ctx),
 		kong.Bind(console),
-		kong.BindSingletonProvider(func() (*settings, error) { return loadSettings(console.Say) }),
+		kong.BindSingletonProvider(func() (*setting.Settings, error) { return setting.Load(console.Say) }),
 	)
 	if err != nil {
 		return err

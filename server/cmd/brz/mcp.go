@@ -10,6 +10,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 	"github.com/blast-radius-zero/brz/server/mcp"
 )
@@ -19,8 +20,8 @@ type mcpCommand struct {
 	Out   string   `short:"o" placeholder:"DIR" help:"Save the files that runs make here. Nothing is overwritten."`
 }
 
-func (c mcpCommand) Run(ctx context.Context, console *terminal.Console, s *settings) error {
-	profiles, err := s.offeredProfiles()
+func (c mcpCommand) Run(ctx context.Context, console *terminal.Console, s *setting.Settings) error {
+	profiles, err := s.OfferedProfiles()
 	if err != nil {
 		return err
 	}
@@ -31,12 +32,12 @@ func (c mcpCommand) Run(ctx context.Context, console *terminal.Console, s *setti
 	var opened *backend
 	defer func() {
 		if opened != nil {
-			opened.closeAloud(console)
+			opened.close()
 		}
 	}()
 	config := mcp.Config{
 		Connect: func(ctx context.Context) (mcp.Backend, error) {
-			b, err := s.connect(ctx, console, "", true)
+			b, err := connect(ctx, console, s, "", true)
 			if err == nil {
 				opened = b
 			}

@@ -25,8 +25,8 @@ type inputFlags struct {
 // program returns a program with no code or input yet, and the profile that it will meet.
 func (f inputFlags) program(ctx context.Context, console *terminal.Console, b *backend) (sandbox.Program, sandbox.Profile, error) {
 	program := sandbox.Program{Profile: f.Profile, Timeout: time.Duration(f.Timeout), Env: map[string]string{}}
-	offered, err := b.profile(ctx, f.Profile)
-	profile := offered.Profile
+	found, err := b.profile(ctx, f.Profile)
+	profile := found.Profile
 	if err != nil {
 		return program, profile, err
 	}
@@ -49,7 +49,7 @@ func (f inputFlags) program(ctx context.Context, console *terminal.Console, b *b
 		return program, profile, fmt.Errorf("--file: %w", err)
 	}
 	if len(skipped) > 0 {
-		console.Say("left out, as hidden, linked or special: %s; name one with --file to send it", some(skipped))
+		console.Say("left out, as hidden, linked or special: %s; name one with --file to send it", firstFew(skipped))
 	}
 	return program, profile, nil
 }
@@ -69,6 +69,7 @@ func readStdin(ctx context.Context, console *terminal.Console) (string, error) {
 	if terminal.Is(os.Stdin) {
 		return "", nil
 	}
+	// A pipe that a parent left open would look like a hang. Most real input has ended by then.
 	notice := time.AfterFunc(5*time.Second, func() {
 		console.Say("waiting for standard input to end; if there is none, add --no-stdin")
 	})
@@ -103,8 +104,7 @@ func interruptibleReader(ctx context.Context, r io.Reader) io.Reader {
 	return reader
 }
 
-// some lists the first few names.
-func some(names []string) string {
+func firstFew(names []string) string {
 	const shown = 8
 	if len(names) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)

@@ -9,16 +9,17 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 type runCommand struct {
 	Script string   `arg:"" name:"file" optional:"" help:"The script, or - for standard input."`
 	Args   []string `arg:"" optional:"" help:"The script's arguments, after --."`
-	singleFlags
+	runFlags
 }
 
-func (c *runCommand) Run(ctx context.Context, console *terminal.Console, s *settings) error {
+func (c *runCommand) Run(ctx context.Context, console *terminal.Console, s *setting.Settings) error {
 	if c.DryRun {
 		return c.printCommand(ctx, console, s)
 	}
@@ -30,22 +31,22 @@ func (c *runCommand) Run(ctx context.Context, console *terminal.Console, s *sett
 		return err
 	}
 	c.NoStdin = c.NoStdin || c.Script == "-"
-	return c.with(ctx, console, s, func(one single) error {
-		program, err := withScript(one.program, script)
+	return c.prepare(ctx, console, s, func(run preparedRun) error {
+		program, err := withScript(run.program, script)
 		if err != nil {
 			return err
 		}
 		program.Args = c.Args
-		result, err := one.Run(ctx, program)
+		result, err := run.Run(ctx, program)
 		if err != nil {
 			return err
 		}
 		if c.JSON {
 			err = printJSON(console.Stdout, api.NewResult(result))
 		} else if result.Status != sandbox.StatusOK && result.Status != sandbox.StatusError {
-			console.Say("the program %s", one.verdict(result))
+			console.Say("the program %s", run.verdict(result))
 		}
-		return cmp.Or(err, one.conclude(result))
+		return cmp.Or(err, run.finish(result))
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/verify"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/authcheck"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
@@ -24,7 +25,7 @@ type verifyCommand struct {
 	Only    []string `placeholder:"ID" help:"Make only these checks, such as network,memory."`
 }
 
-func (c *verifyCommand) Run(ctx context.Context, console *terminal.Console, s *settings) error {
+func (c *verifyCommand) Run(ctx context.Context, console *terminal.Console, s *setting.Settings) error {
 	auth := []string{authcheck.NoKey, authcheck.WrongKey}
 	known := append(verify.IDs(), auth...)
 	for i, id := range c.Only {
@@ -37,15 +38,15 @@ func (c *verifyCommand) Run(ctx context.Context, console *terminal.Console, s *s
 	var err error
 	if s.URL == "" {
 		options.Docker = s.Docker
-		s.Concurrency = cmp.Or(s.Concurrency, 3) // few enough for the check on busy to fill
+		s.Concurrency = cmp.Or(s.Concurrency, 3) // the busy check takes every slot, so keep them few
 	} else if gateway.TLS, err = pki.GatewayClient(s.CA); err != nil {
 		return err
 	}
-	box, err := s.connect(ctx, console, c.Profile, false)
+	box, err := connect(ctx, console, s, c.Profile, false)
 	if err != nil {
 		return err
 	}
-	defer box.closeAloud(console)
+	defer box.close()
 
 	report, err := verify.Run(ctx, box, options)
 	if err != nil && (ctx.Err() != nil || report.Count(verify.Skipped) == len(report.Checks)) {

@@ -2,6 +2,7 @@
 package hostfiles
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/sandbox/textfile"
 )
 
 // Read returns the files and folders at the paths, and refuses more than limit bytes in all.
@@ -98,4 +100,27 @@ func (r *reader) addFile(name, source string) error {
 	r.sources[name] = source
 	r.files = append(r.files, sandbox.File{Name: name, Content: content})
 	return nil
+}
+
+// ReadText returns a file's text as UTF-8, and refuses more than limit bytes.
+func ReadText(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(textfile.NewReader(file), limit+1))
+	if int64(len(text)) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %s", path, sandbox.FormatSize(limit))
+	}
+	return text, err
+}
+
+// ReadSecret is [ReadText] without the path in its error, since the secret may have been pasted where its path belongs.
+func ReadSecret(path string, limit int64) ([]byte, error) {
+	text, err := ReadText(path, limit)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	return text, err
 }

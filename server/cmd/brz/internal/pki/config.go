@@ -5,14 +5,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"time"
 
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
 )
-
-const maxFileBytes = 4 << 20
 
 // GatewayServer takes BRZ_TLS_CERT, BRZ_TLS_KEY and, optionally, BRZ_TLS_CLIENT_CA.
 // Like the other builders, it returns nil if it is given no path.
@@ -79,10 +76,7 @@ func (f file) read() ([]byte, error) {
 	if f.path == "" {
 		return nil, fmt.Errorf("%s is not set, though other TLS settings are: give the path of its PEM file", f.setting)
 	}
-	content, err := hostfiles.ReadText(f.path, maxFileBytes)
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err // the "path" may be a private key, pasted where its path belongs
-	}
+	content, err := hostfiles.ReadSecret(f.path, 4<<20) // a system's whole bundle of CAs fits many times
 	if err != nil {
 		return nil, fmt.Errorf("%s must be the path of a PEM file that this user can read: %w", f.setting, err)
 	}

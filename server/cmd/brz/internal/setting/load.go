@@ -1,4 +1,4 @@
-package main
+package setting
 
 import (
 	"errors"
@@ -13,10 +13,10 @@ import (
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
 )
 
-// loadSettings reads the environment and then takes the secrets out of it, so that Docker's client
-// inherits none. The unread names are dropped unseen. No error or warning holds a value.
-func loadSettings(warn func(format string, args ...any), unread ...string) (*settings, error) {
-	for _, name := range unread {
+// Load reads the environment and then takes the secrets out of it, so that Docker's client
+// inherits none. The forbidden names are taken out unread. No error or warning holds a value.
+func Load(warn func(format string, args ...any), forbidden ...string) (*Settings, error) {
+	for _, name := range forbidden {
 		if os.Getenv(name) != "" || os.Getenv(name+"_FILE") != "" {
 			warn("%s is set, but this server does not read it; take it off this machine", name)
 		}
@@ -24,7 +24,7 @@ func loadSettings(warn func(format string, args ...any), unread ...string) (*set
 	}
 
 	var known []string
-	for field := range reflect.TypeFor[settings]().Fields() {
+	for field := range reflect.TypeFor[Settings]().Fields() {
 		name := field.Tag.Get("envconfig")
 		known = append(known, name)
 		value := os.Getenv(name)
@@ -50,7 +50,7 @@ func loadSettings(warn func(format string, args ...any), unread ...string) (*set
 		}
 	}
 
-	var s settings
+	var s Settings
 	err := envconfig.Process("", &s)
 	if bad, ok := errors.AsType[*envconfig.ParseError](err); ok {
 		return nil, fmt.Errorf("%s %w", bad.KeyName, bad.Err)
@@ -67,10 +67,7 @@ func readSecret(name string) (string, error) {
 	if strings.TrimSpace(value) != "" {
 		return "", fmt.Errorf("%s and %[1]s_FILE are both set; keep one", name)
 	}
-	text, err := hostfiles.ReadText(path, 64<<10)
-	if failed, ok := errors.AsType[*os.PathError](err); ok {
-		err = failed.Err // the "path" may be the secret itself, under the wrong name
-	}
+	text, err := hostfiles.ReadSecret(path, 64<<10) // room for a thousand API keys
 	if err == nil && strings.TrimSpace(string(text)) == "" {
 		err = errors.New("it is empty")
 	}

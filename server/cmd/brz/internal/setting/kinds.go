@@ -1,5 +1,3 @@
-// Package setting has the kinds of value that settings take, each with envconfig's Decode method.
-// An error completes a sentence that starts with the setting's name, and never repeats the value.
 package setting
 
 import (
@@ -17,6 +15,10 @@ import (
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/units"
 )
 
+// These are the kinds of value that settings take. envconfig calls each one's Decode method, whose
+// error completes a sentence that starts with the setting's name, and never repeats the value.
+
+// maxCount is far above any real use, so that a larger number can only be a slip.
 const maxCount = 1_000_000
 
 // Switch is on or off.
@@ -141,21 +143,18 @@ type Name string
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
-const maxName = 40
-
 // Decode refuses any other text.
 func (n *Name) Decode(text string) error {
-	if text == "" || SafeName(text) != Name(text) {
+	if text == "" || safeName(text) != Name(text) {
 		return errors.New("must have up to 40 letters, digits, - and _")
 	}
 	*n = Name(text)
 	return nil
 }
 
-// SafeName makes a name of any text.
-func SafeName(text string) Name {
+func safeName(text string) Name {
 	name := unsafeInName.ReplaceAllString(text, "-")
-	return Name(name[:min(len(name), maxName)])
+	return Name(name[:min(len(name), 40)])
 }
 
 // Address is where a server listens.
