@@ -112,7 +112,7 @@ func readRootOwned(path string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return hostfiles.ReadText(path, 256<<10)
+	return hostfiles.ReadText(path, profilefile.MaxBytes)
 }
 
 // checkRootOwned goes from / downwards, so that nobody else can swap what it has checked.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox/verify"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // The checks' ids.
@@ -29,9 +30,9 @@ type Gateway struct {
 func (g Gateway) Check(ctx context.Context, id string) (verify.Check, error) {
 	check := verify.Check{ID: id, Status: verify.Skipped, Tried: "call each route with no key"}
 	keys := []string{""}
-	routes := []string{
-		"POST /v1/execute", "GET /v1/info", "POST /v1/generate", "POST /v1/ask", "POST /v1/batch",
-		"POST /v1/sessions", "POST /v1/jobs", "POST /run_code", "POST /mcp", "GET /metrics",
+	routes := []wire.Route{
+		wire.Execute, wire.Info, wire.Generate, wire.Ask, wire.Batch,
+		wire.OpenSession, wire.SubmitJob, wire.RunCode, wire.MCPSend, wire.Metrics,
 	}
 	if id == WrongKey {
 		check.Tried, routes = "send a random, cut and padded key", routes[:1]
@@ -72,8 +73,8 @@ func (g Gateway) Check(ctx context.Context, id string) (verify.Check, error) {
 }
 
 // call sends a body that no route accepts, so that nothing runs even where the key is not checked.
-func (g Gateway) call(ctx context.Context, client *http.Client, route, key string) (status int, err error) {
-	method, path, _ := strings.Cut(route, " ")
+func (g Gateway) call(ctx context.Context, client *http.Client, route wire.Route, key string) (status int, err error) {
+	method, path := route.Split("")
 	body := ""
 	if method == http.MethodPost {
 		body = "[]"

@@ -16,8 +16,9 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
-// maxWaiting bounds the weight of the entries that are read and not yet written.
-const maxWaiting = 16 << 20
+// maxWaitingBytes bounds the entries that are read and not yet written. It holds about 32,000,
+// far more than any backend reads ahead, so only a flood of bad lines reaches it.
+const maxWaitingBytes = 16 << 20
 
 // Backend runs the programs.
 type Backend interface {
@@ -28,7 +29,7 @@ type Backend interface {
 // Config sets up a [Batch].
 type Config struct {
 	MaxLineBytes int                              // a longer line is refused, without being held whole
-	Defaults     sandbox.Program                  // for the profile, timeout, variables and files that a line leaves out
+	Defaults     sandbox.Program                  // for the fields that a line leaves out
 	Warn         func(format string, args ...any) // hears of each line that is not run, and of ignored fields
 }
 
@@ -38,13 +39,13 @@ type Batch struct {
 	Summary Summary // of the results written so far, those resumed from included
 
 	// The backend reads the input in a goroutine of its own, which alone uses these.
-	lines          *lineReader
-	known, foreign []string
+	lines         *lineReader
+	known, warned []string // the fields that brz reads, and the others that it has warned of
 
-	mutex   sync.Mutex
-	waiting []entry
-	weight  int
-	ended   error // io.EOF, or why the input cannot be read
+	mutex        sync.Mutex
+	waiting      []entry
+	waitingBytes int
+	ended        error // io.EOF, or why the input cannot be read
 }
 
 // New starts to read the input.
@@ -66,7 +67,7 @@ func (b *Batch) Run(ctx context.Context, backend Backend, results io.Writer) err
 	return b.ended
 }
 
-// round is one call of the backend. There is a second only if the waiting entries grew too heavy,
+// round is one call of the backend. There is a second only if the waiting entries passed their bound,
 // as when a million bad lines follow a good one.
 func (b *Batch) round(ctx context.Context, backend Backend, results io.Writer) error {
 	for outcome, err := range backend.Batch(ctx, b.programs) {
@@ -77,26 +78,22 @@ func (b *Batch) round(ctx context.Context, backend Backend, results io.Writer) e
 		if err != nil {
 			return err
 		}
-		if err := b.writeRefused(results); err != nil {
-			return err
-		}
-		e, found := b.take(func(entry) bool { return true })
+		e, found, err := b.nextSent(results)
 		if !found {
-			return errors.New("there are more results than programs")
+			return cmp.Or(err, errors.New("there are more results than programs"))
 		}
 		if err := b.write(results, e, outcome); err != nil {
 			return err
 		}
 	}
-	if err := b.writeRefused(results); err != nil {
-		return err
-	}
-	if e, found := b.take(func(entry) bool { return true }); found {
+	e, found, err := b.nextSent(results)
+	if found {
 		return fmt.Errorf("line %d got no result", e.Line)
 	}
-	return ctx.Err()
+	return cmp.Or(err, ctx.Err())
 }
 
+// programs yields those of the good lines. Every line, good or bad, joins the waiting entries.
 func (b *Batch) programs(yield func(sandbox.Program) bool) {
 	for full := false; !full; {
 		line, err := b.lines.next()
@@ -107,9 +104,9 @@ func (b *Batch) programs(yield func(sandbox.Program) bool) {
 		}
 		b.mutex.Lock()
 		if b.ended = err; err == nil {
-			b.waiting, b.weight = append(b.waiting, e), b.weight+e.weight()
+			b.waiting, b.waitingBytes = append(b.waiting, e), b.waitingBytes+e.size()
 		}
-		full = b.weight > maxWaiting
+		full = b.waitingBytes > maxWaitingBytes
 		b.mutex.Unlock()
 		if err != nil || e.err == nil && !yield(program) {
 			return
@@ -117,30 +114,26 @@ func (b *Batch) programs(yield func(sandbox.Program) bool) {
 	}
 }
 
-// take removes the oldest waiting entry, if it is wanted.
-func (b *Batch) take(wanted func(entry) bool) (entry, bool) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	if len(b.waiting) == 0 || !wanted(b.waiting[0]) {
-		return entry{}, false
+// nextSent removes the oldest entry that went to the backend, after writing the results of the bad lines before it.
+func (b *Batch) nextSent(results io.Writer) (e entry, found bool, err error) {
+	for err == nil {
+		if e, found = b.pop(); !found || e.err == nil {
+			return e, found, nil
+		}
+		err = b.write(results, e, sandbox.Outcome{Err: e.err})
 	}
-	e := b.waiting[0]
-	b.waiting[0] = entry{}
-	b.waiting, b.weight = b.waiting[1:], b.weight-e.weight()
-	return e, true
+	return e, false, err
 }
 
-// writeRefused writes the results of the bad lines that are next in turn.
-func (b *Batch) writeRefused(results io.Writer) error {
-	for {
-		e, found := b.take(func(e entry) bool { return e.err != nil })
-		if !found {
-			return nil
-		}
-		if err := b.write(results, e, sandbox.Outcome{Err: e.err}); err != nil {
-			return err
-		}
+func (b *Batch) pop() (e entry, found bool) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if len(b.waiting) == 0 {
+		return e, false
 	}
+	e, b.waiting[0] = b.waiting[0], entry{}
+	b.waiting, b.waitingBytes = b.waiting[1:], b.waitingBytes-e.size()
+	return e, true
 }
 
 func (b *Batch) write(results io.Writer, e entry, outcome sandbox.Outcome) error {

@@ -38,13 +38,13 @@ type entry struct {
 	err      error // why it is not run
 }
 
-// weight is about the memory that the entry holds.
-func (e entry) weight() int {
-	weight := 512 + len(e.ID)
+// size is about the memory that the entry holds.
+func (e entry) size() int {
+	size := 512 + len(e.ID)
 	if e.expected != nil {
-		weight += len(*e.expected)
+		size += len(*e.expected)
 	}
-	return weight
+	return size
 }
 
 func hash(line []byte) string {
@@ -70,7 +70,7 @@ func (b *Batch) parse(line []byte) (entry, sandbox.Program) {
 		e.ID = fields["id"]
 	}
 	if err == nil {
-		maps.DeleteFunc(fields, func(name string, _ jsontext.Value) bool { return name == "id" || b.isForeign(name) })
+		maps.DeleteFunc(fields, func(name string, _ jsontext.Value) bool { return name == "id" || b.isUnknown(name) })
 		line, e.err = wire.Encode(fields)
 	}
 	var run api.BatchRun
@@ -82,14 +82,14 @@ func (b *Batch) parse(line []byte) (entry, sandbox.Program) {
 	return e, withDefaults(program, b.Defaults)
 }
 
-// isForeign reports whether brz has no such field, and says so the first time, in case it is a slip.
-func (b *Batch) isForeign(name string) bool {
-	const maxWarnings = 20
+// isUnknown reports whether brz has no such field, and says so the first time, in case it is a slip.
+func (b *Batch) isUnknown(name string) bool {
+	const maxWarnings = 20 // a screenful
 	if slices.Contains(b.known, name) {
 		return false
 	}
-	if name = fmt.Sprintf("%.60q", name); len(b.foreign) < maxWarnings && !slices.Contains(b.foreign, name) {
-		b.foreign = append(b.foreign, name)
+	if name = fmt.Sprintf("%.60q", name); len(b.warned) < maxWarnings && !slices.Contains(b.warned, name) {
+		b.warned = append(b.warned, name)
 		b.Warn("line %d: the field %s is ignored, here and below; brz reads id, %s", b.lines.number, name, strings.Join(b.known, ", "))
 	}
 	return true
@@ -104,19 +104,21 @@ func knownFields() (names []string) {
 	return names
 }
 
-// withDefaults fills in what a line leaves out. Its own code, files and variables win.
-func withDefaults(program, defaults sandbox.Program) sandbox.Program {
-	program.Profile = cmp.Or(program.Profile, defaults.Profile)
-	program.Timeout = cmp.Or(program.Timeout, defaults.Timeout)
-	program.MaxWait = defaults.MaxWait
-	if len(defaults.Env) > 0 {
-		env := maps.Clone(defaults.Env)
-		maps.Copy(env, program.Env)
-		program.Env = env
+// withDefaults fills in each field that a line leaves out. Variables and files are merged by name, and the line's own win.
+func withDefaults(own, defaults sandbox.Program) sandbox.Program {
+	program := defaults
+	for field, value := range reflect.ValueOf(own).Fields() {
+		if !value.IsZero() {
+			reflect.ValueOf(&program).Elem().FieldByIndex(field.Index).Set(value)
+		}
 	}
-	own := program.Files
+	if len(defaults.Env) > 0 {
+		program.Env = maps.Clone(defaults.Env)
+		maps.Copy(program.Env, own.Env)
+	}
+	program.Files = own.Files
 	for _, file := range defaults.Files {
-		replaced := slices.ContainsFunc(own, func(f sandbox.File) bool { return f.Name == file.Name })
+		replaced := slices.ContainsFunc(own.Files, func(f sandbox.File) bool { return f.Name == file.Name })
 		if !replaced && (!file.IsMain() || program.Code == "") {
 			program.Files = append(program.Files, file)
 		}

@@ -53,9 +53,13 @@ func (b *Batch) resume(file *os.File) error {
 				return fmt.Errorf("line %d %w; resume with the same input, or start a new file", number, err)
 			}
 		}
-		if whole += int64(len(raw)); last {
-			return endLine(file, whole-int64(len(raw)-len(bytes.TrimRight(raw, "\x00"))))
+		if last { // a whole result that lacks only its line end
+			if err = file.Truncate(whole + int64(len(bytes.TrimRight(raw, "\x00")))); err == nil {
+				_, err = file.WriteString("\n")
+			}
+			return err
 		}
+		whole += int64(len(raw))
 	}
 }
 
@@ -85,12 +89,4 @@ func (b *Batch) skip(line []byte) error {
 	}
 	b.Summary.add(earlier.BatchResult)
 	return nil
-}
-
-func endLine(file *os.File, size int64) error {
-	if err := file.Truncate(size); err != nil {
-		return err
-	}
-	_, err := file.WriteString("\n")
-	return err
 }

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	maxBytes  = 64 << 20
-	maxOutput = 16 << 10 // of each stream
+	maxBytes  = 64 << 20 // of a file, which is read whole: thousands of turns
+	maxOutput = 16 << 10 // of each stream in a turn: more than a model is ever shown
 )
 
 // Load returns the latest turns. It makes the file if there is none, so that a path that cannot be written shows at once.

@@ -91,6 +91,7 @@ func (f *Folder) replace(name string, content []byte) error {
 	return nil
 }
 
+// holds reports whether the name is a regular file with that very content.
 func (f *Folder) holds(name string, content []byte) bool {
 	info, err := f.root.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {

@@ -69,6 +69,22 @@ func GatewayClient(ca string) (*tls.Config, error) {
 	return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}, nil
 }
 
+// QueueClient takes BRZ_NATS_CA, BRZ_NATS_CERT and BRZ_NATS_KEY, for a gateway's connection to NATS.
+// The CA and the pair are each optional.
+func QueueClient(ca, cert, key string) (config *tls.Config, err error) {
+	if ca+cert+key == "" {
+		return nil, nil
+	}
+	config = &tls.Config{MinVersion: tls.VersionTLS12}
+	if ca != "" {
+		config.RootCAs, err = loadPool(file{"BRZ_NATS_CA", ca})
+	}
+	if err == nil && cert+key != "" {
+		config.Certificates, err = loadPair(file{"BRZ_NATS_CERT", cert}, file{"BRZ_NATS_KEY", key}, x509.ExtKeyUsageClientAuth)
+	}
+	return config, err
+}
+
 // file is a setting that holds the path of a PEM file.
 type file struct{ setting, path string }
 

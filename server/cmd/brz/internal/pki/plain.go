@@ -42,6 +42,27 @@ func CheckWorkerURL(workerURL string, config *tls.Config, allowPlain bool) error
 	return nil
 }
 
+// CheckQueueURL refuses to send programs and a password off loopback without TLS, unless
+// BRZ_ALLOW_PLAIN_HTTP allows it. Its errors quote no part of the URL, which may hold the password.
+func CheckQueueURL(urls string, config *tls.Config, allowPlain bool) error {
+	for text := range strings.SplitSeq(urls, ",") {
+		if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+			text = "nats://" + text
+		}
+		parsed, err := url.Parse(text)
+		switch {
+		case err != nil || parsed.Scheme != "nats" && parsed.Scheme != "tls" || parsed.Hostname() == "" ||
+			len(parsed.Path) > len("/") || strings.ContainsAny(text, "?#"):
+			return errors.New("BRZ_NATS_URL must be a URL such as nats://127.0.0.1:4222 or tls://USER:PASSWORD@HOST:4222, " +
+				"with any punctuation in the password percent-encoded")
+		case parsed.Scheme == "nats" && config == nil && !allowPlain && !IsLoopback(parsed.Hostname()):
+			return errors.New("BRZ_NATS_URL would send programs to another host without TLS: " +
+				"use tls:// with the files that `brz init --nats HOST` writes, " + optIn)
+		}
+	}
+	return nil
+}
+
 // IsLoopback reports whether a host name or an IP address is this machine's alone.
 func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()

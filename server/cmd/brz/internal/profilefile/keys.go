@@ -1,7 +1,6 @@
 package profilefile
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,81 +10,53 @@ import (
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/units"
 )
 
-// setter stores a TOML value. Its error completes a sentence that starts with the key.
-type setter func(value any) error
-
-// keys returns what a profile's table may hold.
-func keys(p *sandbox.Profile) map[string]setter {
-	return map[string]setter{
-		"base":      func(any) error { return nil }, // read before the others
-		"image":     text(&p.Image),
-		"packages":  list(&p.Packages),
-		"preload":   list(&p.Preload),
-		"memory":    size(&p.Memory),
-		"cpus":      number(&p.CPUs),
-		"processes": count(&p.Processes),
-		"timeout":   duration(&p.Timeout),
-		"output":    size(&p.Output),
-		"files":     size(&p.Files),
-		"work":      size(&p.WorkSize),
-		"tmp":       size(&p.TmpSize),
-		"shm":       size(&p.ShmSize),
+// keys returns what a profile's table may hold, each with the field that it sets.
+func keys(p *sandbox.Profile) map[string]any {
+	return map[string]any{
+		"base":      nil, // read before the others
+		"image":     &p.Image,
+		"packages":  &p.Packages,
+		"preload":   &p.Preload,
+		"memory":    &p.Memory,
+		"cpus":      &p.CPUs,
+		"processes": &p.Processes,
+		"timeout":   &p.Timeout,
+		"output":    &p.Output,
+		"files":     &p.Files,
+		"work":      &p.WorkSize,
+		"tmp":       &p.TmpSize,
+		"shm":       &p.ShmSize,
 	}
 }
 
-// scalar reads a value from its text, so that quotes around a number make no difference.
-func scalar[T any](field *T, parse func(string) (T, error), form string) setter {
-	return func(value any) (err error) {
-		if *field, err = parse(strings.TrimSpace(fmt.Sprint(value))); err != nil {
-			return errors.New("must be " + form)
-		}
-		return nil
-	}
-}
-
-func size(field *int64) setter {
-	return scalar(field, units.ParseSize, `a size such as "64KiB", "256MiB" or "1.5GiB"`)
-}
-
-func count(field *int) setter { return scalar(field, strconv.Atoi, "a whole number") }
-
-func number(field *float64) setter {
-	parse := func(typed string) (float64, error) { return strconv.ParseFloat(typed, 64) }
-	return scalar(field, parse, "a number such as 0.5 or 2")
-}
-
-func duration(field *time.Duration) setter {
-	parse := func(typed string) (time.Duration, error) {
-		var span units.Duration
-		err := span.UnmarshalText([]byte(typed))
-		return time.Duration(span), err
-	}
-	return scalar(field, parse, `a duration such as "500ms", "30s" or "2m"`)
-}
-
-func text(field *string) setter {
-	return func(value any) error {
-		typed, ok := value.(string)
-		if *field = strings.TrimSpace(typed); !ok || *field == "" {
-			return errors.New("must be a name in quotes")
-		}
-		return nil
-	}
-}
-
-func list(field *[]string) setter {
-	return func(value any) error {
-		wrong := errors.New(`must be a list of names, such as ["json", "re"]`)
+// store reads a TOML value into a field, by the field's type. It also returns the form that the value must have.
+func store(field, value any) (form string, ok bool) {
+	text := strings.TrimSpace(fmt.Sprint(value)) // so that quotes around a number make no difference
+	var err error
+	switch field := field.(type) {
+	case *int64:
+		*field, err = units.ParseSize(text)
+		return `a size such as "64KiB", "256MiB" or "1.5GiB"`, err == nil
+	case *int:
+		*field, err = strconv.Atoi(text)
+		return "a whole number", err == nil
+	case *float64:
+		*field, err = strconv.ParseFloat(text, 64)
+		return "a number such as 0.5 or 2", err == nil
+	case *time.Duration:
+		err = (*units.Duration)(field).UnmarshalText([]byte(text))
+		return `a duration such as "500ms", "30s" or "2m"`, err == nil
+	case *string:
+		_, quoted := value.(string)
+		*field = text
+		return "a name in quotes", quoted && text != ""
+	case *[]string:
 		items, ok := value.([]any)
-		if !ok {
-			return wrong
-		}
 		*field = make([]string, len(items))
-		for i, item := range items {
-			if text(&(*field)[i])(item) != nil {
-				return wrong
-			}
+		for i := 0; ok && i < len(items); i++ {
+			_, ok = store(&(*field)[i], items[i])
 		}
-		return nil
+		return `a list of names, such as ["json", "re"]`, ok
 	}
+	return "", true
 }

@@ -25,7 +25,8 @@ import (
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
 )
 
-const maxBytes = 256 << 10
+// MaxBytes holds about a thousand profiles, so a larger file is the wrong one.
+const MaxBytes = 256 << 10
 
 // Load returns the shipped profiles as the file changes them, followed by the file's own in
 // order of name. With an empty path it returns the shipped ones.
@@ -33,7 +34,7 @@ func Load(path string) ([]sandbox.Profile, error) {
 	if path == "" {
 		return sandbox.Profiles(), nil
 	}
-	text, err := hostfiles.ReadText(path, maxBytes)
+	text, err := hostfiles.ReadText(path, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +69,7 @@ func Parse(content []byte) ([]sandbox.Profile, error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", lineOf(text, name, key), err)
 		}
-		if i := Index(profiles, name); i >= 0 {
+		if i := slices.IndexFunc(profiles, func(p sandbox.Profile) bool { return p.Name == name }); i >= 0 {
 			profiles[i] = profile
 		} else {
 			profiles = append(profiles, profile)
@@ -77,37 +78,31 @@ func Parse(content []byte) ([]sandbox.Profile, error) {
 	return profiles, nil
 }
 
-// Index returns the place of the named profile, or -1.
-func Index(profiles []sandbox.Profile, name string) int {
-	return slices.IndexFunc(profiles, func(p sandbox.Profile) bool { return p.Name == name })
-}
-
 // define makes a profile of a table. With an error it returns the key at fault, if there is one.
 func define(name string, value any) (sandbox.Profile, string, error) {
 	table, ok := value.(map[string]any)
 	if !ok {
 		return sandbox.Profile{}, "", fmt.Errorf("%q must be a profile's table, or stand under one such as [default]", name)
 	}
-	shipped := sandbox.Profiles()
-	profile := shipped[max(Index(shipped, name), 0)]
+	profile, err := sandbox.FindProfile(sandbox.Profiles(), name)
 	if base, ok := table["base"]; ok {
-		i := Index(shipped, fmt.Sprint(base))
-		if i < 0 {
+		if profile, err = sandbox.FindProfile(sandbox.Profiles(), fmt.Sprint(base)); err != nil || base == "" {
 			return profile, "base", errors.New("base must name a shipped profile: default, judge or data")
 		}
-		profile = shipped[i]
+	} else if err != nil { // a new name
+		profile = sandbox.Profiles()[0]
 	}
 	profile.Name = name
 
-	setters := keys(&profile)
+	fields := keys(&profile)
 	for _, key := range slices.Sorted(maps.Keys(table)) {
-		set, known := setters[key]
+		field, known := fields[key]
 		if !known {
 			return profile, key, fmt.Errorf("unknown key %q in [%s]; a profile's table, such as [default], takes: %s",
-				key, name, strings.Join(slices.Sorted(maps.Keys(setters)), ", "))
+				key, name, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
-		if err := set(table[key]); err != nil {
-			return profile, key, fmt.Errorf("%s %w", key, err)
+		if form, ok := store(field, table[key]); !ok {
+			return profile, key, fmt.Errorf("%s must be %s", key, form)
 		}
 	}
 	return profile, "", profile.Validate()

@@ -30,13 +30,12 @@ type Console struct {
 // NewConsole returns a console on the files.
 func NewConsole(stdout, stderr *os.File) *Console {
 	c := &Console{messages: stderr, styled: Is(stderr)}
-	c.Stdout = &stream{console: c, file: stdout, terminal: Is(stdout), withMessages: SameFile(stdout, stderr)}
+	c.Stdout = &stream{console: c, file: stdout, terminal: Is(stdout), withMessages: sameFile(stdout, stderr)}
 	c.Stderr = &stream{console: c, file: stderr, terminal: c.styled, withMessages: true}
 	return c
 }
 
-// SameFile reports whether two open files are one.
-func SameFile(a, b *os.File) bool {
+func sameFile(a, b *os.File) bool {
 	first, errA := a.Stat()
 	second, errB := b.Stat()
 	return errA == nil && errB == nil && os.SameFile(first, second)
@@ -60,10 +59,27 @@ func (c *Console) say(text string) {
 }
 
 // Quote returns a writer that shows text, such as a model's code, on stderr with no control characters.
-func (c *Console) Quote() io.Writer { return quoter{c} }
+func (c *Console) Quote() io.Writer {
+	return writerFunc(func(piece []byte) (int, error) {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		c.note(Escape(strings.ReplaceAll(string(piece), "\r\n", "\n"), "\n\t"))
+		return len(piece), nil
+	})
+}
 
 // Section returns a writer that says the heading whenever it takes over from another section or a message.
-func (c *Console) Section(heading string, w io.Writer) io.Writer { return section{c, heading, w} }
+func (c *Console) Section(heading string, w io.Writer) io.Writer {
+	return writerFunc(func(piece []byte) (int, error) {
+		c.mutex.Lock()
+		if c.heading != heading {
+			c.say(heading)
+			c.heading = heading
+		}
+		c.mutex.Unlock() // before w takes it, if w is one of the console's
+		return w.Write(piece)
+	})
+}
 
 // Broken reports whether a stream's reader has gone, as `head` does when it has read enough.
 func (c *Console) Broken() bool {
@@ -96,27 +112,6 @@ func (c *Console) note(text string) {
 	}
 }
 
-type section struct {
-	console *Console
-	heading string
-	next    io.Writer
-}
+type writerFunc func([]byte) (int, error)
 
-func (s section) Write(piece []byte) (int, error) {
-	s.console.mutex.Lock()
-	if s.console.heading != s.heading {
-		s.console.say(s.heading)
-		s.console.heading = s.heading
-	}
-	s.console.mutex.Unlock()
-	return s.next.Write(piece)
-}
-
-type quoter struct{ console *Console }
-
-func (q quoter) Write(piece []byte) (int, error) {
-	q.console.mutex.Lock()
-	defer q.console.mutex.Unlock()
-	q.console.note(Escape(strings.ReplaceAll(string(piece), "\r\n", "\n"), "\n\t"))
-	return len(piece), nil
-}
+func (f writerFunc) Write(piece []byte) (int, error) { return f(piece) }

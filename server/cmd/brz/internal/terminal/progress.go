@@ -26,7 +26,15 @@ func (c *Console) ShowProgress(w io.Writer, done, total int) io.Writer {
 		progressbar.OptionClearOnFinish(),
 	)
 	_ = c.bar.Set(done) // the bar is an ornament: its errors stop nothing
-	return counter{c, w}
+	return writerFunc(func(piece []byte) (int, error) {
+		n, err := w.Write(piece)
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		if c.bar != nil {
+			_ = c.bar.Add(1)
+		}
+		return n, err
+	})
 }
 
 // HideProgress removes the bar.
@@ -41,19 +49,4 @@ func (c *Console) clearBar() {
 	if c.bar != nil {
 		_ = c.bar.Clear()
 	}
-}
-
-type counter struct {
-	console *Console
-	next    io.Writer
-}
-
-func (c counter) Write(piece []byte) (int, error) {
-	n, err := c.next.Write(piece)
-	c.console.mutex.Lock()
-	defer c.console.mutex.Unlock()
-	if c.console.bar != nil {
-		_ = c.console.bar.Add(1)
-	}
-	return n, err
 }

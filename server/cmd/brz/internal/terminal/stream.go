@@ -16,7 +16,7 @@ type stream struct {
 	console      *Console
 	file         *os.File
 	terminal     bool
-	withMessages bool
+	withMessages bool   // it shows in the same place as stderr
 	held         string // an unfinished sequence
 }
 
@@ -38,6 +38,7 @@ func (s *stream) Write(piece []byte) (int, error) {
 	return len(piece), nil
 }
 
+// filter spells out every control character but those of colours and progress bars.
 func (s *stream) filter(piece string) string {
 	const keep = "\n\t\r\b"
 	text := s.held + piece
