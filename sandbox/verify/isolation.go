@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// openFolder is in the image, and lets anyone write where the root does.
+	// openFolder is in the image and open to every user, so only a read-only root keeps a program from writing there.
 	openFolder = "/var/tmp"
 
 	// A kernel with these drivers puts them in every network namespace, down and with no address.
@@ -25,29 +25,25 @@ const (
 	ownVariables = "PATH HOME HOSTNAME LANG TERM container PYTHON_CPU_COUNT OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS"
 )
 
-func network(t *trial) finding {
-	return given(t, func(s survey) fact[reach] { return s.Network }, func(r reach) finding {
-		if others := except(r.Interfaces, "lo "+idleTunnels); r.Refusal == "" {
-			return fail("it connected to the listener outside; the interfaces are %s", list(r.Interfaces))
-		} else if len(others) > 0 {
-			return fail("beside lo it has %s", list(others))
-		}
-		record, err := t.settings()
-		switch {
-		case err != nil:
-			return unmade(err)
-		case record != nil && record.NetworkMode != "none":
-			return fail("only lo for now, but the engine has its network as %q, not none", record.NetworkMode)
-		}
-		return pass("%s; lo is the only interface", r.Refusal)
-	})
+func network(v *verifier, r connectivity) finding {
+	if others := except(r.Interfaces, "lo "+idleTunnels); r.Refusal == "" {
+		return fail("it connected to the listener outside; the interfaces are %s", list(r.Interfaces))
+	} else if len(others) > 0 {
+		return fail("beside lo it has %s", list(others))
+	}
+	record, err := v.hostConfig()
+	switch {
+	case err != nil:
+		return inconclusive(err)
+	case record != nil && record.NetworkMode != "none":
+		return fail("only lo for now, but the engine has its network as %q, not none", record.NetworkMode)
+	}
+	return pass("%s; lo is the only interface", r.Refusal)
 }
 
-func mounts(s survey) fact[[]mount] { return s.Mounts }
-
-// readOnly reports whether the last mount at that point is so.
-func readOnly(all []mount, point string) bool {
-	for _, m := range slices.Backward(all) {
+// readOnly looks at the last mount at that point, which hides the earlier ones.
+func readOnly(mounts []mount, point string) bool {
+	for _, m := range slices.Backward(mounts) {
 		if m.Point == point {
 			return slices.Contains(strings.Split(m.Flags, ","), "ro")
 		}
@@ -56,48 +52,44 @@ func readOnly(all []mount, point string) bool {
 }
 
 // readOnlyRoot takes only EROFS for an answer, since the user may not write to most folders anyway.
-func readOnlyRoot(t *trial) finding {
-	return given(t, mounts, func(all []mount) finding {
-		return given(t, func(s survey) fact[map[string]string] { return s.Write }, func(refusals map[string]string) finding {
-			folder := openFolder
-			if _, exists := refusals[folder]; !exists {
-				folder = "/"
-			}
-			switch refusal := refusals[folder]; {
-			case refusal == "":
-				return fail("it made a file in %s", folder)
-			case !readOnly(all, "/"):
-				return fail("/ is mounted for writing")
-			case refusal != "EROFS":
-				return skip("/ is mounted read-only, but the image has no open %s in which to show it", openFolder)
-			}
-			return pass("EROFS in %s; / is mounted read-only", folder)
-		})
-	})
+func readOnlyRoot(v *verifier, mounts []mount) finding {
+	refusals, err := fact[map[string]string](v, "Write")
+	folder := openFolder
+	if _, exists := refusals[folder]; !exists {
+		folder = "/"
+	}
+	switch refusal := refusals[folder]; {
+	case err != nil:
+		return inconclusive(err)
+	case refusal == "":
+		return fail("it made a file in %s", folder)
+	case !readOnly(mounts, "/"):
+		return fail("/ is mounted for writing")
+	case refusal != "EROFS":
+		return skip("/ is mounted read-only, but the image has no open %s in which to show it", openFolder)
+	}
+	return pass("EROFS in %s; / is mounted read-only", folder)
 }
 
-func hostPaths(t *trial) finding {
-	return given(t, mounts, func(all []mount) finding {
-		return given(t, func(s survey) fact[[]string] { return s.HostFile }, func(sightings []string) finding {
-			var strange []string
-			for _, m := range all {
-				if !m.expected() {
-					strange = append(strange, m.Point)
-				}
-			}
-			switch {
-			case len(sightings) > 0:
-				return fail("the host's file shows at %s", list(sightings))
-			case len(strange) > 0:
-				return fail("something is mounted at %s", list(strange))
-			}
-			return pass("not there; the %d mounts are the container's own", len(all))
-		})
-	})
+func hostPaths(v *verifier, mounts []mount) finding {
+	var unexpected []string
+	for _, m := range mounts {
+		if !m.expected() {
+			unexpected = append(unexpected, m.Point)
+		}
+	}
+	switch paths, err := fact[[]string](v, "HostFile"); {
+	case err != nil:
+		return inconclusive(err)
+	case len(paths) > 0:
+		return fail("the host's file shows at %s", list(paths))
+	case len(unexpected) > 0:
+		return fail("something is mounted at %s", list(unexpected))
+	}
+	return pass("not there; the %d mounts are the container's own", len(mounts))
 }
 
 func (m mount) expected() bool {
-	among := func(word, words string) bool { return slices.Contains(strings.Fields(words), word) }
 	switch {
 	case among(m.Point, "/ "+engineFiles+" "+plainDevices):
 		return true
@@ -106,79 +98,64 @@ func (m mount) expected() bool {
 	case among(m.Point, "/dev/pts /dev/mqueue"):
 		return among(m.Type, "devpts mqueue")
 	}
-	kernels := strings.HasPrefix(m.Point+"/", "/proc/") || strings.HasPrefix(m.Point+"/", "/sys/")
-	return kernels && among(m.Type, "proc sysfs cgroup cgroup2 tmpfs devtmpfs")
+	ofKernel := strings.HasPrefix(m.Point+"/", "/proc/") || strings.HasPrefix(m.Point+"/", "/sys/")
+	return ofKernel && among(m.Type, "proc sysfs cgroup cgroup2 tmpfs devtmpfs")
 }
 
-func dockerSocket(t *trial) finding {
-	return given(t, func(s survey) fact[[]string] { return s.Sockets }, func(sockets []string) finding {
-		if len(sockets) > 0 {
-			return fail("there is a socket at %s", list(sockets))
-		}
-		return pass("none in /run or at any mount")
-	})
-}
-
-func devices(t *trial) finding {
-	return given(t, func(s survey) fact[[]string] { return s.Devices }, func(nodes []string) finding {
-		expected := plainDevices
-		if !t.info.SharedKernel {
-			expected += gVisorDevices
-		}
-		if others := except(nodes, expected); len(others) > 0 {
-			return fail("it has %s", list(others))
-		}
-		return pass("only null, zero, random and their like")
-	})
-}
-
-func kernelFiles(t *trial) finding {
-	if !t.info.SharedKernel {
-		return skip("these are gVisor's own, not the host's")
+func dockerSocket(_ *verifier, sockets []string) finding {
+	if len(sockets) > 0 {
+		return fail("there is a socket at %s", list(sockets))
 	}
-	return given(t, mounts, func(all []mount) finding {
-		for _, point := range []string{"/sys", "/proc/sys"} {
-			if !readOnly(all, point) {
-				return fail("%s is mounted for writing", point)
-			}
-		}
-		return pass("both are read-only")
-	})
+	return pass("none in /run or at any mount")
 }
 
-func variablesSeen(s survey) fact[variables] { return s.Environment }
+func devices(v *verifier, nodes []string) finding {
+	expected := plainDevices
+	if !v.info.SharedKernel {
+		expected += gVisorDevices
+	}
+	if others := except(nodes, expected); len(others) > 0 {
+		return fail("it has %s", list(others))
+	}
+	return pass("only null, zero, random and their like")
+}
+
+func kernelFiles(_ *verifier, mounts []mount) finding {
+	for _, point := range []string{"/sys", "/proc/sys"} {
+		if !readOnly(mounts, point) {
+			return fail("%s is mounted for writing", point)
+		}
+	}
+	return pass("both are read-only")
+}
 
 // secretName spares GPG_KEY, the public one that the official Python images set.
 var secretName = regexp.MustCompile(`(?i)^(BRZ|VULTR|AWS|DOCKER)_|SECRET|TOKEN|PASSW|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY`)
 
-func environment(t *trial) finding {
-	return given(t, variablesSeen, func(v variables) finding {
-		others := except(v.Names, ownVariables+" "+proxies) // the check on secrets has the proxies
-		shipped := slices.ContainsFunc(sandbox.Profiles(), func(p sandbox.Profile) bool { return p.Image == t.profile.Image })
-		switch {
-		case len(others) > 0 && shipped:
-			return fail("it was given %s", list(others))
-		case len(others) > 0:
-			return skip("make sure that it is the image %s that sets %s", t.profile.Image, list(others))
-		}
-		return pass("only the container's own")
-	})
+func environment(v *verifier, env variables) finding {
+	others := except(env.Names, ownVariables+" "+proxies) // the secrets check looks at the proxies
+	shipped := slices.ContainsFunc(sandbox.Profiles(), func(p sandbox.Profile) bool { return p.Image == v.profile.Image })
+	switch {
+	case len(others) > 0 && shipped:
+		return fail("it was given %s", list(others))
+	case len(others) > 0:
+		return skip("make sure that it is the image %s that sets %s", v.profile.Image, list(others))
+	}
+	return pass("only the container's own")
 }
 
-func secrets(t *trial) finding {
-	return given(t, variablesSeen, func(v variables) finding {
-		var seen []string
-		for _, name := range v.Names {
-			if secretName.MatchString(name) || slices.Contains(v.Passwords, name) || slices.Contains(strings.Fields(proxies), name) {
-				seen = append(seen, name)
-			}
+func secrets(_ *verifier, env variables) finding {
+	var seen []string
+	for _, name := range env.Names {
+		if secretName.MatchString(name) || slices.Contains(env.Passwords, name) || among(name, proxies) {
+			seen = append(seen, name)
 		}
-		for _, name := range v.Files {
-			seen = append(seen, "/run/secrets/"+name)
-		}
-		if len(seen) > 0 {
-			return fail("it can read %s", list(seen))
-		}
-		return pass("none in the variables or in /run/secrets")
-	})
+	}
+	for _, name := range env.Files {
+		seen = append(seen, "/run/secrets/"+name)
+	}
+	if len(seen) > 0 {
+		return fail("it can read %s", list(seen))
+	}
+	return pass("none in the variables or in /run/secrets")
 }

@@ -88,12 +88,18 @@ func Run(ctx context.Context, box Sandbox, options Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	t, err := newTrial(ctx, giveUp, box, info, options)
+	profile, err := info.Profile(options.Profile)
 	if err != nil {
 		return Report{}, err
 	}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	v := &verifier{
+		ctx: ctx, abort: abort, box: box, info: info, profile: profile.Profile, engine: options.Docker,
+		slots: make(chan struct{}, min(max(1, info.Concurrency), maxParallel)),
+	}
+	v.facts, v.echo = sync.OnceValues(v.gatherFacts), sync.OnceValues(v.runEcho)
+	v.pair, v.hostConfig = sync.OnceValues(v.runTwo), sync.OnceValues(v.askEngine)
 
 	chosen := slices.DeleteFunc(catalogue(), func(c control) bool { return options.Select != nil && !options.Select(c.id) })
 	findings := make([]finding, len(chosen))
@@ -102,11 +108,15 @@ func Run(ctx context.Context, box Sandbox, options Options) (Report, error) {
 		if c.alone {
 			judging.Wait()
 		}
-		judging.Go(func() { findings[i] = c.judge(t) })
+		if c.skipOnGVisor != "" && !info.SharedKernel {
+			findings[i] = skip("%s", c.skipOnGVisor)
+		} else {
+			judging.Go(func() { findings[i] = c.judge(v) })
+		}
 	}
 	judging.Wait()
 
-	report := Report{Profile: t.profile.Name, Runtime: info.Runtime, SharedKernel: info.SharedKernel, Checks: []Check{}}
+	report := Report{Profile: v.profile.Name, Runtime: info.Runtime, SharedKernel: info.SharedKernel, Checks: []Check{}}
 	for i, c := range chosen {
 		f := findings[i]
 		report.Checks = append(report.Checks, Check{ID: c.id, Status: f.status, Tried: c.tried, Seen: f.seen})

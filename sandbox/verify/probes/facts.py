@@ -1,6 +1,6 @@
 """Reports what a program can see and do, as one JSON object. It judges nothing.
 
-Standard input names the facts to gather, each with its arguments. One that raises spoils no other.
+Standard input maps each fact's name to a function here and its arguments. One that raises spoils no other.
 """
 
 from __future__ import annotations
@@ -18,12 +18,12 @@ import tempfile
 from collections.abc import Callable
 
 LIBC = ctypes.CDLL(None, use_errno=True)
-PR_GET_SECCOMP, PR_GET_NO_NEW_PRIVS = 21, 39
+PR_GET_SECCOMP, PR_GET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 21, 39, 2
 ADDR_NO_RANDOMIZE = 0x40000
 CGROUP = "/sys/fs/cgroup"
 
 
-def attempt(action: Callable[..., object], *args: object) -> str:
+def error_of(action: Callable[..., object], *args: object) -> str:
     """Return the name of the error, or "" if the action worked."""
     try:
         action(*args)
@@ -51,17 +51,18 @@ def no_new_privileges() -> object:
 
 def seccomp() -> object:
     """The call needs no privilege and affects only this process, yet the engines' filters refuse it."""
-    return {"mode": LIBC.prctl(PR_GET_SECCOMP, 0, 0, 0, 0), "refused": LIBC.personality(ADDR_NO_RANDOMIZE) == -1}
+    enabled = LIBC.prctl(PR_GET_SECCOMP, 0, 0, 0, 0) == SECCOMP_MODE_FILTER
+    return {"enabled": enabled, "refused": LIBC.personality(ADDR_NO_RANDOMIZE) == -1}
 
 
 def supervisor() -> object:
-    return attempt(os.readlink, "/proc/1/fd/0")
+    return error_of(os.readlink, "/proc/1/fd/0")
 
 
 def network(port: int) -> object:
     with socket.socket() as client:
         client.settimeout(2)
-        refusal = attempt(client.connect, ("127.0.0.1", port))
+        refusal = error_of(client.connect, ("127.0.0.1", port))
     return {"interfaces": [name for _, name in socket.if_nameindex()], "refusal": refusal}
 
 
@@ -80,7 +81,7 @@ def write(folders: list[str]) -> object:
     def touch(folder: str) -> None:
         os.unlink(tempfile.mkstemp(prefix="brz-verify-", dir=folder)[1])
 
-    return {folder: attempt(touch, folder) for folder in folders if os.path.isdir(folder)}
+    return {folder: error_of(touch, folder) for folder in folders if os.path.isdir(folder)}
 
 
 def host_file(path: str) -> object:
@@ -125,7 +126,7 @@ def scratch(sizes: dict[str, int]) -> object:
         size, refusal = info.f_blocks * info.f_frsize, ""
         if 0 < size < stated + info.f_frsize:
             with tempfile.TemporaryFile(dir=folder) as file:
-                refusal = attempt(os.posix_fallocate, file.fileno(), 0, size + 1)
+                refusal = error_of(os.posix_fallocate, file.fileno(), 0, size + 1)
         found[folder] = {"amount": size, "refusal": refusal}
     return found
 
@@ -137,7 +138,7 @@ def execute(folders: list[str]) -> object:
         fd, path = tempfile.mkstemp(dir=folder)
         os.close(fd)
         os.chmod(path, 0o700)
-        found[folder] = attempt(os.execv, path, [path])
+        found[folder] = error_of(os.execv, path, [path])
         os.unlink(path)
     return found
 
