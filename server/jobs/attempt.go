@@ -23,7 +23,7 @@ type attempt struct {
 	job    *job
 	chunk  chunk
 
-	last         bool // there will be no other, unless this one gets further
+	last         bool // it began as the last allowed, so it records a run's failure rather than retry it
 	unsaved      []api.BatchResult
 	unsavedBytes int
 }
@@ -33,7 +33,7 @@ func (a *attempt) open(ctx context.Context, owner string, message jetstream.Msg)
 	if message.Headers().Get(formatHeader) != formatVersion || json.Unmarshal(message.Data(), &a.ticket) != nil {
 		return errFormat
 	}
-	switch a.job, err = a.store.findJob(ctx, name{owner, a.ticket.Job}); {
+	switch a.job, err = a.store.findJob(ctx, jobKey{owner, a.ticket.Job}); {
 	case err != nil:
 		return err
 	case a.job.Accepted:
@@ -45,11 +45,13 @@ func (a *attempt) open(ctx context.Context, owner string, message jetstream.Msg)
 	return a.discard(ctx)
 }
 
-// run returns nil once the chunk has ended. The attempt is counted before it starts, so
-// that a chunk that brings its gateway down ends too.
+// run returns nil once the chunk has ended. Any other error but errChanged and errNoJob sends the
+// chunk back to the queue. Its retries end when every run has a result, when the worker refuses the
+// whole chunk, when Config.Attempts in a row bring no new result, or when the job is cancelled,
+// purged or expired. The saving context outlasts ctx, so that a stopping gateway records what it has.
 func (a *attempt) run(ctx, saving context.Context) error {
 	c := &a.chunk
-	if c.Attempts >= a.config.Attempts {
+	if c.Attempts >= a.config.Attempts { // the last attempt was never settled
 		a.giveUp(errors.New("its gateway was lost, or NATS had no room for its results"))
 		return a.save(saving)
 	}
@@ -63,53 +65,61 @@ func (a *attempt) run(ctx, saving context.Context) error {
 	}
 	a.last = c.Attempts >= a.config.Attempts
 
-	before := c.recorded()
-	err := a.whileHeld(ctx, func(ctx context.Context) error { return a.runRest(ctx, saving) })
+	before := a.results()
+	err := a.whileHeld(ctx, func(ctx context.Context) error { return a.runRemaining(ctx, saving) })
 	if errors.Is(err, errChanged) || errors.Is(err, errNoJob) {
 		return err
 	}
-	a.settle(err, ctx.Err() != nil, c.recorded()+len(a.unsaved) > before)
+	a.settle(err, ctx.Err() != nil, a.results() > before)
 	if failure := a.save(saving); failure != nil || c.ended() {
 		return failure
 	}
 	return err
 }
 
-// outdone tells a chunk that has a new holder from one whose job was purged, perhaps before this attempt's last write.
-func (a *attempt) outdone(ctx context.Context) error {
-	if _, err := a.store.findJob(ctx, a.job.name); errors.Is(err, errNoJob) {
+// explainConflict finds out why a write met errChanged: another attempt holds the chunk, or the job
+// was purged. A purge may have missed what this attempt wrote meanwhile, so that is removed now.
+func (a *attempt) explainConflict(ctx context.Context) error {
+	if _, err := a.store.findJob(ctx, a.job.jobKey); errors.Is(err, errNoJob) {
 		return a.discard(ctx)
 	}
 	return errChanged
 }
 
 func (a *attempt) discard(ctx context.Context) error {
-	return cmp.Or[error](a.store.remove(ctx, a.job.name), errNoJob)
+	return cmp.Or[error](a.store.remove(ctx, a.job.jobKey), errNoJob)
 }
 
-// settle notes how the attempt ended.
-func (a *attempt) settle(err error, stopping, gotFurther bool) {
+// settle corrects the chunk's record once the attempt has ended with err.
+//
+// Before it began, the attempt was added to two counters, in case its gateway died and never came here.
+// Attempts counts the tries since the last new result, and at Config.Attempts the chunk is given up.
+// Unconfirmed counts the tries whose containers no worker saw gone, and any makes cleanup_success false.
+// So settle takes the attempt off Attempts if the chunk was not at fault, and off Unconfirmed if it left no container.
+func (a *attempt) settle(err error, gatewayStopping, gotResults bool) {
 	c := &a.chunk
-	_, refused := errors.AsType[*sandbox.InputError](err)
-	_, ofOneRun := errors.AsType[runFailure](err)
-	if gotFurther {
-		c.Attempts = 1
+	if gotResults {
+		c.Attempts = 1 // the count starts again, with this attempt
 	}
-	switch {
-	case err == nil:
+	switch _, refused := errors.AsType[*sandbox.InputError](err); {
+	case err == nil: // Every run has its result, and the containers are gone.
 		c.Unconfirmed--
-	case c.recorded()+len(a.unsaved) == c.runs:
-	case stopping:
+	case a.results() == c.runs: // Every run has its result, but the removal failed or was not seen.
+	case gatewayStopping: // The runs were cut short, through no fault of the chunk's.
 		c.Attempts--
-	case ofOneRun:
-	case errors.Is(err, sandbox.ErrBusy) && !gotFurther:
-		c.Attempts, c.Unconfirmed = c.Attempts-1, c.Unconfirmed-1
-	case refused:
-		c.Failed, c.Rest, c.Unconfirmed = true, api.ErrorOf(err), c.Unconfirmed-1
-	case c.Attempts >= a.config.Attempts:
+	case errors.Is(err, sandbox.ErrBusy) && !gotResults: // The worker had no room, so nothing ran.
+		c.Attempts--
+		c.Unconfirmed--
+	case refused: // Nothing ran, and the same request would be refused again.
+		c.Failed, c.Rest = true, api.ErrorOf(err)
+		c.Unconfirmed--
+	case c.Attempts >= a.config.Attempts: // A real failure, and the last allowed. An earlier one just stays counted.
 		a.giveUp(err)
 	}
 }
+
+// results counts the chunk's runs that have one, saved or not.
+func (a *attempt) results() int { return a.chunk.recorded() + len(a.unsaved) }
 
 func (a *attempt) giveUp(cause error) {
 	c := &a.chunk
@@ -122,14 +132,15 @@ func (a *attempt) whileHeld(ctx context.Context, work func(context.Context) erro
 	held, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
 	holder := a.chunk.Holder
-	defer every(held, heartbeat, func(ctx context.Context) {
+	stop := every(held, heartbeat, func(ctx context.Context) {
 		switch now, err := a.store.readChunk(ctx, a.job, a.ticket.Chunk); {
 		case expired(a.job.id), err == nil && now.cancelled():
 			lose(errNoJob)
 		case err == nil && now.Holder != holder:
 			lose(errChanged)
 		}
-	})()
+	})
+	defer stop()
 	err := work(held)
 	if err != nil && held.Err() != nil {
 		return context.Cause(held)

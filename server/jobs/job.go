@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/blast-radius-zero/brz/server/api"
 )
 
@@ -16,14 +14,14 @@ var (
 )
 
 type job struct {
-	name
+	jobKey
 	jobRecord
 }
 
 // chunk is a chunk's record as it was last read or written.
 type chunk struct {
 	chunkRecord
-	at          place
+	at          address
 	version     uint64 // 0 until a gateway takes it
 	first, runs int
 }
@@ -31,12 +29,12 @@ type chunk struct {
 func expired(id string) bool { return !time.Now().Before(expiryOf(id)) }
 
 // findJob also returns a job that is not accepted yet.
-func (s store) findJob(ctx context.Context, n name) (*job, error) {
-	if expired(n.id) {
+func (s store) findJob(ctx context.Context, key jobKey) (*job, error) {
+	if expired(key.id) {
 		return nil, errNoJob
 	}
-	j := &job{name: n}
-	_, err := s.get(ctx, n.record(), &j.jobRecord)
+	j := &job{jobKey: key}
+	_, err := s.get(ctx, key.record(), &j.jobRecord)
 	if errors.Is(err, errMissing) {
 		return nil, errNoJob
 	}
@@ -61,42 +59,19 @@ func (s store) writeChunk(ctx context.Context, c *chunk) error {
 	return err
 }
 
-// cancelledChunk returns a chunk as it would be if it ended where it stands.
-func (s store) cancelledChunk(ctx context.Context, j *job, index int) (chunk, error) {
-	c, err := s.readChunk(ctx, j, index)
-	if !c.ended() {
-		c.Holder, c.Rest = "", errCancelled
-	}
-	return c, err
-}
-
-// cancelChunk makes it so. The chunk's holder can record nothing more, and stops when it sees that.
+// cancelChunk stores the chunk as cancelled. That makes a new version, so the attempt that holds
+// the chunk can record nothing more, and stops at its next heartbeat.
 func (s store) cancelChunk(ctx context.Context, j *job, index int) (chunk, error) {
 	for {
-		c, err := s.cancelledChunk(ctx, j, index)
-		if err != nil || c.Rest != errCancelled { // only one that has just ended has this very error
+		c, err := s.readChunk(ctx, j, index)
+		if err != nil || c.ended() {
 			return c, err
 		}
+		c.cancel()
 		if err := s.writeChunk(ctx, &c); !errors.Is(err, errChanged) {
 			return c, err
 		}
 	}
-}
-
-// eachChunk reads or changes all of a job's chunks.
-func eachChunk(ctx context.Context, j *job, visit func(context.Context, *job, int) (chunk, error)) ([]chunk, error) {
-	chunks := make([]chunk, j.chunkCount())
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for i := range chunks {
-		group.Go(func() (err error) {
-			if err = ctx.Err(); err == nil {
-				chunks[i], err = visit(ctx, j, i)
-			}
-			return err
-		})
-	}
-	return chunks, group.Wait()
 }
 
 // recorded counts the runs in the segments.
@@ -109,6 +84,13 @@ func (c chunk) recorded() (runs int) {
 
 func (c chunk) ended() bool     { return c.Rest != nil || c.recorded() == c.runs }
 func (c chunk) cancelled() bool { return c.Rest != nil && c.Rest.Code == api.CodeCancelled }
+
+// cancel ends the chunk where it stands, unless it has ended.
+func (c *chunk) cancel() {
+	if !c.ended() {
+		c.Holder, c.Rest = "", errCancelled
+	}
+}
 
 // done counts the runs that have a verdict or were given up.
 func (c chunk) done() int {

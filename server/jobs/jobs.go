@@ -63,11 +63,11 @@ func New(config Config) (*Service, error) {
 	config.ResultBytes = cmp.Or(config.ResultBytes, 1<<30)
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 
-	link, err := connect(config)
+	connection, err := connect(config)
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{config: config, store: store{link, callerPatience}, wake: make(chan struct{}, 1)}
+	s := &Service{config: config, store: store{connection, requestRetryTime}, wake: make(chan struct{}, 1)}
 	s.routes = s.newRoutes()
 	return s, nil
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/blast-radius-zero/brz/server/api"
 )
 
-// A page ends at pageRuns results, or before the segment that would take it past pageBytes.
+// A page ends at pageRuns results, or before the segment that would take it past pageBytes,
+// so that a reader who follows a large job holds little of the gateway's memory.
 const (
 	pageRuns  = 1000
 	pageBytes = 2 << 20
@@ -40,7 +41,7 @@ func (s store) page(ctx context.Context, j *job, chunks []chunk, offset int) ([]
 					return results, nil
 				}
 				var stored []api.BatchResult
-				if err := s.getBlob(ctx, j.name, segment.Results, &stored); err != nil {
+				if err := s.getBlob(ctx, j.jobKey, segment.Results, &stored); err != nil {
 					return nil, err
 				}
 				results = append(results, stored[next()-first:min(len(stored), end-first)]...)

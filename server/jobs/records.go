@@ -18,7 +18,7 @@ import (
 const (
 	formatHeader  = "Brz-Format"
 	formatVersion = "1"
-	chunkRuns     = 100
+	chunkRuns     = 100 // enough to pay for the containers that a chunk starts, few enough to spread a job over workers
 )
 
 const (
@@ -35,23 +35,23 @@ func streamConfigs() []jetstream.StreamConfig {
 	}
 }
 
-// place is a subject, and the stream that keeps it.
-type place struct{ stream, subject string }
+// address is a subject, and the stream that keeps it.
+type address struct{ stream, subject string }
 
-// ownerOf makes a subject's token of a key's name. No subject of one key can be spelt by another.
+// ownerOf hashes an API key's name into one token of a subject, so that no name can hold a wildcard or reach another's subjects.
 func ownerOf(caller string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(caller))) }
 
-func ticketsOf(owner string) place { return place{ticketStream, "brz.ticket." + owner} }
+func ticketsOf(owner string) address { return address{ticketStream, "brz.ticket." + owner} }
 
-// name is where a job is kept.
-type name struct{ owner, id string }
+// jobKey identifies a job, and gives the subjects of its records.
+type jobKey struct{ owner, id string }
 
-func (n name) record() place { return place{jobStream, "brz.job." + n.owner + "." + n.id} }
-func (n name) data(rest string) place {
-	return place{dataStream, "brz.data." + n.owner + "." + n.id + "." + rest}
+func (k jobKey) record() address { return address{jobStream, "brz.job." + k.owner + "." + k.id} }
+func (k jobKey) data(rest string) address {
+	return address{dataStream, "brz.data." + k.owner + "." + k.id + "." + rest}
 }
-func (n name) chunk(index int) place    { return n.data("chunk." + strconv.Itoa(index)) }
-func (n name) part(b blob, i int) place { return n.data("blob." + b.Name + "." + strconv.Itoa(i)) }
+func (k jobKey) chunk(index int) address    { return k.data("chunk." + strconv.Itoa(index)) }
+func (k jobKey) part(b blob, i int) address { return k.data("blob." + b.Name + "." + strconv.Itoa(i)) }
 
 // An id starts with the time of its job's expiry, so that a key's jobs can be counted without reading them.
 var idForm = regexp.MustCompile(`^([0-9a-f]{10})[0-9a-f]{24}$`)
@@ -81,7 +81,7 @@ type jobRecord struct {
 	Shared      blob      `json:"shared"` // an api.BatchRequest without its runs
 }
 
-// ticket asks any gateway to run a chunk. JetStream offers it again until one acknowledges it.
+// ticket asks any gateway to run a chunk. JetStream delivers it again until one acknowledges it.
 type ticket struct {
 	Job   string `json:"job"`
 	Chunk int    `json:"chunk"`
@@ -91,8 +91,8 @@ type ticket struct {
 // chunkRecord is all that has happened to a chunk. Each version replaces exactly the one that its
 // writer read, so of two gateways that ran the same runs, only one can record their results.
 type chunkRecord struct {
-	Holder      string     `json:"holder,omitzero"`      // the attempt that may go on
-	Attempts    int        `json:"attempts,omitzero"`    // since the last result
+	Holder      string     `json:"holder,omitzero"`      // a random id of the one attempt that may go on
+	Attempts    int        `json:"attempts,omitzero"`    // since the last new result; see settle
 	Unconfirmed int        `json:"unconfirmed,omitzero"` // attempts whose containers nobody saw gone
 	Segments    []segment  `json:"segments,omitempty"`   // the results so far, in order
 	Failed      bool       `json:"failed,omitzero"`      // some run was given up

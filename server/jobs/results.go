@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,26 +15,25 @@ import (
 )
 
 // Results wait in memory for saveInterval at most, or until they come to segmentBytes.
+// That bounds the work that a crash repeats, while a fast chunk takes only a few writes.
 const (
 	saveInterval = time.Second
 	segmentBytes = 256 << 10
 )
 
-// runFailure is a run that brz could not make, and that another attempt may.
-type runFailure struct{ error }
-
-func mayPass(result api.BatchResult) bool {
+// retryable reports whether brz failed to make the run for a reason other than its input.
+func retryable(result api.BatchResult) bool {
 	return result.Error != nil && result.Error.Code != api.CodeInvalidRequest && result.Error.Code != api.CodeTooLarge
 }
 
-// runRest sends the runs that have no result to a worker, and saves results as they come. It leaves
+// runRemaining sends the runs that have no result to a worker, and saves results as they come. It leaves
 // the chunk's last one unsaved, so that a job is not done before its containers are gone.
-func (a *attempt) runRest(ctx, saving context.Context) error {
+func (a *attempt) runRemaining(ctx, saving context.Context) error {
 	var request api.BatchRequest
-	if err := a.store.getBlob(ctx, a.job.name, a.job.Shared, &request); err != nil {
+	if err := a.store.getBlob(ctx, a.job.jobKey, a.job.Shared, &request); err != nil {
 		return err
 	}
-	if err := a.store.getBlob(ctx, a.job.name, a.ticket.Runs, &request.Runs); err != nil {
+	if err := a.store.getBlob(ctx, a.job.jobKey, a.ticket.Runs, &request.Runs); err != nil {
 		return err
 	}
 	request.Runs = request.Runs[a.chunk.recorded():]
@@ -41,15 +41,15 @@ func (a *attempt) runRest(ctx, saving context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	results := make(chan api.BatchResult)
-	var ended, failure error
+	var runErr, saveErr error
 	go func() {
 		defer close(results)
-		ended = batches.Each(ctx, a.config.Backend, request, func(_ int, result api.BatchResult) error {
+		runErr = batches.Each(ctx, a.config.Backend, request, func(_ int, result api.BatchResult) error {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			if mayPass(result) && !a.last {
-				return runFailure{result.Error}
+			if retryable(result) && !a.last {
+				return errors.New(result.Error.Error()) // as text, so that settle does not take it for the whole chunk's
 			}
 			results <- result
 			return nil
@@ -61,23 +61,23 @@ func (a *attempt) runRest(ctx, saving context.Context) error {
 		select {
 		case result, more := <-results:
 			if !more {
-				return cmp.Or(failure, ended)
+				return cmp.Or(saveErr, runErr)
 			}
-			if a.keep(result); a.unsavedBytes < segmentBytes {
+			if a.buffer(result); a.unsavedBytes < segmentBytes {
 				continue
 			}
 		case <-ticker.C:
 		}
-		if failure == nil && len(a.unsaved) > 0 && a.chunk.recorded()+len(a.unsaved) < a.chunk.runs {
-			if failure = a.save(saving); failure != nil {
+		if saveErr == nil && len(a.unsaved) > 0 && a.results() < a.chunk.runs {
+			if saveErr = a.save(saving); saveErr != nil {
 				cancel()
 			}
 		}
 	}
 }
 
-// keep holds a result until the next save, without its output if the chunk's share of the job's room is used up.
-func (a *attempt) keep(result api.BatchResult) {
+// buffer holds a result until the next save, without its output if the chunk has used up its part of Config.ResultBytes.
+func (a *attempt) buffer(result api.BatchResult) {
 	room := a.job.ResultBytes/int64(a.job.Total)*int64(a.chunk.runs) - int64(a.unsavedBytes)
 	for _, s := range a.chunk.Segments {
 		room -= int64(s.Results.Bytes)
@@ -95,12 +95,12 @@ func (a *attempt) keep(result api.BatchResult) {
 func (a *attempt) save(ctx context.Context) error {
 	next := a.chunk
 	if len(a.unsaved) > 0 {
-		stored, err := a.store.putBlob(ctx, a.job.name, a.unsaved)
+		stored, err := a.store.putBlob(ctx, a.job.jobKey, a.unsaved)
 		if err != nil {
 			return err
 		}
 		next.Segments = append(next.Segments, segment{len(a.unsaved), stored})
-		next.Attempts, next.Failed = min(next.Attempts, 1), next.Failed || slices.ContainsFunc(a.unsaved, mayPass)
+		next.Attempts, next.Failed = min(next.Attempts, 1), next.Failed || slices.ContainsFunc(a.unsaved, retryable)
 	}
 	if err := a.store.writeChunk(ctx, &next); err != nil {
 		return err

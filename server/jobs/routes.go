@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
@@ -42,7 +43,7 @@ func (s *Service) newRoutes() http.Handler {
 	})
 }
 
-// forCaller keeps the queue's address, which its errors may hold, in the log.
+// forCaller logs an error of NATS, which may name its address, and returns one that a caller may see.
 func (s *Service) forCaller(r *http.Request, err error) error {
 	_, coded := errors.AsType[*api.Error](err)
 	if _, input := errors.AsType[*sandbox.InputError](err); coded || input || r.Context().Err() != nil {
@@ -73,11 +74,7 @@ func (s *Service) postJob(w http.ResponseWriter, r *http.Request) (any, error) {
 }
 
 func (s *Service) getJob(_ http.ResponseWriter, r *http.Request) (any, error) {
-	j, chunks, err := s.visit(r, s.store.readChunk)
-	if err != nil {
-		return nil, err
-	}
-	return j.describe(chunks), nil
+	return describe(s.load(r, s.store.readChunk))
 }
 
 func (s *Service) deleteJob(_ http.ResponseWriter, r *http.Request) (any, error) {
@@ -88,18 +85,18 @@ func (s *Service) deleteJob(_ http.ResponseWriter, r *http.Request) (any, error)
 	if query != "true" && query != "false" {
 		return nil, &sandbox.InputError{Field: "purge", Reason: "must be true or false"}
 	}
-	purge, change := query == "true", s.store.cancelChunk
-	if purge {
-		change = s.store.cancelledChunk // a full store takes no write, and a purge is how to make room
+	if query == "false" {
+		return describe(s.load(r, s.store.cancelChunk))
 	}
-	j, chunks, err := s.visit(r, change)
-	if err == nil && purge {
-		err = s.store.remove(context.WithoutCancel(r.Context()), j.name)
-	}
+	// A purge writes no cancellation, because a full store takes no write and a purge is how to make room.
+	j, chunks, err := s.load(r, s.store.readChunk)
 	if err != nil {
 		return nil, err
 	}
-	return j.describe(chunks), nil
+	for i := range chunks {
+		chunks[i].cancel()
+	}
+	return j.describe(chunks), s.store.remove(context.WithoutCancel(r.Context()), j.jobKey)
 }
 
 func (s *Service) getResults(_ http.ResponseWriter, r *http.Request) (any, error) {
@@ -111,7 +108,7 @@ func (s *Service) getResults(_ http.ResponseWriter, r *http.Request) (any, error
 	if offset < 0 || (err != nil && !errors.Is(err, strconv.ErrRange)) {
 		return nil, &sandbox.InputError{Field: "offset", Reason: "must be a whole number from 0, such as the last page's next_offset"}
 	}
-	j, chunks, err := s.visit(r, s.store.readChunk)
+	j, chunks, err := s.load(r, s.store.readChunk)
 	if err != nil {
 		return nil, err
 	}
@@ -119,17 +116,34 @@ func (s *Service) getResults(_ http.ResponseWriter, r *http.Request) (any, error
 	return api.JobResults{Job: j.describe(chunks), Results: results, NextOffset: offset + len(results)}, err
 }
 
-// visit finds the caller's job that the path names, and reads or changes its chunks.
-func (s *Service) visit(r *http.Request, each func(context.Context, *job, int) (chunk, error)) (*job, []chunk, error) {
-	j, err := s.store.findJob(r.Context(), name{ownerOf(sandbox.Caller(r.Context())), r.PathValue("id")})
+// load finds the caller's job that the path names, and reads or changes its chunks.
+func (s *Service) load(r *http.Request, each func(context.Context, *job, int) (chunk, error)) (*job, []chunk, error) {
+	j, err := s.store.findJob(r.Context(), jobKey{ownerOf(sandbox.Caller(r.Context())), r.PathValue("id")})
 	if err != nil {
 		return nil, nil, err
 	}
 	if !j.Accepted {
 		return nil, nil, errNoJob
 	}
-	chunks, err := eachChunk(r.Context(), j, each)
-	return j, chunks, err
+	chunks := make([]chunk, j.chunkCount())
+	group, ctx := errgroup.WithContext(r.Context())
+	group.SetLimit(16) // hides the round trips, without one request flooding NATS
+	for i := range chunks {
+		group.Go(func() (err error) {
+			if err = ctx.Err(); err == nil {
+				chunks[i], err = each(ctx, j, i)
+			}
+			return err
+		})
+	}
+	return j, chunks, group.Wait()
+}
+
+func describe(j *job, chunks []chunk, err error) (any, error) {
+	if err != nil {
+		return nil, err
+	}
+	return j.describe(chunks), nil
 }
 
 // parameter returns the route's one query parameter.

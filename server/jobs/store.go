@@ -19,37 +19,39 @@ import (
 )
 
 const (
-	// How long an operation waits for NATS to come back.
-	callerPatience = time.Second
-	chunkPatience  = time.Hour
+	// How long an operation waits for NATS to come back. A caller soon gets 503, while
+	// work in the background waits out a long outage rather than lose its results.
+	requestRetryTime    = time.Second
+	backgroundRetryTime = time.Hour
 
-	partBytes    = 512 << 10
-	headersBytes = 512
+	partBytes    = 512 << 10 // of a blob in one message: half of what NATS takes by default
+	headersBytes = 512       // left for a message's headers, on a server that takes less
 )
 
 var (
-	errMissing = errors.New("a stored record is missing")
-	errChanged = errors.New("another gateway changed the record")
-	errFormat  = api.Errorf(api.CodeUnavailable, "this job is stored in a format that this release does not read; upgrade the gateway")
+	errMissing     = errors.New("a stored record is missing")
+	errChanged     = errors.New("another gateway changed the record")
+	errNotAccepted = errors.New("the job is still being stored")
+	errFormat      = api.Errorf(api.CodeUnavailable, "this job is stored in a format that this release does not read; upgrade the gateway")
 )
 
 // store reads and writes records. Each operation is safe to repeat.
 type store struct {
-	*link
-	patience time.Duration
+	*connection
+	retryTime time.Duration
 }
 
 // do repeats an operation while NATS is away. Any answer from NATS is final.
-func (s store) do(ctx context.Context, at place, operation func(context.Context, jetstream.Stream) error) error {
+func (s store) do(ctx context.Context, at address, operation func(context.Context, jetstream.Stream) error) error {
 	for began := time.Now(); ; {
 		err := s.call(ctx, at.stream, operation)
-		if err == nil || final(err) || time.Since(began) >= s.patience || !pause(ctx, 200*time.Millisecond) {
+		if err == nil || isFinal(err) || time.Since(began) >= s.retryTime || !pause(ctx, 200*time.Millisecond) {
 			return err
 		}
 	}
 }
 
-func final(err error) bool {
+func isFinal(err error) bool {
 	_, refused := errors.AsType[*jetstream.APIError](err)
 	return refused || errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrConnectionClosed)
 }
@@ -64,7 +66,7 @@ func pause(ctx context.Context, duration time.Duration) bool {
 	}
 }
 
-func (s store) publish(ctx context.Context, at place, data []byte, option jetstream.PublishOpt) (version uint64, err error) {
+func (s store) publish(ctx context.Context, at address, data []byte, option jetstream.PublishOpt) (version uint64, err error) {
 	err = s.do(ctx, at, func(ctx context.Context, _ jetstream.Stream) error {
 		message := &nats.Msg{Subject: at.subject, Data: data, Header: nats.Header{formatHeader: {formatVersion}}}
 		receipt, err := s.js.PublishMsg(ctx, message, option)
@@ -77,7 +79,7 @@ func (s store) publish(ctx context.Context, at place, data []byte, option jetstr
 }
 
 // putBytes replaces the given version, 0 standing for none, or else returns errChanged.
-func (s store) putBytes(ctx context.Context, at place, data []byte, replaces uint64) (version uint64, err error) {
+func (s store) putBytes(ctx context.Context, at address, data []byte, replaces uint64) (version uint64, err error) {
 	version, err = s.publish(ctx, at, data, jetstream.WithExpectLastSequencePerSubject(replaces))
 	refusal, refused := errors.AsType[*jetstream.APIError](err)
 	conflicts := []jetstream.ErrorCode{jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant}
@@ -92,7 +94,7 @@ func (s store) putBytes(ctx context.Context, at place, data []byte, replaces uin
 	return version, err
 }
 
-func (s store) getBytes(ctx context.Context, at place) (data []byte, version uint64, err error) {
+func (s store) getBytes(ctx context.Context, at address) (data []byte, version uint64, err error) {
 	var message *jetstream.RawStreamMsg
 	err = s.do(ctx, at, func(ctx context.Context, stream jetstream.Stream) (err error) {
 		message, err = stream.GetLastMsgForSubject(ctx, at.subject)
@@ -109,7 +111,7 @@ func (s store) getBytes(ctx context.Context, at place) (data []byte, version uin
 	return message.Data, message.Sequence, nil
 }
 
-func (s store) put(ctx context.Context, at place, record any, replaces uint64) (version uint64, err error) {
+func (s store) put(ctx context.Context, at address, record any, replaces uint64) (version uint64, err error) {
 	data, err := wire.Encode(record)
 	if err != nil {
 		return 0, err
@@ -117,7 +119,7 @@ func (s store) put(ctx context.Context, at place, record any, replaces uint64) (
 	return s.putBytes(ctx, at, data, replaces)
 }
 
-func (s store) get(ctx context.Context, at place, record any) (version uint64, err error) {
+func (s store) get(ctx context.Context, at address, record any) (version uint64, err error) {
 	data, version, err := s.getBytes(ctx, at)
 	if err != nil {
 		return 0, err
@@ -126,7 +128,7 @@ func (s store) get(ctx context.Context, at place, record any) (version uint64, e
 }
 
 // putBlob stores a value under a new name. It counts for nothing until a record points at it.
-func (s store) putBlob(ctx context.Context, job name, value any) (blob, error) {
+func (s store) putBlob(ctx context.Context, job jobKey, value any) (blob, error) {
 	data, err := wire.Encode(value)
 	if err != nil {
 		return blob{}, err
@@ -141,7 +143,7 @@ func (s store) putBlob(ctx context.Context, job name, value any) (blob, error) {
 	return b, nil
 }
 
-func (s store) getBlob(ctx context.Context, job name, b blob, value any) error {
+func (s store) getBlob(ctx context.Context, job jobKey, b blob, value any) error {
 	data := make([]byte, 0, b.Bytes)
 	for i := range b.Parts {
 		part, _, err := s.getBytes(ctx, job.part(b, i))
@@ -161,8 +163,8 @@ func (s store) enqueue(ctx context.Context, owner string, t ticket) error {
 	return err
 }
 
-// list returns the last token of each subject that matches one that ends in a *.
-func (s store) list(ctx context.Context, pattern place) (tokens []string, err error) {
+// list takes a pattern that ends in *, and returns what stands for the * in each stored subject.
+func (s store) list(ctx context.Context, pattern address) (tokens []string, err error) {
 	err = s.do(ctx, pattern, func(ctx context.Context, stream jetstream.Stream) error {
 		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(pattern.subject))
 		if err != nil {
@@ -178,7 +180,7 @@ func (s store) list(ctx context.Context, pattern place) (tokens []string, err er
 
 // purge deletes one message at a time, because NATS 2.9 goes on counting the bytes of a
 // filtered purge against its limit until it restarts.
-func (s store) purge(ctx context.Context, pattern place) (err error) {
+func (s store) purge(ctx context.Context, pattern address) (err error) {
 	for next := uint64(1); err == nil; {
 		err = s.do(ctx, pattern, func(ctx context.Context, stream jetstream.Stream) error {
 			message, err := stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(pattern.subject))
@@ -200,7 +202,7 @@ func (s store) purge(ctx context.Context, pattern place) (err error) {
 }
 
 // remove deletes a job. Its tickets are dropped as they come up.
-func (s store) remove(ctx context.Context, job name) error {
+func (s store) remove(ctx context.Context, job jobKey) error {
 	if err := s.purge(ctx, job.record()); err != nil {
 		return err
 	}

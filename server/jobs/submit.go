@@ -11,17 +11,18 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/batches"
 )
 
-// submitTimeout bounds the storing of a job. One that is older and not accepted was abandoned.
+// submitTimeout bounds the storing of a job, with time to spare for the largest.
+// A job that is twice as old and not accepted was abandoned by a gateway that died.
 const submitTimeout = time.Minute
 
 // submit stores a job whole, or so that none of it runs.
 func (s *Service) submit(ctx context.Context, request api.BatchRequest) (*job, error) {
-	if err := s.check(ctx, request); err != nil {
+	if err := s.validate(ctx, request); err != nil {
 		return nil, err
 	}
 	now, caller := time.Now().UTC(), sandbox.Caller(ctx)
 	j := &job{
-		name{ownerOf(caller), newID(now.Add(s.config.Lifetime + time.Second - 1))},
+		jobKey{ownerOf(caller), newID(now.Add(s.config.Lifetime + time.Second - 1))},
 		jobRecord{Caller: caller, CreatedAt: now.Truncate(time.Second), Total: len(request.Runs), ResultBytes: s.config.ResultBytes},
 	}
 	ctx, cancel := context.WithTimeout(ctx, submitTimeout)
@@ -39,7 +40,7 @@ func (s *Service) submit(ctx context.Context, request api.BatchRequest) (*job, e
 		_, err = s.store.put(ctx, j.record(), j.jobRecord, version)
 	}
 	if err != nil {
-		go s.withdraw(j.name)
+		go s.withdraw(j.jobKey)
 		return nil, err
 	}
 	select {
@@ -49,15 +50,15 @@ func (s *Service) submit(ctx context.Context, request api.BatchRequest) (*job, e
 	return j, nil
 }
 
-// check refuses what /v1/batch would refuse whole. While no worker answers, any profile is taken on trust.
-func (s *Service) check(ctx context.Context, request api.BatchRequest) error {
+// validate refuses what /v1/batch would refuse whole. While no worker answers, any profile is taken on trust.
+func (s *Service) validate(ctx context.Context, request api.BatchRequest) error {
 	if request.StreamResults {
 		return &sandbox.InputError{Field: "stream_results", Reason: "is not for jobs; read GET /v1/jobs/{id}/results"}
 	}
 	if _, _, err := request.Parse(api.MaxJobRuns); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // a worker that is up answers well within this
 	defer cancel()
 	err := batches.CheckProfile(ctx, s.config.Backend, request)
 	if _, refused := errors.AsType[*sandbox.InputError](err); refused {
@@ -68,7 +69,7 @@ func (s *Service) check(ctx context.Context, request api.BatchRequest) error {
 
 // checkRoom counts the new job too, so that submits at the same moment cannot all pass.
 func (s *Service) checkRoom(ctx context.Context, owner string) error {
-	ids, err := s.store.list(ctx, name{owner, "*"}.record())
+	ids, err := s.store.list(ctx, jobKey{owner, "*"}.record())
 	ids = slices.DeleteFunc(ids, expired)
 	if err != nil || len(ids) <= s.config.PerKey {
 		return err
@@ -83,12 +84,12 @@ func (s *Service) checkRoom(ctx context.Context, owner string) error {
 func (s *Service) storeParts(ctx context.Context, j *job, request api.BatchRequest) (err error) {
 	shared := request
 	shared.Runs = nil
-	if j.Shared, err = s.store.putBlob(ctx, j.name, shared); err != nil {
+	if j.Shared, err = s.store.putBlob(ctx, j.jobKey, shared); err != nil {
 		return err
 	}
 	var tickets []ticket
 	for runs := range slices.Chunk(request.Runs, chunkRuns) {
-		stored, err := s.store.putBlob(ctx, j.name, runs)
+		stored, err := s.store.putBlob(ctx, j.jobKey, runs)
 		if err != nil {
 			return err
 		}
@@ -104,8 +105,8 @@ func (s *Service) storeParts(ctx context.Context, j *job, request api.BatchReque
 
 // withdraw removes a job whose caller got an error. It waits for NATS, because the write
 // that accepts the job may have been stored and only its receipt lost.
-func (s *Service) withdraw(job name) {
-	if err := (store{s.store.link, chunkPatience}).remove(context.Background(), job); err != nil {
+func (s *Service) withdraw(job jobKey) {
+	if err := (store{s.store.connection, backgroundRetryTime}).remove(context.Background(), job); err != nil {
 		s.config.Logger.Warn("a refused job stays in NATS until it expires", "job", job.id, "error", err.Error())
 	}
 }

@@ -12,28 +12,29 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// callTimeout bounds one call. NATS answers in milliseconds, so after this long it is frozen or cut off.
 const callTimeout = 5 * time.Second
 
 var errOffline = errors.New("not connected")
 
-// link is the connection to NATS, which mends itself, and the streams.
-type link struct {
-	conn     *nats.Conn
-	js       jetstream.JetStream
-	lifetime time.Duration
-	open     atomic.Pointer[map[string]jetstream.Stream] // nil until they are known to exist
-	refusal  atomic.Pointer[error]                       // why the last try to connect failed
+// connection is the client of NATS, which reconnects by itself, and the streams.
+type connection struct {
+	conn        *nats.Conn
+	js          jetstream.JetStream
+	lifetime    time.Duration
+	open        atomic.Pointer[map[string]jetstream.Stream] // nil until they are known to exist
+	lastFailure atomic.Pointer[error]                       // why the last try to connect failed
 }
 
-func connect(config Config) (*link, error) {
-	l := &link{lifetime: config.Lifetime}
+func connect(config Config) (*connection, error) {
+	c := &connection{lifetime: config.Lifetime}
 	remember := func(_ *nats.Conn, err error) {
 		if err != nil {
-			l.refusal.Store(&err)
+			c.lastFailure.Store(&err)
 		}
 	}
 	var err error
-	l.conn, err = nats.Connect(config.URL,
+	c.conn, err = nats.Connect(config.URL,
 		nats.Name("brz gateway"),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250*time.Millisecond), nats.ReconnectJitter(100*time.Millisecond, 250*time.Millisecond),
@@ -52,56 +53,56 @@ func connect(config Config) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.js, err = jetstream.New(l.conn)
-	return l, err
+	c.js, err = jetstream.New(c.conn)
+	return c, err
 }
 
 // call makes one try at an operation on a stream.
-func (l *link) call(ctx context.Context, name string, operation func(context.Context, jetstream.Stream) error) error {
-	if l.conn.IsClosed() {
+func (c *connection) call(ctx context.Context, name string, operation func(context.Context, jetstream.Stream) error) error {
+	if c.conn.IsClosed() {
 		return nats.ErrConnectionClosed
 	}
-	if !l.conn.IsConnected() {
+	if !c.conn.IsConnected() {
 		return errOffline
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	streams, err := l.streams(ctx)
+	streams, err := c.streams(ctx)
 	if err != nil {
 		return err
 	}
 	err = operation(ctx, streams[name])
 	if errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrNoStreamResponse) {
-		l.open.Store(nil) // NATS came back without its store
+		c.open.Store(nil) // NATS came back without its store
 		return errOffline
 	}
 	return err
 }
 
-func (l *link) streams(ctx context.Context) (map[string]jetstream.Stream, error) {
-	if known := l.open.Load(); known != nil {
+func (c *connection) streams(ctx context.Context) (map[string]jetstream.Stream, error) {
+	if known := c.open.Load(); known != nil {
 		return *known, nil
 	}
 	streams := map[string]jetstream.Stream{}
 	for _, config := range streamConfigs() {
-		config.MaxAge = l.lifetime + time.Second // a job's expiry is rounded up
-		stream, err := l.prepare(ctx, config)
+		config.MaxAge = c.lifetime + time.Second // a job's expiry is rounded up
+		stream, err := c.openStream(ctx, config)
 		if err != nil {
 			return nil, fmt.Errorf("opening the stream %s: %w", config.Name, err)
 		}
 		streams[config.Name] = stream
 	}
-	l.open.Store(&streams)
+	c.open.Store(&streams)
 	return streams, nil
 }
 
-// prepare keeps what an operator changed in a stream. It never shortens the stream's
-// memory, since jobs that another gateway accepted may need all of it.
-func (l *link) prepare(ctx context.Context, wanted jetstream.StreamConfig) (jetstream.Stream, error) {
-	stream, err := l.js.Stream(ctx, wanted.Name)
+// openStream keeps what an operator changed in a stream. It raises the stream's MaxAge and never
+// lowers it, since another gateway may have accepted jobs with a longer lifetime.
+func (c *connection) openStream(ctx context.Context, wanted jetstream.StreamConfig) (jetstream.Stream, error) {
+	stream, err := c.js.Stream(ctx, wanted.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if stream, err = l.js.CreateStream(ctx, wanted); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-			stream, err = l.js.Stream(ctx, wanted.Name)
+		if stream, err = c.js.CreateStream(ctx, wanted); errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+			stream, err = c.js.Stream(ctx, wanted.Name)
 		}
 	}
 	if err != nil {
@@ -112,13 +113,13 @@ func (l *link) prepare(ctx context.Context, wanted jetstream.StreamConfig) (jets
 		return stream, nil
 	}
 	config.MaxAge = wanted.MaxAge
-	return l.js.UpdateStream(ctx, config)
+	return c.js.UpdateStream(ctx, config)
 }
 
-// explain is for the operator, as it may name the server's address.
-func (l *link) explain(err error) string {
-	if refusal := l.refusal.Load(); refusal != nil && errors.Is(err, errOffline) {
-		return (*refusal).Error()
+// explain gives the cause behind errOffline. It is for the log alone, as it may name the server's address.
+func (c *connection) explain(err error) string {
+	if lastFailure := c.lastFailure.Load(); lastFailure != nil && errors.Is(err, errOffline) {
+		return (*lastFailure).Error()
 	}
 	return err.Error()
 }
