@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	maxStreamBytes = 64 << 20        // with thinking and framing
-	usageWait      = 5 * time.Second // for the chunk that follows the finish reason
+	maxStreamBytes = 64 << 20        // of one reply with its thinking, where each token costs some 300 bytes of framing
+	usageWait      = 5 * time.Second // for the event after the finish reason, which comes at once or never
 )
 
 type message struct {
@@ -57,7 +57,7 @@ func (c *chat) complete(caller context.Context, messages []message, onText func(
 	body, err := c.open(ctx, messages, watchdog)
 	if err == nil {
 		defer body.Close()
-		err = c.read(&watched{body: body, watchdog: watchdog, patience: c.Timeout / 2}, r, onText)
+		err = c.read(&watchedBody{body: body, watchdog: watchdog, maxSilence: c.Timeout / 2}, r, onText)
 	}
 	r.model = c.quote(r.model)
 	switch {
@@ -68,15 +68,15 @@ func (c *chat) complete(caller context.Context, messages []message, onText func(
 	case err != nil:
 		return r, err
 	}
-	return r, c.verdict(r)
+	return r, c.checkFinish(r)
 }
 
 // open sends the request until the server takes it, adapting it and waiting as the server asks.
 func (c *chat) open(ctx context.Context, messages []message, watchdog *time.Timer) (io.ReadCloser, error) {
-	speak := *c.dialect.Load()
+	options := *c.dialect.Load()
 	for retries := 0; ; {
 		watchdog.Reset(c.Timeout / 2)
-		response, err := c.post(ctx, messages, speak)
+		response, err := c.post(ctx, messages, options)
 		watchdog.Stop()
 		if err != nil {
 			if failed, ok := errors.AsType[*url.Error](err); ok {
@@ -85,11 +85,11 @@ func (c *chat) open(ctx context.Context, messages []message, watchdog *time.Time
 			return nil, fmt.Errorf("%w: no answer from the model server (%s); check that it runs, and BRZ_INFERENCE_URL", ErrInference, c.quote(err.Error()))
 		}
 		if response.StatusCode == http.StatusOK {
-			c.dialect.Store(&speak)
+			c.dialect.Store(&options)
 			return response.Body, nil
 		}
 		refused := readRefusal(response)
-		if speak.adapt(refused) {
+		if options.adapt(refused) {
 			continue
 		}
 		wait, again := refused.retry(ctx, retries)
@@ -106,20 +106,20 @@ func (c *chat) open(ctx context.Context, messages []message, watchdog *time.Time
 	}
 }
 
-func (c *chat) post(ctx context.Context, messages []message, speak dialect) (*http.Response, error) {
+func (c *chat) post(ctx context.Context, messages []message, options dialect) (*http.Response, error) {
 	fields := map[string]any{"messages": messages, "stream": true}
 	if c.Model != "" {
 		fields["model"] = c.Model
 	}
-	if speak.completionTokens {
+	if options.completionTokens {
 		fields["max_completion_tokens"] = c.MaxTokens
 	} else {
 		fields["max_tokens"] = c.MaxTokens
 	}
-	if speak.usage {
+	if options.usage {
 		fields["stream_options"] = map[string]bool{"include_usage": true}
 	}
-	if speak.effort {
+	if options.effort {
 		fields["reasoning_effort"] = c.Effort
 	}
 	if c.Temperature != nil {
@@ -143,7 +143,7 @@ func (c *chat) post(ctx context.Context, messages []message, speak dialect) (*ht
 }
 
 // read gathers the stream into r.
-func (c *chat) read(stream *watched, r *reply, onText func(string) error) error {
+func (c *chat) read(stream *watchedBody, r *reply, onText func(string) error) error {
 	for data, err := range events(stream) {
 		if string(data) == "[DONE]" || err != nil && r.finish != "" {
 			break
@@ -162,17 +162,17 @@ func (c *chat) read(stream *watched, r *reply, onText func(string) error) error 
 			return err
 		}
 		if text != "" {
-			stream.patience = c.Timeout / 5
+			stream.maxSilence = c.Timeout / 5
 		}
 		if r.finish != "" {
-			stream.windUp()
+			stream.awaitUsage()
 		}
 	}
 	return nil
 }
 
-// verdict says why a reply that has ended must not be run, if so.
-func (c *chat) verdict(r *reply) error {
+// checkFinish says why a reply that has ended must not be run, if so.
+func (c *chat) checkFinish(r *reply) error {
 	switch {
 	case r.whole():
 		return nil
@@ -199,21 +199,21 @@ func (c *chat) quote(said string) string {
 	return head(oneLine(said), 300)
 }
 
-// watched is a body that may be silent only so long, and only so large.
-type watched struct {
-	body     io.Reader
-	watchdog *time.Timer
-	patience time.Duration
-	total    int
-	ending   bool
+// watchedBody is a reply's body, with a limit on its size and on the wait for each read.
+type watchedBody struct {
+	body       io.Reader
+	watchdog   *time.Timer
+	maxSilence time.Duration
+	total      int
+	ending     bool
 }
 
-func (w *watched) Read(p []byte) (int, error) {
+func (w *watchedBody) Read(p []byte) (int, error) {
 	if w.total > maxStreamBytes {
 		return 0, errors.New("it sent 64 MiB without ending")
 	}
 	if !w.ending {
-		w.watchdog.Reset(w.patience)
+		w.watchdog.Reset(w.maxSilence)
 		defer w.watchdog.Stop() // a slow reader of the code is no stall
 	}
 	n, err := w.body.Read(p)
@@ -221,10 +221,10 @@ func (w *watched) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// windUp gives the server a last moment to send the usage.
-func (w *watched) windUp() {
+// awaitUsage gives the server a last moment to send the usage.
+func (w *watchedBody) awaitUsage() {
 	if !w.ending {
 		w.ending = true
-		w.watchdog.Reset(min(usageWait, w.patience))
+		w.watchdog.Reset(min(usageWait, w.maxSilence))
 	}
 }

@@ -37,8 +37,8 @@ type Config struct {
 	Timeout time.Duration
 }
 
-// settled checks the config and fills in its defaults. No error quotes the URL or the key.
-func (c Config) settled() (Config, error) {
+// normalized checks the config and fills in its defaults. No error quotes the URL or the key.
+func (c Config) normalized() (Config, error) {
 	base, err := url.Parse(strings.TrimSpace(c.URL))
 	c.Key = strings.TrimSpace(c.Key)
 	switch {

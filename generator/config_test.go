@@ -7,13 +7,13 @@ import (
 
 var _ = Describe("The config", func() {
 	It("has a default model and a low effort at Vultr, and only there", func() {
-		Expect(Config{URL: VultrURL + "/"}.settled()).To(And(HaveField("Model", VultrModel), HaveField("Effort", "low")))
-		Expect(Config{URL: "http://127.0.0.1/v1"}.settled()).To(And(HaveField("Model", ""), HaveField("Effort", "")))
+		Expect(Config{URL: VultrURL + "/"}.normalized()).To(And(HaveField("Model", VultrModel), HaveField("Effort", "low")))
+		Expect(Config{URL: "http://127.0.0.1/v1"}.normalized()).To(And(HaveField("Model", ""), HaveField("Effort", "")))
 	})
 
 	It("accepts a URL with spaces, a last slash or /chat/completions", func() {
 		for _, pasted := range []string{"http://127.0.0.1/v1", " http://127.0.0.1/v1/\n", "http://127.0.0.1/v1/chat/completions"} {
-			Expect(Config{URL: pasted}.settled()).To(HaveField("URL", "http://127.0.0.1/v1/chat/completions"))
+			Expect(Config{URL: pasted}.normalized()).To(HaveField("URL", "http://127.0.0.1/v1/chat/completions"))
 		}
 	})
 

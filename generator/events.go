@@ -9,7 +9,7 @@ import (
 	"iter"
 )
 
-const maxEventBytes = 4 << 20
+const maxEventBytes = 4 << 20 // holds the longest program, escaped, from a server that does not stream
 
 var errEventTooLarge = errors.New("it sent an event of over 4 MiB")
 

@@ -24,7 +24,7 @@ type Generator struct {
 
 // New checks the config. It calls neither the model nor the sandbox.
 func New(config Config, box Sandbox) (*Generator, error) {
-	config, err := config.settled()
+	config, err := config.normalized()
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (g *Generator) Model() string { return g.chat.Model }
 
 // Generate returns code for the task without running it. The sandbox is used only to preview files.
 func (g *Generator) Generate(ctx context.Context, task Task) (Draft, error) {
-	messages, err := g.brief(ctx, task)
+	messages, err := g.firstMessages(ctx, task)
 	if err != nil {
 		return Draft{}, err
 	}
@@ -48,7 +48,7 @@ func (g *Generator) Generate(ctx context.Context, task Task) (Draft, error) {
 // On an error, the Answer still has the attempts made so far.
 func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 	var answer Answer
-	messages, err := g.brief(ctx, task)
+	messages, err := g.firstMessages(ctx, task)
 	if err != nil {
 		return answer, err
 	}
@@ -81,8 +81,8 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 	return answer, nil
 }
 
-// brief checks the task, before any token is spent on it, and words it for the model.
-func (g *Generator) brief(ctx context.Context, task Task) ([]message, error) {
+// firstMessages checks the task, before any token is spent on it, and words it for the model.
+func (g *Generator) firstMessages(ctx context.Context, task Task) ([]message, error) {
 	if err := task.validate(); err != nil {
 		return nil, err
 	}
@@ -90,11 +90,11 @@ func (g *Generator) brief(ctx context.Context, task Task) ([]message, error) {
 	if err != nil {
 		return nil, err
 	}
-	offered, err := info.Profile(task.Program.Profile)
+	found, err := info.Profile(task.Program.Profile)
 	if err != nil {
 		return nil, err
 	}
-	profile, program := offered.Profile, task.Program
+	profile, program := found.Profile, task.Program
 	program.Code = "pass"
 	if err := program.Validate(profile); err != nil {
 		return nil, err

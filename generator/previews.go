@@ -12,10 +12,11 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
+// These keep the prompt within the context of a small local model.
 const (
-	maxListed     = 100
-	maxPreviewed  = 12
-	previewBudget = 16 << 10 // bytes, for all files
+	maxListed     = 100      // files named in the prompt
+	maxPreviewed  = 12       // files described there
+	previewBudget = 16 << 10 // bytes, for all descriptions
 )
 
 // scripts describe users' files, which are parsed only inside a container.
@@ -72,9 +73,8 @@ func (g *Generator) describeFiles(ctx context.Context, profile sandbox.Profile, 
 
 // previews maps names to descriptions. A file that defeats the script only goes without one.
 func (g *Generator) previews(ctx context.Context, profile sandbox.Profile, program sandbox.Program) (map[string]string, error) {
-	previews := map[string]string{}
 	if g.chat.NoPreviews {
-		return previews, nil
+		return nil, nil
 	}
 	modules, err := loaderInput()
 	if err != nil {
@@ -92,6 +92,7 @@ func (g *Generator) previews(ctx context.Context, profile sandbox.Profile, progr
 	if err != nil {
 		return nil, err
 	}
+	previews := map[string]string{}
 	for line := range strings.Lines(result.Stdout) {
 		var preview struct{ Name, Text string }
 		if json.Unmarshal([]byte(line), &preview) == nil {

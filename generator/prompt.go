@@ -10,13 +10,13 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
-// What the model is shown of earlier work, in bytes.
+// What the model is shown of earlier work: enough to follow up or repair, within a small local model's context.
 const (
-	historyBudget = 24 << 10
+	historyBudget = 24 << 10 // bytes, like the next three
 	shownPrompt   = 4 << 10
 	shownCode     = 12 << 10
 	shownOutput   = 2 << 10
-	shownAttempts = 2
+	shownAttempts = 2 // so that it can see that a repair did not help
 )
 
 // instructions tell the model where its code runs. Small models follow few, concrete lines best.
@@ -87,7 +87,7 @@ func recent(history []Turn) []Turn {
 	var kept []Turn
 	budget := historyBudget
 	for _, turn := range slices.Backward(history) {
-		turn = Turn{ends(turn.Prompt, shownPrompt), ends(turn.Code, shownCode), ends(turn.Output, shownOutput)}
+		turn = Turn{headAndTail(turn.Prompt, shownPrompt), headAndTail(turn.Code, shownCode), headAndTail(turn.Output, shownOutput)}
 		if budget -= len(turn.Prompt) + len(turn.Code) + len(turn.Output); budget < 0 {
 			break
 		}
@@ -109,7 +109,7 @@ func repairs(attempts []Attempt) []message {
 		if strings.TrimSpace(result.Stderr) != "" {
 			evidence = paragraphs(evidence, "The end of its error output:\n"+fenced("", tail(result.Stderr, shownOutput)))
 		}
-		messages = append(messages, message{"assistant", fenced("python", ends(attempt.Code, shownCode))}, message{"user", paragraphs(
+		messages = append(messages, message{"assistant", fenced("python", headAndTail(attempt.Code, shownCode))}, message{"user", paragraphs(
 			fmt.Sprintf("The program failed with the status %s: %s", result.Status, diagnosis(result)), evidence,
 			"Fix the cause. Reply with the whole corrected program in one ```python block.")})
 	}

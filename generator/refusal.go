@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	maxRetries   = 3
-	firstBackoff = 250 * time.Millisecond
-	longestWait  = time.Minute
+	maxRetries   = 3                      // for 429 and 5xx: a brief overload passes in that time
+	firstBackoff = 250 * time.Millisecond // doubled for each retry
+	longestWait  = time.Minute            // a server that asks for more is reported, since a person is waiting
 )
 
 // refusal is an answer other than 200.
 type refusal struct {
 	status     int
-	body, said string
+	body, said string        // said is the message in the body
 	retryAfter time.Duration // zero if the server named none
 }
 
@@ -36,9 +36,9 @@ func readRefusal(response *http.Response) refusal {
 	slow := time.AfterFunc(usageWait, func() { _ = response.Body.Close() })
 	defer slow.Stop()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status says enough without it
-	var c chunk
-	_ = json.Unmarshal(body, &c) // a proxy's page is quoted as it is
-	r := refusal{status: response.StatusCode, body: string(body), said: cmp.Or(c.complaint(), string(body))}
+	var e event
+	_ = json.Unmarshal(body, &e) // a proxy's page is quoted as it is
+	r := refusal{status: response.StatusCode, body: string(body), said: cmp.Or(e.errorMessage(), string(body))}
 
 	after := response.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseFloat(after, 64); err == nil && seconds > 0 {

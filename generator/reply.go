@@ -10,8 +10,8 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
-// chunk is one event of a streamed reply, a whole reply, or an error.
-type chunk struct {
+// event is one piece of a streamed reply. A reply that is not streamed, and an error, have the same shape.
+type event struct {
 	Model   string
 	Choices []struct {
 		Delta, Message struct{ Content, Refusal content }
@@ -47,19 +47,19 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// complaint returns the error that the chunk reports, nested or flat, or "".
-func (c *chunk) complaint() string {
-	if len(c.Choices) > 0 {
-		return cmp.Or(wording(c.Error), wording(c.Choices[0].Error))
+// errorMessage returns the error that the event reports, nested or flat, or "".
+func (e *event) errorMessage() string {
+	if len(e.Choices) > 0 {
+		return cmp.Or(errorText(e.Error), errorText(e.Choices[0].Error))
 	}
-	said := wording(c.Error)
-	if more := cmp.Or(wording(c.Message), wording(c.Detail)); more != "" && more != said {
+	said := errorText(e.Error)
+	if more := cmp.Or(errorText(e.Message), errorText(e.Detail)); more != "" && more != said {
 		return strings.TrimPrefix(said+": "+more, ": ")
 	}
 	return said
 }
 
-func wording(value any) string {
+func errorText(value any) string {
 	switch value := value.(type) {
 	case nil, bool:
 		return ""
@@ -84,23 +84,23 @@ var errEndless = fmt.Errorf("%w: it passed 1 MiB without ending; try again, or a
 
 // add takes in one event, and returns the text that it brought.
 func (r *reply) add(data []byte) (string, error) {
-	var c chunk
-	if err := json.Unmarshal(data, &c); err != nil {
+	var e event
+	if err := json.Unmarshal(data, &e); err != nil {
 		return "", errors.New("it sent something that is not a chat completion")
 	}
-	r.model = cmp.Or(c.Model, r.model)
-	if u := c.Usage; u != nil {
+	r.model = cmp.Or(e.Model, r.model)
+	if u := e.Usage; u != nil {
 		r.usage = Usage{u.Prompt, u.Completion, cmp.Or(u.Total, u.Prompt+u.Completion)}
 	}
-	if said := c.complaint(); said != "" {
+	if said := e.errorMessage(); said != "" {
 		return "", errors.New(said)
 	}
-	if len(c.Choices) == 0 {
+	if len(e.Choices) == 0 {
 		return "", nil
 	}
-	choice := c.Choices[0]
+	choice := e.Choices[0]
 	text := string(choice.Delta.Content)
-	if r.text.Len() == 0 { // some servers repeat the whole message in their last chunk
+	if r.text.Len() == 0 { // some servers repeat the whole message in their last event
 		text = cmp.Or(text, string(choice.Message.Content))
 	}
 	r.text.WriteString(text)

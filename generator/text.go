@@ -21,8 +21,7 @@ func tail(text string, limit int) string {
 	return "…" + strings.ToValidUTF8(text[len(text)-limit:], "")
 }
 
-// ends keeps the start and the end of a text.
-func ends(text string, limit int) string {
+func headAndTail(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}

@@ -10,9 +10,12 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
 )
 
-// takePlace refuses a container past the cap. It counts those that the engine lists and those
+// reserve refuses a container past the cap. It counts those that the engine lists and those
 // that other gates are about to create, each of which holds a lock on a file of its container's name.
-func takePlace(ctx context.Context, cli docker.CLI, lockFile, name string, limit int) (leave func(), err error) {
+//
+// The lock file is always taken first, and a name's file only while it is held. No gate waits for
+// a name's file that another holds, so two gates cannot deadlock.
+func reserve(ctx context.Context, cli docker.CLI, lockFile, name string, limit int) (release func(), err error) {
 	turn, err := lock(lockFile, syscall.LOCK_EX)
 	if err != nil {
 		return nil, err
@@ -24,7 +27,7 @@ func takePlace(ctx context.Context, cli docker.CLI, lockFile, name string, limit
 		return nil, err
 	}
 	// These come first: a gate that ends after this has left its container for the listing.
-	coming, err := lockedNames(folder)
+	reserved, err := lockedNames(folder)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +35,7 @@ func takePlace(ctx context.Context, cli docker.CLI, lockFile, name string, limit
 	if err != nil {
 		return nil, err
 	}
-	for _, other := range coming {
+	for _, other := range reserved {
 		names[other] = ""
 	}
 	if _, taken := names[name]; taken {
@@ -41,8 +44,8 @@ func takePlace(ctx context.Context, cli docker.CLI, lockFile, name string, limit
 	if len(names) >= limit {
 		return nil, refuse("%d containers exist, which is the cap", len(names))
 	}
-	place, err := lock(filepath.Join(folder, name), syscall.LOCK_EX)
-	return func() { _ = place.Close() }, err
+	reservation, err := lock(filepath.Join(folder, name), syscall.LOCK_EX)
+	return func() { _ = reservation.Close() }, err
 }
 
 // lockedNames lists the files that a live gate holds, and deletes the others.

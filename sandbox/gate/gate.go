@@ -47,7 +47,7 @@ func Run(ctx context.Context, cfg Config, args []string, stdin io.Reader, stdout
 		cfg.Profiles = sandbox.Profiles()
 	}
 
-	switch name := last(args); {
+	switch name := after(args, "-f", 1); {
 	case isQuery(cfg.Profiles, args):
 	case docker.NamePattern.MatchString(name) && slices.Equal(args, docker.RemoveArgs(name)):
 		// The listing has only containers with brz's label. For Docker too, a missing one is no failure.
@@ -59,11 +59,11 @@ func Run(ctx context.Context, cfg Config, args []string, stdin io.Reader, stdout
 		if err != nil {
 			return 0, err
 		}
-		leave, err := takePlace(ctx, cli, cfg.LockFile, name, cmp.Or(cfg.MaxContainers, 256))
+		release, err := reserve(ctx, cli, cfg.LockFile, name, cmp.Or(cfg.MaxContainers, 256))
 		if err != nil {
 			return 0, err
 		}
-		defer leave()
+		defer release()
 	default:
 		return 0, refuse("%.200q is not a command that brz builds", strings.Join(args, " "))
 	}
@@ -147,11 +147,4 @@ func after(args []string, word string, places int) string {
 		return args[i+places]
 	}
 	return ""
-}
-
-func last(args []string) string {
-	if len(args) == 0 {
-		return ""
-	}
-	return args[len(args)-1]
 }

@@ -17,7 +17,7 @@ import (
 func command(ctx context.Context, words ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	cmd.WaitDelay = 10 * time.Second
+	cmd.WaitDelay = 10 * time.Second // for mmdebstrap to unmount and delete its tree, before it is killed
 	return cmd
 }
 
@@ -56,7 +56,7 @@ func (b *builder) stream(cmd *exec.Cmd, stdin io.Reader) error {
 	return last.explain(cmd.Run())
 }
 
-// tail keeps the end of a command's output, where the reason for a failure is.
+// tail keeps the last screenful of a command's output, where the reason for a failure is.
 type tail struct{ text []byte }
 
 func (t *tail) Write(p []byte) (int, error) {

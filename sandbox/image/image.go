@@ -67,15 +67,15 @@ type builder struct {
 }
 
 func (b *builder) build(ctx context.Context) error {
-	if current, err := b.survey(ctx); current || err != nil {
+	if current, err := b.isCurrent(ctx); current || err != nil {
 		return err
 	}
-	unlock, err := lock(ctx, func() { b.say("Waiting for another build to end") })
+	lockFile, err := lock(ctx, func() { b.say("Waiting for another build to end") })
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	if current, err := b.survey(ctx); current || err != nil {
+	defer lockFile.Close()
+	if current, err := b.isCurrent(ctx); current || err != nil { // the other build may have made it
 		return err
 	}
 
@@ -99,8 +99,8 @@ func (b *builder) build(ctx context.Context) error {
 	return nil
 }
 
-// survey reports whether the image is current, and takes over its added packages if none were given.
-func (b *builder) survey(ctx context.Context) (current bool, err error) {
+// isCurrent reports whether the image needs no build. If no requirements were given, it takes over those of the last build.
+func (b *builder) isCurrent(ctx context.Context) (current bool, err error) {
 	labels, found, err := b.inspect(ctx, b.name)
 	if !found {
 		return false, err

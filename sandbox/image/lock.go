@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,8 @@ import (
 )
 
 // lock makes one user's builds take turns, across processes, so that none repeats or undoes
-// another's work. It calls waiting once if it has to wait.
-func lock(ctx context.Context, waiting func()) (unlock func(), err error) {
+// another's work. It calls waiting once if it has to wait. Closing the file unlocks.
+func lock(ctx context.Context, waiting func()) (*os.File, error) {
 	folder, err := os.UserCacheDir()
 	if err != nil || os.MkdirAll(folder, 0o700) != nil {
 		folder = os.TempDir()
@@ -23,23 +24,14 @@ func lock(ctx context.Context, waiting func()) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	unlock = func() { _ = file.Close() }
 	waiting = sync.OnceFunc(waiting)
-	for {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return unlock, nil
+	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) { // a blocking flock could not be cancelled
+		if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+			return file, nil
+		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+			break
 		}
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			waiting()
-			select {
-			case <-time.After(200 * time.Millisecond):
-				continue
-			case <-ctx.Done():
-				err = ctx.Err()
-			}
-		}
-		unlock()
-		return nil, err
+		waiting()
 	}
+	return nil, errors.Join(cmp.Or(ctx.Err(), err), file.Close())
 }

@@ -12,12 +12,12 @@ import (
 	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
 )
 
 const (
 	recipeLabel       = "brz.recipe"       // the recipe's digest
 	requirementsLabel = "brz.requirements" // the added requirements, for the next build
-	packagesLabel     = "brz.packages"     // their names, for the sandbox
 )
 
 //go:embed recipe/*.Dockerfile recipe/pip.sh recipe/data.txt
@@ -46,8 +46,7 @@ func newRecipe(profile sandbox.Profile) (recipe, error) {
 }
 
 func needsData(profile sandbox.Profile) bool {
-	shipped := sandbox.Profiles()
-	data, _ := sandbox.FindProfile(shipped, "data")
+	data, _ := sandbox.FindProfile(sandbox.Profiles(), "data")
 	unlisted := func(name string) bool { return !slices.Contains(profile.Packages, name) }
 	return strings.TrimSuffix(profile.Image, ":latest") == data.Image || !slices.ContainsFunc(data.Packages, unlisted)
 }
@@ -62,7 +61,7 @@ func (r recipe) dockerfile(added requirements) string {
 		text += r["packages.Dockerfile"]
 	}
 	labels := fmt.Sprintf("LABEL %s=%q %s=%q %s=%q", recipeLabel, r.digest(),
-		packagesLabel, strings.Join(added.names(), ","), requirementsLabel, added.encode())
+		docker.PackagesLabel, strings.Join(added.names(), ","), requirementsLabel, added.encode())
 	const longestLine = 60_000 // Docker reads no line over 64 KiB
 	lines := slices.Collect(slices.Chunk([]byte(labels), longestLine))
 	return text + string(bytes.Join(lines, []byte("\\\n"))) + "\n"

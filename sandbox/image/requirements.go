@@ -11,6 +11,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/textfile"
 )
 
+// maxRequirementsBytes holds a large lock file with hashes. The text is kept in a label of the image.
 const maxRequirementsBytes = 256 << 10
 
 var (

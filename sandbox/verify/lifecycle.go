@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
@@ -140,29 +142,20 @@ func busy(v *verifier) finding {
 	if err := context.Cause(v.ctx); err != nil {
 		return inconclusive(err)
 	}
-	ctx, cancel := context.WithCancel(v.ctx)
-	defer cancel()
-	ended := make(chan error)
+	runs, ctx := errgroup.WithContext(v.ctx)
 	for range slots + 1 {
-		go func() {
+		runs.Go(func() error {
 			program := action("linger", hold.Seconds()) // in the default profile, whose slots Info counts
 			program.MaxWait = time.Millisecond
 			_, err := v.box.Run(ctx, program)
-			ended <- err
-		}()
+			return err
+		})
 	}
-	var first error
-	for range slots + 1 {
-		if err := <-ended; err != nil && first == nil {
-			first = err
-			cancel()
-		}
-	}
-	switch {
-	case errors.Is(first, sandbox.ErrBusy):
+	switch err := runs.Wait(); {
+	case errors.Is(err, sandbox.ErrBusy):
 		return pass("of %d runs at once, one was refused as busy", slots+1)
-	case first != nil:
-		return inconclusive(first)
+	case err != nil:
+		return inconclusive(err)
 	case len(v.engine) == 0:
 		return skip("all %d runs were served, which several workers can do", slots+1)
 	}

@@ -35,8 +35,8 @@ func store(field, value any) (form string, ok bool) {
 	var err error
 	switch field := field.(type) {
 	case *int64:
-		*field, err = units.ParseSize(text)
-		return `a size such as "64KiB", "256MiB" or "1.5GiB"`, err == nil
+		*field, ok = units.ParseSize(text)
+		return `a size such as "64KiB", "256MiB" or "1.5GiB"`, ok
 	case *int:
 		*field, err = strconv.Atoi(text)
 		return "a whole number", err == nil

@@ -1,7 +1,9 @@
 package setting
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
@@ -17,9 +19,6 @@ import (
 
 // These are the kinds of value that settings take. envconfig calls each one's Decode method, whose
 // error completes a sentence that starts with the setting's name, and never repeats the value.
-
-// maxCount is far above any real use, so that a larger number can only be a slip.
-const maxCount = 1_000_000
 
 // Switch is on or off.
 type Switch bool
@@ -41,27 +40,21 @@ func (s *Switch) Decode(text string) error {
 type Count int
 
 // Decode reads a decimal number.
-func (c *Count) Decode(text string) error {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > maxCount {
-		return errors.New("must be a whole number from 1 to 1000000")
-	}
-	*c = Count(n)
-	return nil
-}
+func (c *Count) Decode(text string) error { return decodeCount((*int)(c), text, 1) }
 
 // Capacity is a [Count] that can be turned off: a typed 0 becomes [sandbox.None].
 type Capacity int
 
 // Decode reads a decimal number.
-func (c *Capacity) Decode(text string) error {
+func (c *Capacity) Decode(text string) error { return decodeCount((*int)(c), text, 0) }
+
+func decodeCount(count *int, text string, least int) error {
+	const most = 1_000_000 // far above any real use, so that a larger number can only be a slip
 	n, err := strconv.Atoi(text)
-	if err != nil || n < 0 || n > maxCount {
-		return errors.New("must be a whole number from 0 to 1000000")
+	if err != nil || n < least || n > most {
+		return fmt.Errorf("must be a whole number from %d to %d", least, most)
 	}
-	if *c = Capacity(n); n == 0 {
-		*c = sandbox.None
-	}
+	*count = cmp.Or(n, sandbox.None)
 	return nil
 }
 
@@ -70,8 +63,8 @@ type Size int64
 
 // Decode reads what [units.ParseSize] does.
 func (s *Size) Decode(text string) error {
-	size, err := units.ParseSize(text)
-	if err != nil || size < 1<<20 {
+	size, ok := units.ParseSize(text)
+	if !ok || size < 1<<20 {
 		return errors.New("must be a size of 1MiB or more, such as 256MiB")
 	}
 	*s = Size(size)

@@ -12,23 +12,17 @@ import (
 var (
 	sizeForm    = regexp.MustCompile(`^(\d+(?:\.\d+)?)(?:b|([kmg])(?:i?b|i)?)?$`)
 	secondsForm = regexp.MustCompile(`^\d*\.?\d+$`)
-
-	errSize     = errors.New("must be a size such as 64KiB, 256MiB or 1.5GiB")
-	errDuration = errors.New("must be a duration such as 500ms, 30s or 10m")
 )
 
 // ParseSize returns the bytes in "256MiB", "256 MB" or "256m". As in Docker, every unit is a power of 1024.
-func ParseSize(text string) (int64, error) {
+func ParseSize(text string) (size int64, ok bool) {
 	match := sizeForm.FindStringSubmatch(compact(text))
 	if match == nil {
-		return 0, errSize
+		return 0, false
 	}
-	size, err := strconv.ParseFloat(match[1], 64)
-	size *= map[string]float64{"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}[match[2]]
-	if err != nil || size > 1<<50 {
-		return 0, errSize
-	}
-	return int64(size), nil
+	number, err := strconv.ParseFloat(match[1], 64)
+	number *= map[string]float64{"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}[match[2]]
+	return int64(number), err == nil && number <= 1<<50 // so that sums of sizes cannot overflow
 }
 
 // Duration is a span of time that is not negative. In text, a bare number counts seconds.
@@ -44,7 +38,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	}
 	parsed, err := time.ParseDuration(typed)
 	if err != nil || parsed < 0 {
-		return errDuration
+		return errors.New("must be a duration such as 500ms, 30s or 10m")
 	}
 	*d = Duration(parsed)
 	return nil
