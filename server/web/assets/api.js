@@ -5,7 +5,7 @@ import { events } from "./lib/events.js";
 /** @import { Body, Info, Problem, Route } from "./types.js" */
 
 /** A call that failed. Its code is the server's, or "unreachable" or "broken_stream". */
-export class Failure extends Error {
+class Failure extends Error {
   /** @param {Problem} problem */
   constructor(problem) {
     super(problem.message);

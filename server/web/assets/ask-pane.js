@@ -59,8 +59,8 @@ export class AskPane {
   }
 
   /** @param {Info} info */
-  offer({ model, profiles }) {
-    this.inputs.offer(profiles);
+  showInfo({ model, profiles }) {
+    this.inputs.setProfiles(profiles);
     this.node.classList.toggle("modelless", !model);
     find("#no-model", HTMLElement).hidden = Boolean(model);
     const choices = examples(profiles, (task, profile) => {
@@ -106,7 +106,7 @@ export class AskPane {
     if (!prompt || this.#working) return this.focus();
     this.entry ??= this.history.add("ask");
     const { runs } = this.entry;
-    if (fruitless(runs.at(-1))) runs.pop(); // this takes its place
+    if (failedEmpty(runs.at(-1))) runs.pop(); // this takes its place
     const history = runs.filter((run) => run.state === "review" || run.attempts[0].result).map(turn);
     const route = find("#review", HTMLInputElement).checked ? "generate" : "ask";
     const run = newRun(route, { prompt, ...fields, history: history.length ? history.slice(-most.turns) : undefined });
@@ -128,7 +128,7 @@ export class AskPane {
     if (this.#task.value.trim() === run.prompt) this.#type("");
     this.#following = run === this.entry?.runs.at(-1);
     await this.runner.start(run);
-    if (fruitless(run) && this.entry?.runs.includes(run) && this.#task.value === "") this.#type(run.prompt ?? "");
+    if (failedEmpty(run) && this.entry?.runs.includes(run) && this.#task.value === "") this.#type(run.prompt ?? "");
   }
 
   /** @param {string} text */
@@ -160,7 +160,7 @@ export class AskPane {
  * Whether a task failed with nothing to show, so that its words belong back in the box.
  * @param {Run | undefined} run
  */
-function fruitless(run) {
+function failedEmpty(run) {
   return run?.state === "failed" && run.route !== "execute" && !run.attempts[0].result;
 }
 

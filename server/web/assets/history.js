@@ -8,12 +8,12 @@ import { verdictOf } from "./view/verdict.js";
 /** @import { Entry } from "./types.js" */
 
 /** The characters of history that last over a reload; browsers allow about five million in all. */
-const room = 3_000_000;
-const slot = "runs.1"; // the number is the version of Entry's shape
+const maxSaved = 3_000_000;
+const storageKey = "runs.1"; // the number is the version of Entry's shape
 
 export class History {
   /** @type {Entry[]} the newest first */
-  #entries = JSON.parse(recall(slot) || "[]");
+  #entries = JSON.parse(recall(storageKey) || "[]");
   #list = find("#history", HTMLElement);
   #painted = "";
 
@@ -33,14 +33,14 @@ export class History {
 
   /** Stores the newest entries that fit. */
   save() {
-    let left = room;
+    let left = maxSaved;
     const kept = this.#entries.flatMap((entry) => {
-      const json = weight(entry) < left ? JSON.stringify(entry) : "";
+      const json = textLength(entry) < left ? JSON.stringify(entry) : "";
       if (!json || json.length > left) return [];
       left -= json.length;
       return json;
     });
-    remember(slot, `[${kept}]`);
+    remember(storageKey, `[${kept}]`);
   }
 
   /** @param {Entry | undefined} current */
@@ -55,7 +55,7 @@ export class History {
         "button",
         { type: "button", class: entry.mode, "aria-current": String(current) },
         el("span", { class: `dot ${tone}`, role: "img", "aria-label": verdict, title: verdict }),
-        el("b", {}, title),
+        el("b", { class: "clipped" }, title),
         el("small", {}, note),
       );
       choice.addEventListener("click", () => this.open(entry));
@@ -82,7 +82,7 @@ function summary({ mode, at, runs }) {
  * @param {unknown} value
  * @returns {number}
  */
-function weight(value) {
+function textLength(value) {
   if (typeof value === "string") return value.length;
-  return value && typeof value === "object" ? Object.values(value).reduce((sum, part) => sum + weight(part), 0) : 0;
+  return value && typeof value === "object" ? Object.values(value).reduce((sum, part) => sum + textLength(part), 0) : 0;
 }

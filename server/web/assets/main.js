@@ -30,7 +30,7 @@ class Page {
   /** @type {Entry["mode"]} */
   #mode = "ask";
   /** @type {Info | undefined} */
-  #offered;
+  #shownInfo;
   #frame = 0;
 
   start() {
@@ -58,15 +58,15 @@ class Page {
 
   /** @param {Info} info */
   #connected(info) {
-    const first = !this.#offered;
-    this.#offered = info;
+    const first = !this.#shownInfo;
+    this.#shownInfo = info;
     fill(find("#banner", HTMLElement));
-    this.#panes.ask.offer(info);
-    this.#panes.run.offer(info);
+    this.#panes.ask.showInfo(info);
+    this.#panes.run.showInfo(info);
     const facts = { Model: info.model ?? "none", Runtime: info.runtime, Version: info.version };
     const terms = Object.entries(facts).flatMap(([name, value]) => [
       el("dt", {}, name),
-      el("dd", { title: value }, value),
+      el("dd", { class: "clipped", title: value }, value),
     ]);
     fill(find("#about", HTMLElement), ...terms);
     if (!first || this.#panes[this.#mode].entry) return;
@@ -98,7 +98,7 @@ class Page {
   #changed(run) {
     announce(verdictOf(run).title);
     this.#frame ||= requestAnimationFrame(() => this.#paint());
-    if (this.#api.info && this.#api.info !== this.#offered) this.#connected(this.#api.info); // the server is back
+    if (this.#api.info && this.#api.info !== this.#shownInfo) this.#connected(this.#api.info); // the server is back
     if (run.problem?.code === "unauthorized") this.#signIn.ask();
   }
 

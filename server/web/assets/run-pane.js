@@ -47,8 +47,8 @@ export class RunPane {
   }
 
   /** @param {Info} info */
-  offer({ profiles }) {
-    this.inputs.offer(profiles);
+  showInfo({ profiles }) {
+    this.inputs.setProfiles(profiles);
   }
 
   /** @param {Entry} entry */

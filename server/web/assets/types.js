@@ -23,7 +23,6 @@
  * @property {string} image
  * @property {number} duration_ms
  * @property {number} queued_ms
- * @property {number} cpu_ms
  * @property {number} peak_memory_bytes
  * @property {WireFile[]} [files]
  * @property {string[]} [files_omitted]

@@ -7,8 +7,8 @@
 export async function* events(stream) {
   const reader = stream.pipeThrough(new TextDecoderStream()).getReader();
   let [partial, name, data] = ["", "", ""];
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = chunk.value.split("\n");
+  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+    const lines = piece.value.split("\n");
     lines[0] = partial + lines[0];
     partial = lines.pop() ?? "";
     for (const line of lines) {

@@ -36,7 +36,7 @@ export function unmasked(text) {
  * Gives output as a terminal would leave it: no colour codes, and only a progress bar's last state.
  * @param {string} text
  */
-export function settled(text) {
+export function terminalText(text) {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's codes start with one
   const lines = text.replace(/\u001b\[[\d;?]*[A-Za-z]/g, "").split("\n");
   return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");

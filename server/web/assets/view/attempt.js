@@ -16,7 +16,7 @@ import { verdictOf } from "./verdict.js";
 /** One attempt: its code, output, files and receipt. Once a repair follows it, it folds to one line. */
 export class AttemptView {
   #listing = new Listing();
-  #byline = el("small");
+  #byline = el("small", { class: "clipped" });
   #stdout = new Stream("stdout", "Output");
   #stderr = new Stream("stderr", "Errors and warnings");
   #source = new Slot();

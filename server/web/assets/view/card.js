@@ -18,7 +18,7 @@ import { notice } from "./notice.js";
 export class Card {
   /** @type {AttemptView[]} */
   #views = [];
-  #attempts = el("div", { class: "attempts" });
+  #attempts = el("div", { class: "slot" });
   #problem = new Slot();
 
   /**
@@ -58,6 +58,6 @@ function task({ prompt, body }) {
     "header",
     {},
     el("h3", { class: prompt.length > 160 ? "long" : "short", dir: "auto" }, prompt),
-    names && el("p", {}, icon("clip"), el("span", {}, names)),
+    names && el("p", {}, icon("clip"), el("span", { class: "clipped" }, names)),
   );
 }

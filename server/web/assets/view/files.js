@@ -81,7 +81,7 @@ function item(file, symbol, preview, open, use) {
     "div",
     { class: "row" },
     icon(symbol),
-    el("span", { class: "name", title: name }, name),
+    el("span", { class: "name clipped", title: name }, name),
     el("small", {}, size(sizeOf(file))),
     preview && toggle,
     action("clip", "Use as input", () => use(file)),

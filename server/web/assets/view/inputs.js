@@ -36,7 +36,7 @@ export class Inputs {
   }
 
   /** @param {Profile[]} profiles */
-  offer(profiles) {
+  setProfiles(profiles) {
     this.#profiles = profiles;
     const narrow = matchMedia("(width < 40rem)").matches;
     const options = profiles.map(({ name, limits }) =>
@@ -129,7 +129,7 @@ export class Inputs {
         "li",
         {},
         icon(tables.test(name) ? "table" : "file"),
-        el("span", { class: "name", title: name }, name),
+        el("span", { class: "name clipped", title: name }, name),
         el("small", {}, size(sizeOf(file))),
         button("close", "", remove, { "aria-label": `Remove ${name}` }),
       );

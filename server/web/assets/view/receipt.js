@@ -58,7 +58,7 @@ function gauge(name, used, limit, format) {
   const value = el("dd", {}, el("b", {}, format(used)));
   if (limit) {
     const bar = el("span", { class: used >= limit * 0.9 ? "gauge full" : "gauge", "aria-hidden": "true" });
-    bar.style.setProperty("--share", String(Math.min(used / limit, 1)));
+    bar.style.setProperty("--fraction", String(Math.min(used / limit, 1)));
     value.append(` of ${format(limit)}`, bar);
   }
   return el("div", {}, el("dt", {}, name), value);

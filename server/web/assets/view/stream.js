@@ -1,7 +1,7 @@
 import { button } from "../lib/buttons.js";
 import { download } from "../lib/bytes.js";
 import { el, fill } from "../lib/dom.js";
-import { settled } from "../lib/format.js";
+import { terminalText } from "../lib/format.js";
 
 /** Past this many characters only the end is shown, and the whole is a download. */
 const mostShown = 70_000;
@@ -35,7 +35,7 @@ export class Stream {
     const box = this.#text;
     const following = box.scrollHeight - box.scrollTop - box.clientHeight < 24;
     this.node.hidden = text === "";
-    box.textContent = settled(text.slice(-mostShown));
+    box.textContent = terminalText(text.slice(-mostShown));
     if (following) box.scrollTop = box.scrollHeight;
 
     if (!base64 && text.length <= mostShown) return;
