@@ -51,7 +51,7 @@ func (a *attempt) open(ctx context.Context, owner string, message jetstream.Msg)
 // purged or expired. The saving context outlasts ctx, so that a stopping gateway records what it has.
 func (a *attempt) run(ctx, saving context.Context) error {
 	c := &a.chunk
-	if c.Attempts >= a.config.Attempts { // the last attempt was never settled
+	if c.Attempts >= a.config.Attempts { // the end of the last allowed attempt was never recorded
 		a.giveUp(errors.New("its gateway was lost, or NATS had no room for its results"))
 		return a.save(saving)
 	}

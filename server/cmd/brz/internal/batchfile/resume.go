@@ -66,8 +66,8 @@ func (b *Batch) resume(file *os.File) error {
 // isCutShort tells the start of a result line from other text, which must not be thrown away.
 func isCutShort(line []byte) bool {
 	starts := func(prefix string) bool {
-		shared := min(len(line), len(prefix))
-		return string(line[:shared]) == prefix[:shared]
+		n := min(len(line), len(prefix))
+		return string(line[:n]) == prefix[:n]
 	}
 	return (starts(`{"id":`) || starts(`{"line":`)) && errors.Is(json.Unmarshal(line, &struct{}{}), io.ErrUnexpectedEOF)
 }
