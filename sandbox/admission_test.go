@@ -13,11 +13,11 @@ import (
 var _ = Describe("The queue", func() {
 	const half = wholeMachine / 2
 	var a *admission
-	BeforeEach(func() { a = &admission{queue: 2, held: map[party]int{}} })
+	BeforeEach(func() { a = &admission{queue: 2, held: map[flow]int{}} })
 
 	join := func(caller string, weight int) *waiter {
 		GinkgoHelper()
-		w := &waiter{party: party{caller: caller}, weight: weight, granted: make(chan struct{})}
+		w := &waiter{flow: flow{caller: caller}, weight: weight, granted: make(chan struct{})}
 		Expect(a.join(w)).To(BeTrue())
 		return w
 	}
@@ -26,9 +26,9 @@ var _ = Describe("The queue", func() {
 		for range 4 {
 			join("greedy", half)
 		}
-		_, err := a.acquire(ctx, party{caller: "greedy"}, half, 0)
+		_, err := a.acquire(ctx, flow{caller: "greedy"}, half, 0)
 		Expect(err).To(And(MatchError(ErrBusy), MatchError(ContainSubstring("queue is full"))))
-		_, err = a.acquire(ctx, party{caller: "greedy"}, half, time.Millisecond)
+		_, err = a.acquire(ctx, flow{caller: "greedy"}, half, time.Millisecond)
 		Expect(err).To(And(MatchError(ErrBusy), MatchError(ContainSubstring("came free in 1ms"))))
 		Expect(join("modest", half).granted).NotTo(BeClosed())
 		Expect(a.waiting).To(HaveLen(3))
@@ -55,7 +55,7 @@ var _ = Describe("The queue", func() {
 		first := join("a", wholeMachine)
 		ctx, cancel := context.WithCancel(ctx)
 		cancel()
-		_, err := a.acquire(ctx, party{}, half, 0)
+		_, err := a.acquire(ctx, flow{}, half, 0)
 		Expect(err).To(MatchError(context.Canceled))
 		a.leave(first)
 		Expect(a.waiting).To(BeEmpty())
@@ -64,9 +64,9 @@ var _ = Describe("The queue", func() {
 
 	It("lets just one live call past a batch that holds every slot", func(ctx context.Context) {
 		a.queue = 0
-		Expect(a.acquire(ctx, party{batch: true}, wholeMachine, 0)).NotTo(BeNil())
-		Expect(a.acquire(ctx, party{}, half, 0)).NotTo(BeNil())
-		_, err := a.acquire(ctx, party{}, half, 0)
+		Expect(a.acquire(ctx, flow{batch: true}, wholeMachine, 0)).NotTo(BeNil())
+		Expect(a.acquire(ctx, flow{}, half, 0)).NotTo(BeNil())
+		_, err := a.acquire(ctx, flow{}, half, 0)
 		Expect(err).To(MatchError(ErrBusy))
 	})
 })

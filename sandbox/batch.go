@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 )
 
-// A batch runs ahead of its slowest program and of its reader by no more than this.
+// Outcomes are yielded in order, so those that end early are held. These bound how many, and their size.
 const (
 	batchWindow      = 256
 	batchWindowBytes = 32 * mib
@@ -24,12 +24,12 @@ const (
 // The programs are ranged over in another goroutine, which a batch that ends early does not wait for.
 func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Seq2[Outcome, error] {
 	return func(yield func(Outcome, error) bool) {
-		ctx, cancel := s.during(ctx)
+		ctx, cancel := s.untilClosed(ctx)
 		defer cancel(nil)
 		others := int(s.batches.Add(1)) - 1
-		defer signal(s.fleet.wake) // the pool may grow again
+		defer notify(s.containers.wake) // the pool may grow again
 		defer s.batches.Add(-1)
-		if others >= 2*s.offers[0].concurrency+s.admission.queue {
+		if others >= s.maxBatches() {
 			yield(Outcome{}, busy("%d batches are running; try again when one has ended", others))
 			return
 		}
@@ -60,12 +60,17 @@ func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Se
 	}
 }
 
+// maxBatches caps the batches under way. Their runs wait outside the queue's limit and each batch
+// holds outcomes, so nothing else would bound their memory. It is as many as there may be single
+// runs, running and waiting, and one more for each slot, since a batch is often waiting for its reader.
+func (s *Sandbox) maxBatches() int { return 2*s.profiles[0].concurrency + s.admission.queue }
+
 type batch struct {
 	*Sandbox
 	pending chan chan Outcome // in order; closed after the last program
 	held    atomic.Int64      // the bytes of outcomes that the reader has not had
 	drained chan struct{}
-	running sync.RWMutex // read-locked by each run
+	running sync.RWMutex // read-locked by each run, so that the batch can wait for them all
 }
 
 // dispatch starts each program as soon as there is a slot for it and room for its outcome.
@@ -73,8 +78,8 @@ func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program], refuse
 	defer close(b.pending)
 	admitted := false
 	for program := range programs {
-		if !admitted { // the batch waits its turn once, as a live call does
-			release, err := b.admission.acquire(ctx, party{caller: Caller(ctx)}, b.offers[0].weight(), min(max(0, program.MaxWait), MaxQueueWait))
+		if !admitted { // the batch waits its turn once, as a single run does
+			release, err := b.admission.acquire(ctx, flow{caller: Caller(ctx)}, b.profiles[0].weight(), min(max(0, program.MaxWait), MaxQueueWait))
 			if err != nil {
 				refuse(err)
 				return
@@ -94,15 +99,15 @@ func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program], refuse
 		case <-ctx.Done():
 			return
 		}
-		j, err := b.prepare(ctx, program)
+		run, err := b.prepare(ctx, program)
 		if err == nil {
-			j.share, j.MaxWait = share{batch: b}, j.offer.Timeout+MaxQueueWait // for memory, not for a slot
-			j.release, err = b.admission.acquire(ctx, party{Caller(ctx), true}, j.offer.weight(), 0)
+			run.tenant, run.MaxWait = tenant{batch: b}, run.profile.Timeout+MaxQueueWait // a run may have to wait out another's memory
+			run.freeSlot, err = b.admission.acquire(ctx, flow{Caller(ctx), true}, run.profile.weight(), 0)
 		}
 		if err != nil {
 			outcome <- Outcome{Err: err}
 		} else {
-			go b.run(ctx, j, outcome)
+			go b.run(ctx, run, outcome)
 		}
 		if ctx.Err() != nil {
 			return
@@ -110,10 +115,10 @@ func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program], refuse
 	}
 }
 
-func (b *batch) run(ctx context.Context, j job, outcome chan<- Outcome) {
+func (b *batch) run(ctx context.Context, run pendingRun, outcome chan<- Outcome) {
 	b.running.RLock()
 	defer b.running.RUnlock()
-	result, err := b.execute(ctx, j)
+	result, err := b.execute(ctx, run)
 	b.held.Add(result.size())
 	outcome <- Outcome{result, err}
 }
@@ -130,7 +135,7 @@ func (b *batch) next(ctx context.Context) (outcome Outcome, more bool, err error
 		case <-ctx.Done():
 		case outcome = <-promised:
 			b.held.Add(-outcome.size())
-			signal(b.drained)
+			notify(b.drained)
 			more = true
 		}
 	}
@@ -142,7 +147,7 @@ func (b *batch) next(ctx context.Context) (outcome Outcome, more bool, err error
 func (b *batch) removeContainers() error {
 	b.running.Lock()
 	defer b.running.Unlock()
-	return confirmGone(context.Background(), b.fleet.discardAll(func(c *container) bool { return c.share.batch == b }))
+	return confirmGone(context.Background(), b.containers.discardAll(func(c *container) bool { return c.tenant.batch == b }))
 }
 
 func (r Result) size() int64 {

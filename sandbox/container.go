@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -10,42 +9,48 @@ import (
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
+	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 
 // container is one `docker run` and the supervisor at the far end of its pipes. It serves
 // single runs, batches and sessions alike, and one goroutine at a time.
 type container struct {
-	cli   docker.CLI
-	name  string
-	offer *offer
-	image string
-	born  time.Time
+	cli        docker.CLI
+	name       string
+	profile    *servedProfile
+	image      string // its id
+	created    time.Time
+	conn       *protocol.Conn
+	killClient context.CancelFunc
 
-	// Set by the fleet, under its lock.
-	share   share // whose runs it has served; zero while it has served none
-	runs    int
-	taken   time.Time // for its first run
-	leaving bool
-
-	stdin, stdout *os.File
-	frames        *bufio.Reader
-	killClient    context.CancelFunc
+	// These are under the lock of [containers].
+	tenant   tenant    // whose runs it serves; zero in the pool
+	runs     int       // after which it was kept for another
+	taken    time.Time // when it left the pool
+	removing bool
 
 	ready    chan struct{} // closed once startErr is known
 	startErr error
-	exited   chan struct{} // closed once the client has ended, and these are set:
+	exited   chan struct{} // closed once the Docker client has ended, and these three are set:
 	exitCode int
 	exitErr  error
 	stderr   tail
 
-	removed chan struct{} // closed when the engine has confirmed that the container is gone
-	doubted chan struct{} // closed when it has failed to
+	removed     chan struct{} // closed when the engine has confirmed that the container is gone
+	unconfirmed chan struct{} // closed when it has failed to, or has taken too long
 }
+
+const (
+	supervisorFailed = 70 // the exit code in guest/hook.py
+	killedExit       = 128 + sigkill
+	// clientExitWait is how long the Docker client gets to exit once the container's output has ended.
+	clientExitWait = 5 * time.Second
+)
 
 var errSlowStart = errors.New("the Docker engine did not start a container in time; check its load and its log, or restart it")
 
 // startContainer returns at once. The container is usable when ready is closed with no startErr.
-func startContainer(cli docker.CLI, run docker.Invocation, offer *offer, preload bool) (*container, error) {
+func startContainer(cli docker.CLI, run docker.Invocation, profile *servedProfile, preload bool) (*container, error) {
 	clientIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -56,10 +61,10 @@ func startContainer(cli docker.CLI, run docker.Invocation, offer *offer, preload
 	}
 	ctx, kill := context.WithCancel(context.Background())
 	c := &container{
-		cli: cli, name: run.Container, offer: offer, image: run.ImageID, born: time.Now(),
-		stdin: stdin, stdout: stdout, frames: bufio.NewReader(stdout), killClient: kill,
+		cli: cli, name: run.Container, profile: profile, image: run.ImageID, created: time.Now(),
+		conn: protocol.NewConn(stdin, stdout, profile.limits()), killClient: kill,
 		ready: make(chan struct{}), exited: make(chan struct{}),
-		removed: make(chan struct{}), doubted: make(chan struct{}),
+		removed: make(chan struct{}), unconfirmed: make(chan struct{}),
 	}
 	go func() {
 		defer close(c.exited)
@@ -75,53 +80,34 @@ func startContainer(cli docker.CLI, run docker.Invocation, offer *offer, preload
 	}()
 	go func() {
 		defer close(c.ready)
-		c.startErr = c.greet(preload)
+		c.startErr = c.startSupervisor(preload)
 	}()
 	return c, nil
 }
 
-// greet sends the supervisor, and waits for it to finish its preloads.
-func (c *container) greet(preload bool) error {
-	c.setDeadline(c.offer.startLimit())
-	_, _ = c.stdin.Write(c.offer.greeting(c.image, preload)) // if the client has gone, the read says so
-	answer, err := readFrame(c.frames)
-	if err == nil && answer.kind == frameCompiled {
-		c.offer.compiled.Store(&compiled{c.image, answer.payload})
-		answer, err = readFrame(c.frames)
+// startSupervisor waits until the supervisor has finished its preloads, or explains why it has not.
+func (c *container) startSupervisor(preload bool) error {
+	bytecode, err := c.conn.Start(c.profile.startScript(c.image, preload), c.profile.startTimeout())
+	if bytecode != nil {
+		c.profile.compiled.Store(&compiled{c.image, bytecode})
 	}
 	switch {
-	case err == nil && answer.kind == frameReady:
-		return nil
-	case errors.Is(err, os.ErrClosed):
+	case err == nil, errors.Is(err, os.ErrClosed):
 		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return errSlowStart
-	case err == nil || errors.Is(err, errGarbage):
-		return fmt.Errorf("%w at its start; the image's python3 and BRZ_DOCKER must print nothing of their own", errGarbage)
-	case !within(c.exited, lastWordsWait):
+	case errors.Is(err, protocol.ErrBroken):
+		return fmt.Errorf("%w at its start; the image's python3 and BRZ_DOCKER must print nothing of their own", protocol.ErrBroken)
+	case !closedWithin(c.exited, clientExitWait):
 		return fmt.Errorf("the container closed its output as it started; check BRZ_DOCKER (%w)", err)
 	case c.exitCode == supervisorFailed:
 		return fmt.Errorf("the supervisor could not start in the image %s; check that it has CPython 3.9 or later and the profile's preloads (%s)",
-			c.offer.Image, c.stderr.lastLine())
+			c.profile.Image, c.stderr.lastLine())
 	case c.exitCode == killedExit:
-		return fmt.Errorf("the container was killed as it started; the profile %q may have too little memory for its preloads", c.offer.Name)
+		return fmt.Errorf("the container was killed as it started; the profile %q may have too little memory for its preloads", c.profile.Name)
 	}
 	return c.cli.Explain(errors.Join(c.exitErr, err), string(c.stderr))
 }
-
-const (
-	supervisorFailed = 70 // see guest/hook.py
-	killedExit       = 128 + sigkill
-	lastWordsWait    = 5 * time.Second // for the client to exit once its output has ended
-)
-
-func (c *container) setDeadline(limit time.Duration) {
-	deadline := time.Now().Add(limit)
-	_, _ = c.stdin.SetWriteDeadline(deadline), c.stdout.SetReadDeadline(deadline)
-}
-
-// hangUp ends any exchange. The supervisor exits at the end of its input, and --rm does the rest.
-func (c *container) hangUp() { _, _ = c.stdin.Close(), c.stdout.Close() }
 
 // dead reports whether the container is known to be of no use.
 func (c *container) dead() bool {
@@ -140,23 +126,4 @@ func (t *tail) Write(p []byte) (int, error) {
 func (t *tail) lastLine() string {
 	text := strings.TrimSpace(string(*t))
 	return text[strings.LastIndexByte(text, '\n')+1:]
-}
-
-func isClosed(channel <-chan struct{}) bool {
-	select {
-	case <-channel:
-		return true
-	default:
-		return false
-	}
-}
-
-// within reports whether the channel is closed before the time is up.
-func within(channel <-chan struct{}, limit time.Duration) bool {
-	select {
-	case <-channel:
-		return true
-	case <-time.After(limit):
-		return false
-	}
 }

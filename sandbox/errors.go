@@ -35,7 +35,7 @@ func tooLarge(field, format string, args ...any) error {
 	return &InputError{Field: field, Reason: fmt.Sprintf(format, args...), TooLarge: true}
 }
 
-// explained is one of the errors above, with a message of its own.
+// explained answers errors.Is as one of the errors above, and has a message of its own.
 type explained struct{ kind, cause error }
 
 func (e explained) Error() string   { return e.cause.Error() }

@@ -20,15 +20,14 @@ func (s *Sandbox) hint(profile string, result Result) string {
 		return ""
 	}
 	module := match[1]
-	own, _ := s.offer(profile)
 	for i, other := range slices.Concat(s.cfg.Profiles, Profiles()) {
-		if other.Name == own.Name || !slices.ContainsFunc(s.packages(other), func(name string) bool { return provides(name, module) }) {
+		if other.Name == profile || !slices.ContainsFunc(s.packages(other), func(name string) bool { return provides(name, module) }) {
 			continue
 		}
 		if i < len(s.cfg.Profiles) {
-			return fmt.Sprintf("The profile %q lacks %s; run it with the profile %q, which has it.", own.Name, module, other.Name)
+			return fmt.Sprintf("The profile %q lacks %s; run it with the profile %q, which has it.", profile, module, other.Name)
 		}
-		return fmt.Sprintf("The profile %q lacks %s. The profile %q has it, if BRZ_PROFILES offers it.", own.Name, module, other.Name)
+		return fmt.Sprintf("The profile %q lacks %s. The profile %q has it, if BRZ_PROFILES profiles it.", profile, module, other.Name)
 	}
 	return fmt.Sprintf("No profile has %s, and nothing is installed at run time. Send it among the files, "+
 		"or add its package with `brz image build --requirements FILE`.", module)

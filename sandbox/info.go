@@ -38,11 +38,11 @@ type Stats struct {
 
 // Info describes the engine and the profiles on offer. Only the first call asks the engine.
 func (s *Sandbox) Info(ctx context.Context) (Info, error) {
-	if !s.health.surveyed.Load() {
-		s.survey(ctx)
+	if !s.health.imagesLookedUp.Load() {
+		s.lookUpImages(ctx)
 	}
-	engine := s.fleet.engine
-	info := Info{Runtime: engine.Runtime, SharedKernel: !engine.GVisor(), Concurrency: s.offers[0].concurrency}
+	engine := s.containers.engine
+	info := Info{Runtime: engine.Runtime, SharedKernel: !engine.GVisor(), Concurrency: s.profiles[0].concurrency}
 	for _, profile := range s.cfg.Profiles {
 		command := profile.command(s.cfg.Docker, engine, cmp.Or(s.images.known(profile.Image).ID, profile.Image))
 		profile.Packages, profile.Preload = s.packages(profile), slices.Clone(profile.Preload)
@@ -51,8 +51,8 @@ func (s *Sandbox) Info(ctx context.Context) (Info, error) {
 	return info, context.Cause(ctx)
 }
 
-// survey looks for every profile's image. One that is not built yet is described without it.
-func (s *Sandbox) survey(ctx context.Context) {
+// lookUpImages looks for every profile's image. One that is not built yet is described without it.
+func (s *Sandbox) lookUpImages(ctx context.Context) {
 	bounded, cancel := context.WithTimeout(ctx, readyWait)
 	defer cancel()
 	var looks sync.WaitGroup
@@ -60,7 +60,7 @@ func (s *Sandbox) survey(ctx context.Context) {
 		looks.Go(func() { _, _ = s.images.find(bounded, profile) })
 	}
 	looks.Wait()
-	s.health.surveyed.Store(ctx.Err() == nil)
+	s.health.imagesLookedUp.Store(ctx.Err() == nil)
 }
 
 // packages lists the profile's own, and those that were added to its image.
@@ -77,7 +77,7 @@ func (s *Sandbox) packages(profile Profile) []string {
 // Command returns the Docker command that would start the profile's containers, without asking
 // the engine. The real one has the image's id, and a name and an owner of its own.
 func Command(cfg Config, profile string) ([]string, error) {
-	cfg, err := cfg.complete()
+	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +89,8 @@ func Command(cfg Config, profile string) ([]string, error) {
 }
 
 type health struct {
-	surveyed    atomic.Bool
-	poolFailure atomic.Pointer[error] // why the default profile's last container did not start
+	imagesLookedUp atomic.Bool
+	poolFailure    atomic.Pointer[error] // why the default profile's last container did not start
 
 	mu      sync.Mutex
 	checked time.Time
@@ -116,11 +116,12 @@ func (s *Sandbox) Ready(context.Context) error {
 	return cmp.Or(context.Cause(s.life), h.err)
 }
 
+// readyWait bounds a question to the engine that someone is waiting on, such as a load balancer's probe.
 const readyWait = 5 * time.Second
 
 // Stats counts programs, containers and sessions.
 func (s *Sandbox) Stats() Stats {
-	stats := Stats{CleanupFailures: s.fleet.cleanupFailures.Load()}
+	stats := Stats{CleanupFailures: s.containers.cleanupFailures.Load()}
 	s.admission.mu.Lock()
 	stats.Running, stats.Waiting = s.admission.running, len(s.admission.waiting)
 	s.admission.mu.Unlock()
@@ -129,10 +130,10 @@ func (s *Sandbox) Stats() Stats {
 	stats.Sessions = len(s.sessions.open)
 	s.sessions.mu.Unlock()
 
-	s.fleet.mu.Lock()
-	defer s.fleet.mu.Unlock()
-	stats.Containers = len(s.fleet.live)
-	for _, c := range s.fleet.spare {
+	s.containers.mu.Lock()
+	defer s.containers.mu.Unlock()
+	stats.Containers = len(s.containers.live)
+	for _, c := range s.containers.idle {
 		if c.runs == 0 && isClosed(c.ready) && !c.dead() {
 			stats.Ready++
 		}

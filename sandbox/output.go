@@ -1,97 +1,80 @@
 package sandbox
 
 import (
-	"fmt"
-	"io"
 	"sync"
 	"unicode/utf8"
 )
 
-// output keeps a run's two streams, up to the cap, and feeds the caller's writers from that
-// store in a goroutine of its own. So a slow writer costs neither time nor more memory.
+// output keeps a run's two streams, and tells the listener of them from a goroutine of its own.
+// That goroutine reads the same store, so a slow listener costs neither time nor more memory.
 type output struct {
-	mu      sync.Mutex
-	streams [2][]byte // stdout, stderr
-	room    int64
-	ended   bool
+	listen func(Event) error // nil if nobody listens
+	grew   chan struct{}
+	told   chan error // gets one value, when the listener has heard all or has failed
 
-	writers [2]io.Writer
-	grew    chan struct{}
-	fed     chan error // nil without writers
+	mu             sync.Mutex
+	stdout, stderr []byte
+	ended          bool
 }
 
-// newOutput calls fail if a writer does.
-func newOutput(limit int64, stdout, stderr io.Writer, fail func(error)) *output {
-	o := &output{room: limit, writers: [2]io.Writer{stdout, stderr}, grew: make(chan struct{}, 1)}
-	if stdout != nil || stderr != nil {
-		o.fed = make(chan error, 1)
-		go func() {
-			err := o.feed()
-			if err != nil {
-				fail(err)
-			}
-			o.fed <- err
-		}()
+// newOutput calls stop if the listener fails.
+func newOutput(listen func(Event) error, stop func(error)) *output {
+	o := &output{listen: listen, grew: make(chan struct{}, 1), told: make(chan error, 1)}
+	if listen == nil {
+		o.told <- nil
+		return o
 	}
+	go func() {
+		err := o.tell()
+		if err != nil {
+			stop(err)
+		}
+		o.told <- err
+	}()
 	return o
 }
 
-// add stores what fits of a chunk, and reports whether all did.
-func (o *output) add(stderr bool, chunk []byte) bool {
+func (o *output) add(stderr bool, piece []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	stream := &o.streams[0]
 	if stderr {
-		stream = &o.streams[1]
+		o.stderr = append(o.stderr, piece...)
+	} else {
+		o.stdout = append(o.stdout, piece...)
 	}
-	fits := min(int64(len(chunk)), o.room)
-	*stream, o.room = append(*stream, chunk[:fits]...), o.room-fits
-	if !o.ended {
-		signal(o.grew)
-	}
-	return fits == int64(len(chunk))
+	notify(o.grew)
 }
 
-// end waits for the writers and returns both streams. If the cap cut them, it drops half a character.
+// end waits for the listener and returns both streams. If the cap cut them, it drops half a character.
 func (o *output) end(cut bool) (stdout, stderr string, err error) {
 	o.mu.Lock()
-	if cut {
-		o.streams = [2][]byte{wholeRunes(o.streams[0]), wholeRunes(o.streams[1])}
+	if o.ended = true; cut {
+		o.stdout, o.stderr = wholeRunes(o.stdout), wholeRunes(o.stderr)
 	}
-	stdout, stderr = string(o.streams[0]), string(o.streams[1])
-	o.ended = true
 	o.mu.Unlock()
-
-	if o.fed != nil {
-		signal(o.grew)
-		err = <-o.fed
-	}
-	return stdout, stderr, err
+	notify(o.grew)
+	return string(o.stdout), string(o.stderr), <-o.told
 }
 
-func (o *output) feed() error {
-	var sent [2]int
-	for ended := false; !ended; {
+func (o *output) tell() (err error) {
+	var toldStdout, toldStderr int
+	for ended := false; !ended && err == nil; {
 		<-o.grew
 		o.mu.Lock()
-		streams := o.streams
-		ended = o.ended
+		stdout, stderr := o.stdout, o.stderr
+		if ended = o.ended; !ended {
+			stdout, stderr = wholeRunes(stdout), wholeRunes(stderr)
+		}
 		o.mu.Unlock()
 
-		for i, stream := range streams {
-			if !ended {
-				stream = wholeRunes(stream)
-			}
-			if o.writers[i] == nil || len(stream) <= sent[i] {
-				continue
-			}
-			if _, err := o.writers[i].Write(stream[sent[i]:]); err != nil {
-				return fmt.Errorf("passing on the program's output: %w", err)
-			}
-			sent[i] = len(stream)
+		if len(stdout) > toldStdout {
+			err, toldStdout = o.listen(StdoutEvent{string(stdout[toldStdout:])}), len(stdout)
+		}
+		if len(stderr) > toldStderr && err == nil {
+			err, toldStderr = o.listen(StderrEvent{string(stderr[toldStderr:])}), len(stderr)
 		}
 	}
-	return nil
+	return err
 }
 
 // wholeRunes drops a character that has begun at the end of the text and is not complete.
@@ -105,12 +88,4 @@ func wholeRunes(text []byte) []byte {
 		}
 	}
 	return text
-}
-
-// signal wakes whoever waits on a channel with a buffer of one, now or later.
-func signal(channel chan struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
-	}
 }

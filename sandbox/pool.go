@@ -10,34 +10,30 @@ import (
 
 const (
 	// refillDelay lets a short run and its removal finish before a new container competes for the CPU.
-	refillDelay   = 200 * time.Millisecond
+	refillDelay = 200 * time.Millisecond
+	// After a failed start the pool waits from retryInterval up to maxBackOff, so a stopped engine is not hammered.
 	retryInterval = time.Second
 	maxBackOff    = 4 * time.Second
+	// sweepInterval is how long a dead owner's container, or one of a replaced image, may linger.
 	sweepInterval = 15 * time.Second
 )
 
-// scheduleRefill notes that a profile is in use. The fleet's lock is held.
-func (f *fleet) scheduleRefill(offer *offer) {
-	offer.inUse = true
-	time.AfterFunc(refillDelay, func() { signal(f.wake) })
-}
-
-// keepPool starts containers ahead until the sandbox closes. Several keepers work side by side.
-func (s *Sandbox) keepPool() {
-	f := s.fleet
+// refillPool starts containers ahead until the sandbox closes. Several goroutines run it side by side.
+func (s *Sandbox) refillPool() {
+	all := s.containers
 	backOff := retryInterval
 	for s.life.Err() == nil {
-		started, err := s.refill()
+		started, err := s.startOneAhead()
 		switch {
 		case err != nil && s.life.Err() == nil:
-			f.log.Warn("cannot start a container ahead", "error", err)
-			within(s.life.Done(), backOff)
+			all.log.Warn("cannot start a container ahead", "error", err)
+			closedWithin(s.life.Done(), backOff)
 			backOff = min(2*backOff, maxBackOff)
 		case started:
 			backOff = retryInterval
 		default:
 			select {
-			case <-f.wake:
+			case <-all.wake:
 			case <-time.After(retryInterval):
 			case <-s.life.Done():
 			}
@@ -45,22 +41,22 @@ func (s *Sandbox) keepPool() {
 	}
 }
 
-// refill starts one container for the profile that has the fewest, and waits until it is ready.
-func (s *Sandbox) refill() (bool, error) {
-	f, most := s.fleet, s.poolBound()
-	offer := f.neediest(s.offers, most)
-	if offer == nil {
+// startOneAhead starts one container for the profile that has the fewest, and waits until it is ready.
+func (s *Sandbox) startOneAhead() (bool, error) {
+	all, most := s.containers, s.poolCap()
+	profile := all.nextToRefill(s.profiles, most)
+	if profile == nil {
 		return false, nil
 	}
-	image, err := s.images.find(s.life, offer.Profile)
+	image, err := s.images.find(s.life, profile.Profile)
 	if err != nil {
 		return false, err
 	}
-	c, err := f.startAhead(offer, image.ID, most)
+	c, err := all.addToPool(profile, image.ID, most)
 	if c == nil {
 		return false, err
 	}
-	signal(f.wake) // another keeper may find more to do
+	notify(all.wake) // another goroutine may find more to do
 	select {
 	case <-c.ready:
 	case <-s.life.Done():
@@ -68,19 +64,19 @@ func (s *Sandbox) refill() (bool, error) {
 	}
 	var failure *error
 	if c.startErr != nil && !errors.Is(c.startErr, os.ErrClosed) { // closed: it was discarded meanwhile
-		s.images.forget(offer.Image)
+		s.images.forget(profile.Image)
 		failure, err = &c.startErr, c.startErr
 	}
-	if offer == s.offers[0] {
+	if profile == s.profiles[0] {
 		s.health.poolFailure.Store(failure)
 	}
 	return true, err
 }
 
-// poolBound lowers every pool's size while the CPU has better things to do.
-func (s *Sandbox) poolBound() int {
+// poolCap lowers every pool's size while the CPU is needed for programs that are waiting.
+func (s *Sandbox) poolCap() int {
 	switch {
-	case int(s.starting.Load()) >= max(2, s.fleet.engine.CPUs): // the engine is behind: one started ahead would be no sooner
+	case int(s.starting.Load()) >= max(2, s.containers.engine.CPUs): // the engine is behind: one started ahead would be no sooner
 		return 0
 	case s.batches.Load() > 0:
 		return 1
@@ -88,56 +84,57 @@ func (s *Sandbox) poolBound() int {
 	return math.MaxInt
 }
 
-// neediest drops the spare containers that are of no more use, and picks the profile to start one for.
-func (f *fleet) neediest(offers []*offer, most int) (neediest *offer) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, c := range slices.Clone(f.spare) {
-		if c.dead() || c.worn() {
-			f.discardLocked(c)
+// nextToRefill drops the idle containers that are of no more use, and returns the profile whose pool
+// is the emptiest, or nil if none should grow.
+func (all *containers) nextToRefill(profiles []*servedProfile, most int) (next *servedProfile) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, c := range slices.Clone(all.idle) {
+		if c.dead() || c.expired() {
+			all.discardLocked(c)
 		}
 	}
-	for _, offer := range offers {
-		if f.wantsAhead(offer, most) && (neediest == nil || f.pooled(offer) < f.pooled(neediest)) {
-			neediest = offer
+	for _, profile := range profiles {
+		if all.shouldGrow(profile, most) && (next == nil || all.pooled(profile) < all.pooled(next)) {
+			next = profile
 		}
 	}
-	return neediest
+	return next
 }
 
-func (f *fleet) pooled(offer *offer) (count int) {
-	for _, c := range f.spare {
-		if c.offer == offer && c.runs == 0 {
+func (all *containers) pooled(profile *servedProfile) (count int) {
+	for _, c := range all.idle {
+		if c.profile == profile && c.runs == 0 {
 			count++
 		}
 	}
 	return count
 }
 
-func (f *fleet) wantsAhead(offer *offer, most int) bool {
-	return offer.inUse && f.pooled(offer) < min(offer.pool, most) && f.life.Err() == nil && f.needy == 0 && f.fits(offer, f.used)
+func (all *containers) shouldGrow(profile *servedProfile, most int) bool {
+	return profile.inUse && all.pooled(profile) < min(profile.pool, most) && all.life.Err() == nil && all.waiting == 0 && all.fits(profile, all.used)
 }
 
-func (f *fleet) startAhead(offer *offer, image string, most int) (*container, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if !f.wantsAhead(offer, most) {
+func (all *containers) addToPool(profile *servedProfile, image string, most int) (*container, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if !all.shouldGrow(profile, most) {
 		return nil, nil
 	}
-	c, err := f.start(offer, image, true)
+	c, err := all.start(profile, image, true)
 	if err == nil {
-		f.spare = append(f.spare, c)
+		all.idle = append(all.idle, c)
 	}
 	return c, err
 }
 
-// keepTidy sweeps, and follows images that were rebuilt or removed, until the sandbox closes.
-func (s *Sandbox) keepTidy() {
-	for !within(s.life.Done(), sweepInterval) {
-		s.fleet.sweep(s.life)
+// sweepRegularly removes abandoned containers, and pooled ones whose image was rebuilt or removed.
+func (s *Sandbox) sweepRegularly() {
+	for !closedWithin(s.life.Done(), sweepInterval) {
+		s.containers.sweep(s.life)
 		s.images.refresh(s.life)
-		s.fleet.discardAll(func(c *container) bool {
-			return c.taken.IsZero() && s.images.known(c.offer.Image).ID != c.image
+		s.containers.discardAll(func(c *container) bool {
+			return c.taken.IsZero() && s.images.known(c.profile.Image).ID != c.image
 		})
 	}
 }

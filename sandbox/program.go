@@ -4,14 +4,18 @@ import (
 	"context"
 	"io"
 	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 
 // The limits on one [Program] that no profile changes.
 const (
 	MaxCodeBytes  = 1 << 20
 	MaxStdinBytes = 8 << 20
-	MaxFiles      = 1000             // each way
-	MaxQueueWait  = 60 * time.Second // the longest Program.MaxWait
+	MaxFiles      = 1000 // each way
+
+	DefaultQueueWait = 10 * time.Second // what a Program.MaxWait of zero means
+	MaxQueueWait     = 60 * time.Second // the longest Program.MaxWait
 )
 
 // Runner runs one program. [Sandbox], [Session] and the HTTP client are Runners.
@@ -34,17 +38,19 @@ type Program struct {
 	Profile string
 	// Timeout lowers the profile's time limit. It starts when the program does.
 	Timeout time.Duration
-	// MaxWait is the longest wait for a free slot before [ErrBusy]. Zero means ten seconds
-	// in the short queue of [Config.Queue]. A call that sets it may wait in a deep one.
+	// MaxWait is the longest wait for a free slot before [ErrBusy]. Zero means ten seconds,
+	// and [ErrBusy] at once if [Config.Queue] calls are waiting. Up to 1,024 calls that set it may wait.
 	MaxWait time.Duration
 	// SkipCleanupWait returns the result at once, while the container is still being removed.
 	SkipCleanupWait bool
 
-	// Stdout and Stderr, if set, also get the output as it is printed, in pieces that never
-	// split a character. A slow writer does not slow the program; a failing one stops it.
+	// OnEvent, if set, is told what happens during the run, one event at a time and in order.
+	// A slow one does not slow the program. An error stops the program, and Run returns it.
+	OnEvent func(Event) error
+	// Stdout, Stderr and OnExit are shorthands. Each one that is set gets its own kind of event
+	// ([StdoutEvent], [StderrEvent], [ExitEvent]) in place of OnEvent.
 	Stdout, Stderr io.Writer
-	// OnExit, if set, is called after the last output and before the wait for cleanup.
-	OnExit func(Result)
+	OnExit         func(Result)
 }
 
 // File is a regular file under /work.
@@ -57,7 +63,7 @@ type File struct {
 const MainFile = "main.py"
 
 // IsMain reports whether the file is the program itself: "main.py" or "./main.py".
-func (f File) IsMain() bool { return cleanName(f.Name) == MainFile }
+func (f File) IsMain() bool { return protocol.CleanName(f.Name) == MainFile }
 
 type callerKey struct{}
 

@@ -20,47 +20,47 @@ const (
 
 var errStillThere = errors.New("the engine still lists it")
 
-// remove makes the container go, and tries until the engine confirms it or the fleet gives up.
-func (f *fleet) remove(c *container) {
+// remove makes the container go, and tries until the engine confirms it or the sandbox gives up.
+func (all *containers) remove(c *container) {
 	var once sync.Once
-	doubt := func(err error) {
+	reportFailure := func(err error) {
 		once.Do(func() {
-			f.cleanupFailures.Add(1)
-			f.log.Warn("a container's removal is not confirmed; retrying", "container", c.name, "error", err)
-			close(c.doubted)
+			all.cleanupFailures.Add(1)
+			all.log.Warn("a container's removal is not confirmed; retrying", "container", c.name, "error", err)
+			close(c.unconfirmed)
 		})
 	}
-	defer time.AfterFunc(cleanupWait, func() { doubt(errStillThere) }).Stop()
+	defer time.AfterFunc(cleanupWait, func() { reportFailure(errStillThere) }).Stop()
 
-	c.hangUp()
+	c.conn.Close()
 	// The client is killed only as a last resort: while it lives, a slow create may still land.
-	if !within(c.exited, selfRemovalWait) {
-		_ = f.cli.Remove(f.cleaning, c.name)
+	if !closedWithin(c.exited, selfRemovalWait) {
+		_ = all.cli.Remove(all.engineCalls, c.name)
 		select {
 		case <-c.exited:
-		case <-c.doubted:
-		case <-f.cleaning.Done():
+		case <-c.unconfirmed:
+		case <-all.engineCalls.Done():
 		}
 		c.killClient()
 	}
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
-		lastTry := f.life.Err() != nil
-		exists, err := f.cli.Exists(f.cleaning, c.name)
+		lastTry := all.life.Err() != nil
+		exists, err := all.cli.Exists(all.engineCalls, c.name)
 		if err == nil && !exists {
-			f.forget(c)
+			all.forget(c)
 			return
 		}
 		if err != nil {
-			doubt(err)
+			reportFailure(err)
 		}
-		_ = f.cli.Remove(f.cleaning, c.name)
+		_ = all.cli.Remove(all.engineCalls, c.name)
 		switch {
 		case err != nil && lastTry:
 			return
 		case exists:
-			within(f.cleaning.Done(), pause)
+			closedWithin(all.engineCalls.Done(), pause)
 		default:
-			within(f.life.Done(), max(pause, time.Second))
+			closedWithin(all.life.Done(), max(pause, time.Second))
 		}
 	}
 }
@@ -69,13 +69,13 @@ func (f *fleet) remove(c *container) {
 func (c *container) awaitCleanup(ctx context.Context) Cleanup {
 	select {
 	case <-c.removed:
-	case <-c.doubted:
+	case <-c.unconfirmed:
 	case <-ctx.Done():
 	}
 	switch {
 	case isClosed(c.removed):
 		return CleanupConfirmed
-	case isClosed(c.doubted):
+	case isClosed(c.unconfirmed):
 		return CleanupFailed
 	}
 	return CleanupUnchecked
@@ -83,21 +83,21 @@ func (c *container) awaitCleanup(ctx context.Context) Cleanup {
 
 // sweep removes the containers of dead owners, and any of this one's that it has lost track of,
 // as when a create landed after its client was killed.
-func (f *fleet) sweep(ctx context.Context) {
-	f.mu.Lock()
-	before := maps.Clone(f.live) // the listing may have one that is gone by the time it is read
-	f.mu.Unlock()
-	owners, err := f.cli.Owners(ctx)
+func (all *containers) sweep(ctx context.Context) {
+	all.mu.Lock()
+	before := maps.Clone(all.live) // the listing may have one that is gone by the time it is read
+	all.mu.Unlock()
+	owners, err := all.cli.Owners(ctx)
 	if err != nil {
 		return // the engine is down, which every caller is told already
 	}
 	for name, owner := range owners {
-		f.mu.Lock()
-		lost := owner == f.owner && f.live[name] == nil && before[name] == nil
-		f.mu.Unlock()
+		all.mu.Lock()
+		lost := owner == all.owner && all.live[name] == nil && before[name] == nil
+		all.mu.Unlock()
 		if lost || ownerIsDead(owner) {
-			f.log.Info("removing a container that was left behind", "container", name, "owner", owner)
-			_ = f.cli.Remove(ctx, name)
+			all.log.Info("removing a container that was left behind", "container", name, "owner", owner)
+			_ = all.cli.Remove(ctx, name)
 		}
 	}
 }

@@ -17,13 +17,18 @@ import (
 
 // Sandbox runs programs on one Docker engine. It is safe for concurrent use.
 type Sandbox struct {
-	cfg       Config
-	offers    []*offer // one for each of cfg.Profiles
-	images    *images
-	fleet     *fleet
-	admission *admission
-	sessions  sessions
-	health    health
+	// A call takes what it needs in this order: its session's turn, a slot, and memory for a container.
+	//
+	// Each part has a mutex of its own, and lets go of it before it calls another part, with three
+	// exceptions: containers and health may take the lock of images, which calls nobody, and a
+	// batch's run holds batch.running throughout.
+	cfg        Config
+	profiles   []*servedProfile // one for each of cfg.Profiles
+	images     *images
+	containers *containers
+	admission  *admission
+	sessions   sessions
+	health     health
 
 	batches  atomic.Int64 // running
 	starting atomic.Int64 // calls that wait for a container to start
@@ -35,8 +40,8 @@ type Sandbox struct {
 
 var sandboxName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
 
-// complete fills in the defaults and checks the rest.
-func (cfg Config) complete() (Config, error) {
+// withDefaults fills in the defaults and checks the rest.
+func (cfg Config) withDefaults() (Config, error) {
 	if len(cfg.Docker) == 0 {
 		cfg.Docker = []string{"docker"}
 	}
@@ -72,7 +77,7 @@ func (cfg Config) complete() (Config, error) {
 // New checks the engine and the default profile's image, removes the containers of owners that
 // have died, and begins to fill the pool. The context bounds only this call.
 func New(ctx context.Context, cfg Config) (*Sandbox, error) {
-	cfg, err := cfg.complete()
+	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return nil, err
 	}
@@ -85,16 +90,16 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 		return nil, err
 	}
 	var swept sync.WaitGroup
-	swept.Go(func() { s.fleet.sweep(ctx) })
+	swept.Go(func() { s.containers.sweep(ctx) })
 	_, err = s.images.ensure(ctx, cfg.Profiles[0])
 	swept.Wait()
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	for range min(engine.CPUs+1, 8) {
-		s.background.Go(s.keepPool)
+	for range min(engine.CPUs+1, 8) { // more at once only queue up in the engine
+		s.background.Go(s.refillPool)
 	}
-	s.background.Go(s.keepTidy)
+	s.background.Go(s.sweepRegularly)
 	return s, nil
 }
 
@@ -102,27 +107,27 @@ func assemble(cfg Config, engine docker.Engine) (*Sandbox, error) {
 	s := &Sandbox{cfg: cfg, sessions: sessions{open: map[string]*session{}}}
 	budget := engine.Memory / 4 * 3 // the rest is for the engine, its clients and this process
 	for i, profile := range cfg.Profiles {
-		offer, err := newOffer(profile, cfg, engine, budget)
+		served, err := newServedProfile(profile, cfg, engine, budget)
 		if err != nil {
 			return nil, err
 		}
-		if offer.inUse = i == 0; i > 0 {
-			offer.pool = min(offer.pool, 2)
+		if served.inUse = i == 0; i > 0 {
+			served.pool = min(served.pool, 2)
 		}
-		s.offers = append(s.offers, offer)
+		s.profiles = append(s.profiles, served)
 	}
 
 	life, endLife := context.WithCancelCause(context.Background())
-	cleaning, giveUp := context.WithCancel(context.Background())
+	engineCalls, giveUp := context.WithCancel(context.Background())
 	s.life = life
-	s.admission = &admission{queue: orDefault(cfg.Queue, 4*s.offers[0].concurrency), held: map[party]int{}}
+	s.admission = &admission{queue: orDefault(cfg.Queue, 4*s.profiles[0].concurrency), held: map[flow]int{}}
 	s.images = &images{
 		cli: cfg.Docker, build: cfg.MissingImage, life: life,
 		resolved: map[string]docker.Image{}, flights: map[string]*flight{},
 	}
-	s.fleet = &fleet{
+	s.containers = &containers{
 		cli: cfg.Docker, engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget,
-		life: life, cleaning: cleaning, wake: make(chan struct{}, 1),
+		life: life, engineCalls: engineCalls, wake: make(chan struct{}, 1),
 		live: map[string]*container{}, changed: make(chan struct{}),
 	}
 	s.close = sync.OnceValue(func() error {
@@ -140,16 +145,16 @@ func (s *Sandbox) Close() error { return s.close() }
 
 func (s *Sandbox) removeEverything() error {
 	s.sessions.forgetAll()
-	leaving := s.fleet.discardAll(func(*container) bool { return true })
+	discarded := s.containers.discardAll(func(*container) bool { return true })
 	s.background.Wait()
-	s.fleet.removals.Wait()
-	return confirmGone(context.Background(), leaving)
+	s.containers.removals.Wait()
+	return confirmGone(context.Background(), discarded)
 }
 
 // confirmGone waits for the verdict on each of some discarded containers.
-func confirmGone(ctx context.Context, leaving []*container) error {
+func confirmGone(ctx context.Context, discarded []*container) error {
 	var left []string
-	for _, c := range leaving {
+	for _, c := range discarded {
 		if c.awaitCleanup(ctx) != CleanupConfirmed {
 			left = append(left, c.name)
 		}
@@ -160,8 +165,8 @@ func confirmGone(ctx context.Context, leaving []*container) error {
 	return nil
 }
 
-// during returns a context that also ends when the sandbox closes.
-func (s *Sandbox) during(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+// untilClosed returns a context that also ends when the sandbox closes.
+func (s *Sandbox) untilClosed(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if s.life.Err() != nil {
 		cancel(errClosed)

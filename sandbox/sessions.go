@@ -15,7 +15,7 @@ type sessions struct {
 type session struct {
 	id      string
 	caller  string
-	offer   *offer
+	profile *servedProfile
 	expires time.Time
 
 	life         context.Context // its cause is ErrNoSession
@@ -29,13 +29,13 @@ type session struct {
 }
 
 // reserveSession makes a session, whose turn the caller then holds, if the limits allow one more.
-func (s *Sandbox) reserveSession(caller string, offer *offer) (*session, error) {
+func (s *Sandbox) reserveSession(caller string, profile *servedProfile) (*session, error) {
 	t, limits := &s.sessions, s.cfg.Sessions
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	own, memory := 0, offer.Memory
+	own, memory := 0, profile.Memory
 	for _, other := range t.open {
-		memory += other.offer.Memory
+		memory += other.profile.Memory
 		if other.caller == caller {
 			own++
 		}
@@ -45,12 +45,12 @@ func (s *Sandbox) reserveSession(caller string, offer *offer) (*session, error) 
 		return nil, busy("you have %d sessions open, which is the limit; close one", own)
 	case len(t.open) >= limits.Total:
 		return nil, busy("%d sessions are open, which is the limit; try again later", len(t.open))
-	case memory+s.offers[0].Memory > s.fleet.budget:
-		return nil, busy("one more session in the profile %q would leave no memory for runs; close one, or choose a smaller profile", offer.Name)
+	case memory+s.profiles[0].Memory > s.containers.budget:
+		return nil, busy("one more session in the profile %q would leave no memory for runs; close one, or choose a smaller profile", profile.Name)
 	}
 
 	state := &session{
-		id: s.cfg.Name + "." + randomHex(16), caller: caller, offer: offer,
+		id: s.cfg.Name + "." + randomHex(16), caller: caller, profile: profile,
 		expires: time.Now().Add(limits.Lifetime), idleLimit: limits.Idle, turn: make(chan struct{}, 1),
 	}
 	state.life, state.end = context.WithCancelCause(context.Background())
@@ -66,15 +66,15 @@ func (s *Sandbox) sessionContainer(ctx context.Context, state *session, maxWait 
 		if !c.dead() {
 			return c, nil
 		}
-		s.fleet.discard(c)
+		s.containers.discard(c)
 		state.container, state.lost = nil, true
 	}
-	c, err := s.obtain(ctx, state.offer, share{session: state}, maxWait)
+	c, err := s.readyContainer(ctx, state.profile, tenant{session: state}, maxWait)
 	if err != nil {
 		return nil, err
 	}
 	if state.life.Err() != nil { // it ended meanwhile, perhaps too early to see this container
-		s.fleet.discard(c)
+		s.containers.discard(c)
 		return nil, ErrNoSession
 	}
 	state.container = c
@@ -91,8 +91,8 @@ func (t *sessions) find(id, caller string) (*session, error) {
 	return nil, ErrNoSession
 }
 
-// rest ends a turn, and starts the idle time.
-func (t *sessions) rest(state *session) {
+// endTurn lets the next call in, and starts the idle time.
+func (t *sessions) endTurn(state *session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if state.life.Err() == nil {
@@ -106,7 +106,7 @@ func (s *Sandbox) endSession(state *session) []*container {
 	s.sessions.mu.Lock()
 	s.sessions.forget(state, ErrNoSession)
 	s.sessions.mu.Unlock()
-	return s.fleet.discardAll(func(c *container) bool { return c.share.session == state })
+	return s.containers.discardAll(func(c *container) bool { return c.tenant.session == state })
 }
 
 func (t *sessions) forget(state *session, cause error) {

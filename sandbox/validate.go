@@ -1,48 +1,40 @@
 package sandbox
 
 import (
-	"fmt"
-	"path"
+	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 
-const (
-	maxNameBytes  = 1024
-	maxWordsBytes = 64 * kib // for the arguments, and again for the environment
-)
+// maxWordsBytes bounds the arguments, and again the environment, well within what execve takes.
+const maxWordsBytes = 64 * kib
 
 // Validate returns an [*InputError] for the first thing in the program that the profile refuses.
 // [Sandbox.Run] calls it.
-func (p Program) Validate(profile Profile) error {
+func (p Program) Validate(profile Profile) error { return p.validate(profile, false) }
+
+// validate checks a program or, with inSession, a session's call, whose code is not written to main.py.
+func (p Program) validate(profile Profile, inSession bool) error {
 	hasMain := slices.ContainsFunc(p.Files, File.IsMain)
 	switch {
-	case p.Code == "" && !hasMain:
+	case !inSession && p.Code == "" && !hasMain:
 		return invalid("code", "give the program, as code or as a main.py among the files")
-	case p.Code != "" && hasMain:
+	case !inSession && p.Code != "" && hasMain:
 		return invalid("code", "give either code or a main.py among the files, not both")
-	}
-	if err := p.validateInput(profile, p.Code != ""); err != nil {
-		return err
-	}
-	if err := validateWords("args", p.Args); err != nil {
-		return err
-	}
-	variables := make([]string, 0, len(p.Env))
-	for name, value := range p.Env {
-		if name == "" || strings.Contains(name, "=") {
-			return invalid("env", "%.60q is no name for a variable: it must not be empty or hold a =", name)
-		}
-		variables = append(variables, name+"="+value)
-	}
-	return validateWords("env", variables)
-}
 
-// validateInput checks what a program and a session's call have in common.
-func (p Program) validateInput(profile Profile, writesMain bool) error {
-	switch {
+	// A session's interpreter is running already, so what takes effect as Python starts is too late.
+	case inSession && p.Code == "" && len(p.Files) == 0:
+		return invalid("code", "give the code to run")
+	case inSession && len(p.Args) > 0:
+		return invalid("args", "a session's call takes none")
+	case inSession && len(p.Env) > 0:
+		return invalid("env", "a session's call takes none; set os.environ in the code")
+	case inSession && p.Profile != "" && p.Profile != profile.Name:
+		return invalid("profile", "this session was opened with %q; open another for a different one", profile.Name)
+
 	case len(p.Code) > MaxCodeBytes:
 		return tooLarge("code", "%d bytes is over the limit of %s; pass data as files", len(p.Code), FormatSize(MaxCodeBytes))
 	case len(p.Stdin) > MaxStdinBytes:
@@ -52,10 +44,17 @@ func (p Program) validateInput(profile Profile, writesMain bool) error {
 	case p.MaxWait < 0 || p.MaxWait > MaxQueueWait:
 		return invalid("max_wait_ms", "must be from 1 to %d", MaxQueueWait.Milliseconds())
 	}
+	return cmp.Or(validateFiles(p.Files, profile, p.Code != "" && !inSession), validateWords("args", p.Args), validateEnv(p.Env))
+}
 
+func validateFiles(files []File, profile Profile, writesMain bool) error {
+	var names []string
+	if writesMain {
+		names = append(names, MainFile)
+	}
 	var count, total int64
-	for _, file := range p.Files {
-		if !file.IsMain() {
+	for _, file := range files {
+		if names = append(names, file.Name); !file.IsMain() {
 			count, total = count+1, total+int64(len(file.Content))
 		} else if len(file.Content) > MaxCodeBytes {
 			return tooLarge("files", "main.py's %d bytes are over the limit of %s for code", len(file.Content), FormatSize(MaxCodeBytes))
@@ -67,14 +66,21 @@ func (p Program) validateInput(profile Profile, writesMain bool) error {
 	case total > profile.Files:
 		return tooLarge("files", "%d bytes in all is over the limit of %s in the profile %q", total, FormatSize(profile.Files), profile.Name)
 	}
-	files := p.Files
-	if writesMain {
-		files = append([]File{{Name: MainFile}}, files...)
-	}
-	if err := checkNames(files); err != nil {
+	if err := protocol.CheckNames(names...); err != nil {
 		return invalid("files", "%v", err)
 	}
 	return nil
+}
+
+func validateEnv(env map[string]string) error {
+	variables := make([]string, 0, len(env))
+	for name, value := range env {
+		if name == "" || strings.Contains(name, "=") {
+			return invalid("env", "%.60q is no name for a variable: it must not be empty or hold a =", name)
+		}
+		variables = append(variables, name+"="+value)
+	}
+	return validateWords("env", variables)
 }
 
 func validateWords(field string, words []string) error {
@@ -90,62 +96,6 @@ func validateWords(field string, words []string) error {
 	return nil
 }
 
-// cleanName drops the "./" that people put before a name.
-func cleanName(name string) string { return strings.TrimPrefix(name, "./") }
-
 // CheckFileName says what is wrong with a name for a file under /work, going in or coming out.
 // A good one is relative, cannot climb out, and has no backslash or control character.
-func CheckFileName(name string) error {
-	if problem := nameProblem(cleanName(name)); problem != "" {
-		return fmt.Errorf("the name %.200q %s", name, problem)
-	}
-	return nil
-}
-
-func nameProblem(name string) string {
-	switch {
-	case name == "":
-		return "is empty"
-	case len(name) > maxNameBytes:
-		return fmt.Sprintf("is longer than %d bytes", maxNameBytes)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return "is not UTF-8 text, or holds a control character"
-	case name[0] == '/' || strings.HasPrefix(name[1:], ":/"):
-		return "is absolute; give it relative to the working folder"
-	case strings.Contains(name, `\`):
-		return "holds a backslash; separate folders with /"
-	}
-	for part := range strings.SplitSeq(name, "/") {
-		switch {
-		case part == "..":
-			return "climbs out of its folder with .."
-		case part == "" || part == ".":
-			return "has an empty part or a . between its slashes"
-		case len(part) > 255:
-			return "has a part longer than 255 bytes"
-		}
-	}
-	return ""
-}
-
-// checkNames checks each name, and that the files can all exist together.
-func checkNames(files []File) error {
-	names := make(map[string]bool, len(files))
-	for _, file := range files {
-		if err := CheckFileName(file.Name); err != nil {
-			return err
-		}
-		if names[cleanName(file.Name)] {
-			return fmt.Errorf("the name %q is given twice", file.Name)
-		}
-		names[cleanName(file.Name)] = true
-	}
-	for _, file := range files {
-		for folder := path.Dir(file.Name); folder != "."; folder = path.Dir(folder) {
-			if names[folder] {
-				return fmt.Errorf("the name %q needs a folder where the file %q is", file.Name, folder)
-			}
-		}
-	}
-	return nil
-}
+func CheckFileName(name string) error { return protocol.CheckNames(name) }

@@ -1,4 +1,4 @@
-"""The link to the host: a byte for the kind, four for the length, and the payload."""
+"""The link to the host. Package sandbox/internal/protocol describes the frames and their order."""
 
 from __future__ import annotations
 
@@ -15,35 +15,50 @@ if TYPE_CHECKING:
     Request = dict[str, Any]
 
 IN, OUT = 3, 4
-CHUNK = 1 << 16
+PIECE = 1 << 16
 
-# From the host, followed by the bytes of its files and of its stdin.
-REQUEST = b"R"  # any other kind interrupts a session's call
-# To the host.
-READY, REFUSED, STARTED, STDOUT, STDERR, EXITED, FILE, DATA, DONE = (bytes([c]) for c in b"YNSOEXFBD")
+RUN, CELL, INTERRUPT = b"R", b"L", b"I"  # from the host
+DATA = b"B"  # both ways
+READY, REFUSED, STARTED, STDOUT, STDERR, EXITED, FILE, DONE = b"Y", b"N", b"S", b"O", b"E", b"X", b"F", b"D"
+
+
+def read(size: int) -> bytes:
+    pieces = []
+    while size:
+        pieces.append(os.read(IN, min(size, PIECE)))
+        if not pieces[-1]:
+            os._exit(0)  # the host is gone, and the container goes with PID 1
+        size -= len(pieces[-1])
+    return b"".join(pieces)
 
 
 class Link:
     """Queues what is sent, so that a host that does not read cannot hold up a deadline."""
 
     def __init__(self) -> None:
+        self.request_id = bytes(4)  # of the latest request, as it stands in a frame
         self.unsent = bytearray()
         os.set_blocking(OUT, False)
 
-    def read(self, size: int) -> Iterator[bytes]:
-        while size:
-            chunk = os.read(IN, min(size, CHUNK))
-            if not chunk:
-                os._exit(0)  # the host is gone, and the container goes with PID 1
-            size -= len(chunk)
-            yield chunk
-
     def receive(self) -> tuple[bytes, bytes]:
-        head = b"".join(self.read(5))
-        return head[:1], b"".join(self.read(int.from_bytes(head[1:], "big")))
+        """Return the next frame's kind and payload. A late frame, for an earlier request, has no kind."""
+        header = read(9)
+        kind, request_id, payload = header[:1], header[1:5], read(int.from_bytes(header[5:], "big"))
+        if request_id < self.request_id:
+            return b"", b""
+        self.request_id = request_id
+        return kind, payload
+
+    def receive_data(self, size: int) -> Iterator[bytes]:
+        """Yield the next so many bytes of data frames."""
+        while size:
+            kind, payload = self.receive()
+            if kind == DATA:
+                size -= len(payload)
+                yield payload
 
     def send(self, kind: bytes, payload: bytes = b"") -> None:
-        self.unsent += kind + len(payload).to_bytes(4, "big") + payload
+        self.unsent += kind + self.request_id + len(payload).to_bytes(4, "big") + payload
 
     def send_json(self, kind: bytes, value: object) -> None:
         self.send(kind, plainjson.dumps(value).encode())
@@ -60,5 +75,5 @@ class Link:
         self.push()
         while self.unsent:
             if select.select([IN], [OUT], [])[0]:
-                self.receive()  # a late interrupt, or the end of input
+                self.receive()  # an interrupt with nothing left to stop, or the end of input
             self.push()

@@ -18,29 +18,29 @@ MAX_FILES = 1000
 MAX_NAME = 1024
 
 
-def fill(fd: int, chunks: Iterable[bytes]) -> int:
-    """Write the chunks and return their checksum."""
+def fill(fd: int, pieces: Iterable[bytes]) -> int:
+    """Write the pieces and return their checksum."""
     checksum = 0
-    for chunk in chunks:
-        checksum = crc32(chunk, checksum)
-        while chunk:
-            chunk = chunk[os.write(fd, chunk) :]
+    for piece in pieces:
+        checksum = crc32(piece, checksum)
+        while piece:
+            piece = piece[os.write(fd, piece) :]
     return checksum
 
 
-def refill(fd: int, chunks: Iterable[bytes]) -> None:
+def refill(fd: int, pieces: Iterable[bytes]) -> None:
     """Replace a file's content, and rewind it."""
     os.ftruncate(fd, 0)
     os.lseek(fd, 0, os.SEEK_SET)
-    fill(fd, chunks)
+    fill(fd, pieces)
     os.lseek(fd, 0, os.SEEK_SET)
 
 
 def read(name: str) -> Iterator[bytes]:
     fd = os.open(f"{WORK}/{name}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
-        while chunk := os.read(fd, frames.CHUNK):
-            yield chunk
+        while piece := os.read(fd, frames.PIECE):
+            yield piece
     finally:
         os.close(fd)
 
@@ -61,7 +61,7 @@ class Work:
         self.limit = limit
         self.known: dict[str, tuple[int, int]] = {}
 
-    def put(self, name: str, size: int, chunks: Iterable[bytes]) -> None:
+    def put(self, name: str, size: int, pieces: Iterable[bytes]) -> None:
         path = f"{WORK}/{name}"
         if "/" in name:
             os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -72,7 +72,7 @@ class Work:
             os.unlink(path)
             fd = os.open(path, flags, 0o644)
         try:
-            self.known[name] = size, fill(fd, chunks)
+            self.known[name] = size, fill(fd, pieces)
         finally:
             os.close(fd)
 
@@ -91,8 +91,8 @@ class Work:
                     continue
                 room, count = room - info.st_size, count + 1
                 link.send_json(frames.FILE, {"name": name, "size": info.st_size})
-                for chunk in read(name):
-                    link.send(frames.DATA, chunk)
+                for piece in read(name):
+                    link.send(frames.DATA, piece)
                     link.flush()
             except OSError:
                 omitted.append(name)
@@ -104,8 +104,8 @@ class Work:
         if info.st_size > min(self.limit, info.st_blocks * 512) or info.st_nlink > 2:
             return info.st_size, info.st_mtime_ns
         checksum = 0
-        for chunk in read(name):
-            checksum = crc32(chunk, checksum)
+        for piece in read(name):
+            checksum = crc32(piece, checksum)
         return info.st_size, checksum
 
     def walk(self, omitted: list[str]) -> Iterator[tuple[str, os.stat_result]]:

@@ -38,7 +38,7 @@ def compile_all(sources: "dict[str, str]") -> bytes:
     if exits_differ():
         files["exits-differ"] = b""
     bytecode = marshal.dumps(files)
-    sys.stdout.buffer.write(b"C" + len(bytecode).to_bytes(4, "big") + bytecode)
+    sys.stdout.buffer.write(b"C" + bytes(4) + len(bytecode).to_bytes(4, "big") + bytecode)  # a compiled frame
     sys.stdout.buffer.flush()
     return bytecode
 

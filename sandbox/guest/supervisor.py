@@ -39,7 +39,7 @@ class Supervisor:
         self.work = scratch.Work(setup["files"])
         self.stdin = -1
         self.session: Child | None = None
-        self.mail = self.go = self.answer = -1
+        self.mail = self.go = self.answer = -1  # a session's file and pipes: see notebook.py
 
         # A signal with no handler never reaches PID 1 from inside its container.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -55,19 +55,20 @@ class Supervisor:
 
     def serve(self) -> None:
         """Serve requests until the host hangs up. This returns only in a child, to run main.py."""
+        handlers = {frames.RUN: self.run_program, frames.CELL: self.run_cell}
         self.link.send(frames.READY)
         while True:
             self.link.flush()
             kind, payload = self.link.receive()
-            if kind != frames.REQUEST:
-                continue  # an interrupt that came too late
+            if kind not in handlers:
+                continue  # an interrupt with nothing left to stop
             request = plainjson.loads(payload)
             if not self.take_input(request):
                 continue
             self.link.send(frames.STARTED)
             self.link.flush()  # at once: without it the host would run the program again elsewhere
             oom_kills = self.container.oom_kills()
-            verdict = self.run_cell(request) if "cell" in request else self.run_program(request)
+            verdict = handlers[kind](request)
             if verdict is None:
                 return
             self.link.send_json(frames.EXITED, {**verdict, "oom_killed": self.container.oom_kills() > oom_kills})
@@ -78,17 +79,18 @@ class Supervisor:
     def take_input(self, request: frames.Request) -> bool:
         """Stream the files and stdin into place, or tell the host which did not fit."""
         refusal = ""
-        for name, size in request["files"]:
-            chunks = self.link.read(size)
+        for file in request.get("files", ()):
+            name, size = file["name"], file["size"]
+            pieces = self.link.receive_data(size)
             try:
-                self.work.put(name, size, chunks)
+                self.work.put(name, size, pieces)
             except OSError as error:
                 refusal = refusal or f"cannot write {name!r}: {error.strerror}"
-                for _ in chunks:
+                for _ in pieces:
                     pass
         if self.stdin < 0:
             self.stdin = self.container.memory_file()
-        scratch.refill(self.stdin, self.link.read(request["stdin"]))
+        scratch.refill(self.stdin, self.link.receive_data(request["stdin_size"]))
         if refusal:
             self.link.send(frames.REFUSED, refusal.encode())
         return not refusal
@@ -96,7 +98,8 @@ class Supervisor:
     def run_program(self, request: frames.Request) -> dict[str, object] | None:
         child = Child(self, [])
         if not child.pid:
-            self.template.become(request["args"], request["env"], [name for name, _ in request["files"]])
+            names = [file["name"] for file in request["files"]]
+            self.template.become(request.get("args", []), request.get("env", {}), names)
             return None
         watch = Watch(self.link, child.pid, child.pipes, request, self.cap)
         watch.wait(self.wakeup)

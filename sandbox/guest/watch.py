@@ -15,7 +15,7 @@ from .signals import signal
 # is watching is held back at first. So a short program costs one wake-up and one more write to the
 # host, and a chatty one does not share its CPU quota with the relay.
 FIRST_NAP, NAP, HOLD = 0.01, 0.002, 0.25
-TRICKLE = frames.CHUNK // 4
+TRICKLE = frames.PIECE // 4
 INTERRUPT_GRACE = 1.0
 
 
@@ -47,8 +47,7 @@ class Watch:
 
             if 0 < sum([self.relay(fd) for fd in ready if fd in self.pipes]) < TRICKLE:
                 nap_until = now + NAP
-            if frames.IN in ready:
-                self.link.receive()
+            if frames.IN in ready and self.link.receive()[0] == frames.INTERRUPT:
                 self.stop("host")
             if wakeup in ready:
                 os.read(wakeup, 4096)
@@ -86,17 +85,17 @@ class Watch:
     def relay(self, fd: int) -> int:
         """Pass on what one pipe holds, up to the cap, and return how much it held."""
         try:
-            chunk = os.read(fd, frames.CHUNK)
+            piece = os.read(fd, frames.PIECE)
         except BlockingIOError:
             return 0
-        if not chunk:
+        if not piece:
             del self.pipes[fd]
         elif self.room > 0:
-            self.link.send(self.pipes[fd], chunk[: self.room])
-        self.room -= len(chunk)
+            self.link.send(self.pipes[fd], piece[: self.room])
+        self.room -= len(piece)
         if self.room < 0:
             self.stop("output")
-        return len(chunk)
+        return len(piece)
 
     def drain(self) -> None:
         """Relay what is left in the pipes, once nothing writes to them."""

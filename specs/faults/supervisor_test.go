@@ -31,10 +31,14 @@ func (i impostor) play(script string) {
 	i.script.set(`import os, sys, time
 host = sys.stdin.buffer
 host.read(int(host.readline()))
+request = bytes(4)
 def send(kind, payload=b""):
-    sys.stdout.buffer.write(kind.encode() + len(payload).to_bytes(4, "big") + payload)
+    sys.stdout.buffer.write(kind.encode() + request + len(payload).to_bytes(4, "big") + payload)
     sys.stdout.flush()
-def ready(): send("Y"); host.read(5)
+def ready():
+    global request
+    send("Y")
+    request = host.read(9)[1:5]
 def start(): ready(); send("S")
 def end(): start(); send("X", b'{"code": 0}')
 ` + script + "\nhost.read()")
@@ -95,11 +99,12 @@ var _ = Describe("A supervisor", Ordered, ContinueOnFailure, func() {
 			expectUnavailable(execute(worker, "print(1)"), message)
 		},
 		Entry("text in place of its greeting", `print("Welcome!", flush=True)`, "broke the protocol.* must print nothing"),
-		Entry("a frame of 4 GiB", `start(); os.write(1, b"O\xff\xff\xff\xff")`, "broke the protocol"),
+		Entry("a frame of 4 GiB", `start(); os.write(1, b"O" + request + b"\xff\xff\xff\xff")`, "broke the protocol"),
+		Entry("a frame of another request", `start(); request = bytes(4); send("O", b"x")`, "broke the protocol"),
 		Entry("a frame of no known kind", `start(); send("?")`, "broke the protocol"),
 		Entry("a verdict that is not JSON", `start(); send("X", b"[" * 100000)`, "broke the protocol"),
 		Entry("a file past the limit", `end(); send("F", b'{"name": "a", "size": 1099511627776}')`, "broke the protocol"),
-		Entry("half a frame, and then its end", `start(); os.write(1, b"O\0\0\1\0half"); sys.exit(3)`, "lost the container.* exit code 3"),
+		Entry("half a frame, and then its end", `start(); os.write(1, b"O" + request + b"\0\0\1\0half"); sys.exit(3)`, "lost the container.* exit code 3"),
 	)
 
 	It("that floods is cut at the cap by the host", func() {

@@ -10,28 +10,29 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox/guest"
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
+	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 
-// offer is a profile as one engine serves it.
-type offer struct {
+// servedProfile is a profile with what one sandbox has worked out for it.
+type servedProfile struct {
 	Profile
 	gVisor      bool
 	concurrency int
 	pool        int
-	inUse       bool // under the fleet's lock
+	inUse       bool // only then does it have a pool; under the lock of [containers]
 	compiled    atomic.Pointer[compiled]
 }
 
-func newOffer(profile Profile, cfg Config, engine docker.Engine, budget int64) (*offer, error) {
+func newServedProfile(profile Profile, cfg Config, engine docker.Engine, budget int64) (*servedProfile, error) {
 	if profile.CPUs > float64(engine.CPUs) {
 		return nil, fmt.Errorf("profile %q has %g cpus, and the engine only %d", profile.Name, profile.CPUs, engine.CPUs)
 	}
-	o := &offer{Profile: profile, gVisor: engine.GVisor(), concurrency: cfg.Concurrency}
-	if o.concurrency == 0 {
-		o.concurrency = max(1, min(int(float64(engine.CPUs)/profile.CPUs), int(budget/profile.Memory)))
+	p := &servedProfile{Profile: profile, gVisor: engine.GVisor(), concurrency: cfg.Concurrency}
+	if p.concurrency == 0 {
+		p.concurrency = max(1, min(int(float64(engine.CPUs)/profile.CPUs), int(budget/profile.Memory)))
 	}
-	o.pool = orDefault(cfg.Pool, o.concurrency)
-	return o, nil
+	p.pool = orDefault(cfg.Pool, p.concurrency)
+	return p, nil
 }
 
 // compiled is the supervisor as one image's Python compiled it, before any program had run there.
@@ -40,20 +41,20 @@ type compiled struct {
 	bytecode []byte
 }
 
-// greeting is the first thing that a new container reads.
-func (o *offer) greeting(image string, preload bool) []byte {
+// startScript is the first thing that a new container reads.
+func (p *servedProfile) startScript(image string, preload bool) []byte {
 	modules := []string{}
 	if preload {
-		modules = append(modules, o.Preload...)
+		modules = append(modules, p.Preload...)
 	}
 	var bytecode []byte
-	if known := o.compiled.Load(); known != nil && known.image == image {
+	if known := p.compiled.Load(); known != nil && known.image == image {
 		bytecode = known.bytecode
 	}
 	// Libraries would size their thread pools by the host's cores, and meet the process limit.
-	cpus := strconv.Itoa(int(math.Ceil(o.CPUs)))
+	cpus := strconv.Itoa(int(math.Ceil(p.CPUs)))
 	return guest.Script(guest.Setup{
-		Preload: modules, Output: o.Output, Files: o.Files,
+		Preload: modules, Output: p.Output, Files: p.Files,
 		Env: map[string]string{
 			"HOME": "/tmp", "LANG": "C.UTF-8", "PYTHON_CPU_COUNT": cpus,
 			"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus,
@@ -76,14 +77,15 @@ func (p Profile) command(cli docker.CLI, engine docker.Engine, image string) []s
 }
 
 // weight is the part of the machine that one of its programs takes.
-func (o *offer) weight() int { return max(1, wholeMachine/o.concurrency) }
+func (p *servedProfile) weight() int { return max(1, wholeMachine/p.concurrency) }
 
-// startLimit bounds the wait for a new container. Importing packages takes seconds of its own.
-func (o *offer) startLimit() time.Duration {
-	return 30*time.Second + time.Duration(len(o.Packages))*5*time.Second
+// startTimeout bounds the wait for a new container. Importing packages takes seconds of its own.
+func (p *servedProfile) startTimeout() time.Duration {
+	return 30*time.Second + time.Duration(len(p.Packages))*5*time.Second
 }
 
-// transferLimit bounds the handing over of input, and again of the files that come back.
-func (o *offer) transferLimit() time.Duration {
-	return 5*time.Second + time.Duration(o.Files/(4*mib))*time.Second
+// limits allows 5 s for a transfer, and a second more for each 4 MiB of files that the profile takes.
+func (p *servedProfile) limits() protocol.Limits {
+	transfer := 5*time.Second + time.Duration(p.Files/(4*mib))*time.Second
+	return protocol.Limits{Output: p.Output, FileBytes: p.Files, Files: MaxFiles, Transfer: transfer}
 }

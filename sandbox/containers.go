@@ -1,0 +1,201 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
+)
+
+// A container that serves several runs is replaced after these, so that what no wipe can see does not build up.
+const (
+	maxSharedAge  = time.Minute
+	maxReusedRuns = 1000 // by a caller in Config.Reuse
+)
+
+// tenant names the runs that may follow each other in one container: those of a caller in
+// Config.Reuse, of a batch or of a session. The zero tenant means a single use.
+type tenant struct {
+	caller  string
+	reuse   bool // tells the caller "" from the zero tenant
+	batch   *batch
+	session *session
+}
+
+// containers owns every container from its start until the engine confirms that it is gone,
+// and keeps the sum of their memory limits within one budget.
+type containers struct {
+	cli    docker.CLI
+	engine docker.Engine
+	owner  string // the label on them all
+	log    *slog.Logger
+	budget int64
+
+	life        context.Context // ends when the sandbox begins to close
+	engineCalls context.Context // ends when the closing sandbox stops waiting for the engine
+	removals    sync.WaitGroup
+	wake        chan struct{} // tells the pool to see whether it can grow
+
+	cleanupFailures atomic.Int64
+
+	mu      sync.Mutex
+	live    map[string]*container
+	idle    []*container  // in the pool, ready or not, or between a tenant's runs; the oldest first
+	used    int64         // of the budget
+	freeing int64         // the part of used that is being removed
+	waiting int           // calls that wait for memory
+	changed chan struct{} // closed and replaced when they should look again
+}
+
+// take returns a container for the caller alone, which may still be starting. It prefers one that
+// the tenant has used, then one from the pool, then a new one, for which it evicts idle ones if it must.
+// If none fits the budget by the deadline, it is busy.
+func (all *containers) take(ctx context.Context, profile *servedProfile, image string, user tenant, deadline <-chan time.Time) (*container, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for ctx.Err() == nil && all.life.Err() == nil {
+		c := all.takeIdle(profile, image, user)
+		if c == nil && all.fits(profile, all.used) {
+			var err error
+			// Preloads would only delay a program that is waiting, unless others follow it.
+			if c, err = all.start(profile, image, user.reuse || user.batch != nil); err != nil {
+				return nil, err
+			}
+		}
+		if c != nil {
+			if c.runs == 0 {
+				c.tenant, c.taken = user, time.Now()
+				profile.inUse = true
+				time.AfterFunc(refillDelay, func() { notify(all.wake) })
+			}
+			return c, nil
+		}
+		for len(all.idle) > 0 && !all.fits(profile, all.used-all.freeing) {
+			all.discardLocked(all.idle[0])
+		}
+		if err := all.awaitChange(ctx, deadline); err != nil {
+			return nil, err
+		}
+	}
+	return nil, cmp.Or(context.Cause(ctx), errClosed)
+}
+
+// fits always has room for one container, however small the machine.
+func (all *containers) fits(profile *servedProfile, used int64) bool {
+	return used == 0 || used+profile.Memory <= all.budget
+}
+
+func (all *containers) takeIdle(profile *servedProfile, image string, user tenant) *container {
+	for _, want := range []tenant{user, {}} {
+		for i, c := range all.idle {
+			if c.tenant == want && c.profile == profile && c.image == image && !c.dead() && !c.expired() {
+				all.idle = slices.Delete(all.idle, i, i+1)
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+// awaitChange lets go of the lock until a container has been removed or has become idle.
+func (all *containers) awaitChange(ctx context.Context, deadline <-chan time.Time) error {
+	changed := all.changed
+	all.waiting++
+	all.mu.Unlock()
+	defer func() {
+		all.mu.Lock()
+		all.waiting--
+	}()
+	select {
+	case <-changed:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-deadline:
+		return busy("other containers hold all the memory; try again shortly, or close some sessions")
+	}
+}
+
+func (all *containers) announceChange() {
+	if all.waiting > 0 {
+		close(all.changed)
+		all.changed = make(chan struct{})
+	}
+}
+
+func (all *containers) start(profile *servedProfile, image string, preload bool) (*container, error) {
+	run := docker.Invocation{
+		Profile: docker.Profile(profile.Profile), Engine: all.engine, ImageID: image, Container: "brz-" + randomHex(6), Owner: all.owner,
+	}
+	c, err := startContainer(all.cli, run, profile, preload)
+	if err != nil {
+		return nil, unavailable("cannot start a container: %w", err)
+	}
+	all.live[c.name] = c
+	all.used += profile.Memory
+	return c, nil
+}
+
+// keepForReuse keeps a wiped container for the next run of its tenant, unless it has served long enough.
+func (all *containers) keepForReuse(c *container) bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if c.runs++; c.removing || c.expired() {
+		return false
+	}
+	all.idle = append(all.idle, c)
+	all.announceChange()
+	return true
+}
+
+// expired reports whether a shared container has served long enough.
+func (c *container) expired() bool {
+	return c.runs > 0 && (time.Since(c.taken) > maxSharedAge || (c.tenant.reuse && c.runs >= maxReusedRuns))
+}
+
+// discard starts a container's removal, unless that has begun.
+func (all *containers) discard(c *container) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.discardLocked(c)
+}
+
+func (all *containers) discardLocked(c *container) {
+	if c.removing {
+		return
+	}
+	c.removing = true
+	all.freeing += c.profile.Memory
+	all.idle = slices.DeleteFunc(all.idle, func(other *container) bool { return other == c })
+	all.removals.Go(func() { all.remove(c) })
+}
+
+// discardAll starts the removal of the containers that match, and returns them.
+func (all *containers) discardAll(match func(*container) bool) (discarded []*container) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, c := range all.live {
+		if match(c) {
+			all.discardLocked(c)
+			discarded = append(discarded, c)
+		}
+	}
+	return discarded
+}
+
+// forget frees the budget of a container that the engine has confirmed gone.
+func (all *containers) forget(c *container) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	delete(all.live, c.name)
+	all.used -= c.profile.Memory
+	all.freeing -= c.profile.Memory
+	close(c.removed)
+	all.announceChange()
+	notify(all.wake)
+}

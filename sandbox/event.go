@@ -1,0 +1,48 @@
+package sandbox
+
+import (
+	"fmt"
+	"io"
+)
+
+// Event is something that happens during a run: a [StdoutEvent], a [StderrEvent] or an [ExitEvent].
+// Later releases may add kinds, so ignore those that you do not know.
+type Event interface{ isEvent() }
+
+// StdoutEvent is a piece of standard output. Pieces never split a character.
+type StdoutEvent struct{ Text string }
+
+// StderrEvent is a piece of standard error. Pieces never split a character.
+type StderrEvent struct{ Text string }
+
+// ExitEvent comes after the last output and before the wait for cleanup.
+// Its result is whole but for [Result.Cleanup].
+type ExitEvent struct{ Result Result }
+
+func (StdoutEvent) isEvent() {}
+func (StderrEvent) isEvent() {}
+func (ExitEvent) isEvent()   {}
+
+// Listener returns a function that gives each event to the one of the program's Stdout, Stderr,
+// OnExit and OnEvent that takes it, or nil if none is set. It is for those who implement a [Runner].
+func (p Program) Listener() func(Event) error {
+	stdout, stderr, onExit, onEvent := p.Stdout, p.Stderr, p.OnExit, p.OnEvent // not p, whose input may be large
+	if stdout == nil && stderr == nil && onExit == nil && onEvent == nil {
+		return nil
+	}
+	return func(event Event) (err error) {
+		if e, ok := event.(StdoutEvent); ok && stdout != nil {
+			_, err = io.WriteString(stdout, e.Text)
+		} else if e, ok := event.(StderrEvent); ok && stderr != nil {
+			_, err = io.WriteString(stderr, e.Text)
+		} else if e, ok := event.(ExitEvent); ok && onExit != nil {
+			onExit(e.Result)
+		} else if onEvent != nil {
+			err = onEvent(event)
+		}
+		if err != nil {
+			return fmt.Errorf("passing on the program's output: %w", err)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,27 @@
+// Package protocol is the host's end of the conversation with the supervisor, the Python program
+// that is PID 1 of every container. guest/frames.py is the other end.
+//
+// The two exchange frames over the container's standard input and output. A frame is one byte for
+// its kind, four for the id of the request that it belongs to, four for its length, and a payload.
+// Numbers are big-endian. The host numbers its requests from 1; frames of the start-up have id 0.
+//
+//	State     Frame     From        Next state  Payload
+//	starting  compiled  supervisor  starting    bytecode, from an image's first container only
+//	starting  ready     supervisor  Idle
+//	Idle      run       host        Sent        a Request; data frames follow with its files and stdin
+//	Idle      cell      host        Sent        the same, for a session
+//	Sent      refused   supervisor  Idle        why a file could not be written
+//	Sent      started   supervisor  Running
+//	Running   stdout    supervisor  Running     bytes
+//	Running   stderr    supervisor  Running     bytes
+//	Running   exited    supervisor  Exited      an Exit
+//	Exited    file      supervisor  Exited      a name and a size
+//	Exited    data      supervisor  Exited      more of the last file
+//	Exited    done      supervisor  Idle        the names left out, and whether the container is clean
+//
+// The host may send an interrupt at any time. The supervisor ignores one for an earlier request,
+// and exits when its input ends.
+//
+// A program may have taken over the supervisor, so nothing that comes from it is trusted: this
+// package checks the order and the ids of the frames, every size, every name and every deadline.
+package protocol

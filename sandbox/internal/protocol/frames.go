@@ -1,0 +1,108 @@
+package protocol
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+)
+
+type kind byte
+
+// The kinds of frame. A spec checks that guest/frames.py has the same.
+const (
+	kindRun       kind = 'R'
+	kindCell      kind = 'L'
+	kindInterrupt kind = 'I'
+	kindData      kind = 'B' // goes both ways
+	kindCompiled  kind = 'C'
+	kindReady     kind = 'Y'
+	kindRefused   kind = 'N'
+	kindStarted   kind = 'S'
+	kindStdout    kind = 'O'
+	kindStderr    kind = 'E'
+	kindExited    kind = 'X'
+	kindFile      kind = 'F'
+	kindDone      kind = 'D'
+)
+
+const (
+	headerBytes = 9
+	// maxFrameBytes bounds what the supervisor can make the host allocate. Its largest honest frame
+	// is a done frame with a thousand long names.
+	maxFrameBytes = 4 << 20
+	// dataBytes is the most that one data frame carries to the supervisor, which holds it in memory.
+	dataBytes = 64 << 10
+)
+
+// ErrBroken means that the supervisor sent something that the protocol does not allow.
+var ErrBroken = errors.New("the supervisor broke the protocol")
+
+func broken(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrBroken, fmt.Errorf(format, args...))
+}
+
+type frame struct {
+	kind    kind
+	id      uint32
+	payload []byte
+}
+
+func (f frame) header() []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte{byte(f.kind)}, f.id), uint32(len(f.payload)))
+}
+
+// readFrame reads the next frame, which must belong to the request with that id.
+func readFrame(from io.Reader, id uint32) (frame, error) {
+	var header [headerBytes]byte
+	if _, err := io.ReadFull(from, header[:]); err != nil {
+		return frame{}, err
+	}
+	f, size := frame{kind: kind(header[0]), id: binary.BigEndian.Uint32(header[1:])}, binary.BigEndian.Uint32(header[5:])
+	if f.id != id || size > maxFrameBytes {
+		return f, broken("a frame of %d bytes for request %d, during request %d", size, f.id, id)
+	}
+	f.payload = make([]byte, size)
+	_, err := io.ReadFull(from, f.payload)
+	return f, err
+}
+
+func (f frame) decode(into any) error {
+	if json.Unmarshal(f.payload, into) != nil {
+		return broken("a malformed frame %q", f.kind)
+	}
+	return nil
+}
+
+// Request is a program as the supervisor takes it.
+type Request struct {
+	Cell    *string           `json:"cell,omitempty"` // a session's code; nil runs the main.py among the files
+	Args    []string          `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Files   []File            `json:"files,omitempty"`
+	Stdin   string            `json:"-"`
+	Timeout float64           `json:"timeout"` // in seconds
+	Live    bool              `json:"live"`    // pass output on at once, rather than a quarter second's at a time
+	Wipe    bool              `json:"wipe"`    // afterwards, make the container fit for another run
+}
+
+// File is a file under /work, going in or coming out. Its content travels in data frames.
+type File struct {
+	Name    string `json:"name"`
+	Size    int64  `json:"size"`
+	Content []byte `json:"-"`
+}
+
+// Exit is how a program ended.
+type Exit struct {
+	Code          int     `json:"code"` // a signal's number, negated, if one ended it
+	TimedOut      bool    `json:"timed_out"`
+	OutputLimited bool    `json:"output_limited"`
+	OOMKilled     bool    `json:"oom_killed"`
+	Seconds       float64 `json:"seconds"`
+	CPUSeconds    float64 `json:"cpu_seconds"`
+	PeakMemory    int64   `json:"peak_memory"`
+	Value         string  `json:"value"`
+	StateLost     bool    `json:"state_lost"`
+}

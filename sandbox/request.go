@@ -1,0 +1,54 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
+	"github.com/blast-radius-zero/brz/sandbox/textfile"
+)
+
+// codingLine finds the declaration of PEP 263, on the first line or the second.
+var codingLine = regexp.MustCompile(`\A((?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*)[-\w.]+`)
+
+// request returns the program as the supervisor takes it. Its code becomes main.py in a form that
+// Python reads or, in a session, a cell. Every other file goes unchanged.
+func (p Program) request(profile *servedProfile, inSession bool) protocol.Request {
+	request := protocol.Request{
+		Args: p.Args, Env: p.Env, Stdin: p.Stdin, Timeout: cmp.Or(p.Timeout, profile.Timeout).Seconds(),
+		Live: p.Listener() != nil || profile.gVisor, // under gVisor a memory kill would take held output with it
+	}
+	addFile := func(name string, content []byte) {
+		request.Files = append(request.Files, protocol.File{Name: protocol.CleanName(name), Size: int64(len(content)), Content: content})
+	}
+	for _, file := range p.Files {
+		if file.IsMain() && !inSession {
+			file.Content = readableSource(file.Content, false)
+		}
+		addFile(file.Name, file.Content)
+	}
+	if code := readableSource([]byte(p.Code), true); inSession {
+		request.Cell = new(strings.ToValidUTF8(string(code), "\uFFFD"))
+	} else if p.Code != "" {
+		addFile(MainFile, code)
+	}
+	return request
+}
+
+// readableSource undoes what editors and shells do to a script. Where the encoding is known, from
+// a mark or because the source came as text, a coding line can only be stale, and is overruled.
+func readableSource(source []byte, isText bool) []byte {
+	text, damage := textfile.Decode(source)
+	if damage != nil && len(source)%2 != 0 {
+		return source // not UTF-16 after all, and Python names the bytes that it cannot read
+	}
+	known := (isText && utf8.Valid(source)) || !bytes.Equal(text, source)
+	if match := codingLine.FindSubmatchIndex(text); match != nil && known {
+		return slices.Concat(text[:match[3]], []byte("utf-8"), text[match[1]:])
+	}
+	return text
+}
