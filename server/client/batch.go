@@ -1,43 +1,41 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
-	"net/http"
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
-// maxRefusals is how often a batch under way asks a busy server again, a second or more apart, before it fails.
-const maxRefusals = 60
+// maxBusyTries is how often a batch under way asks a busy server again, a second or more apart, before it fails.
+const maxBusyTries = 60
 
 var errStopped = errors.New("the caller stopped ranging over the batch")
 
 // Batch runs any number of programs in constant memory, as [sandbox.Sandbox.Batch] does. It sends
 // them in requests within the server's limits, in which code and files that repeat travel once.
-// Each outcome comes whole, as soon as it is known. The programs' writers and OnExit are not used.
+// Each outcome comes whole, as soon as it is known. A program hears its events just before that.
 func (c *Client) Batch(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq2[sandbox.Outcome, error] {
 	return func(yield func(sandbox.Outcome, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		b := &batch{client: c, yield: yield}
 		var err error
-		for programs := range chunks(ctx, programs) {
+		for programs := range groups(ctx, programs) {
 			if err = b.run(ctx, programs); err != nil {
 				break
 			}
 		}
-		switch {
-		case errors.Is(err, errStopped):
-		case err != nil:
+		if err = cmp.Or(err, context.Cause(ctx)); err == nil && b.unconfirmed {
+			err = sandbox.ErrCleanup
+		}
+		if err != nil && !errors.Is(err, errStopped) {
 			yield(sandbox.Outcome{}, err)
-		case ctx.Err() != nil:
-			yield(sandbox.Outcome{}, ctx.Err())
-		case b.unconfirmed:
-			yield(sandbox.Outcome{}, sandbox.ErrCleanup)
 		}
 	}
 }
@@ -46,33 +44,26 @@ type batch struct {
 	client      *Client
 	yield       func(sandbox.Outcome, error) bool
 	started     bool // an outcome was yielded
-	refusals    int  // as busy, since the last one
+	busyTries   int  // since the last one
 	unconfirmed bool // an outcome came from a container that is not known to be gone
 }
 
-// run yields an outcome for each program. After a lost worker it sends only those that have none yet.
+// run yields an outcome for each program. If the server refuses the request, it finds the programs at fault.
 func (b *batch) run(ctx context.Context, programs []sandbox.Program) error {
-	err := b.client.retry(ctx, func() (bool, error) {
-		done, err := b.send(ctx, programs)
-		programs = programs[done:]
-		b.unconfirmed = b.unconfirmed || (err != nil && done > 0)
-		if len(programs) == 0 && errors.Is(err, sandbox.ErrUnavailable) {
-			return false, nil
-		}
-		return true, err
-	})
-	if b.started && errors.Is(err, sandbox.ErrBusy) && b.refusals < maxRefusals {
-		b.refusals++
+	programs, err := b.send(ctx, programs)
+	refusal, refused := errors.AsType[*sandbox.InputError](err)
+	switch busy := errors.Is(err, sandbox.ErrBusy); {
+	case len(programs) == 0 && (busy || errors.Is(err, sandbox.ErrUnavailable)):
+		return nil // only the word on cleanup was lost
+	case busy && b.started && b.busyTries < maxBusyTries: // the library, too, admits a batch only once
+		b.busyTries++
 		if err := pause(ctx, min(max(api.ErrorOf(err).RetryAfter, time.Second), sandbox.MaxQueueWait)); err != nil {
 			return err
 		}
 		return b.run(ctx, programs)
-	}
-	refusal, refused := errors.AsType[*sandbox.InputError](err)
-	switch {
 	case !refused:
 		return err
-	case len(programs) > 1 && !sharesRefused(refusal, programs): // find the program at fault, and run the others
+	case len(programs) > 1 && !sharesRefused(refusal, programs):
 		if err := b.run(ctx, programs[:len(programs)/2]); err != nil {
 			return err
 		}
@@ -86,32 +77,63 @@ func (b *batch) run(ctx context.Context, programs []sandbox.Program) error {
 	return nil
 }
 
-// send makes one request, and returns how many outcomes it yielded.
-func (b *batch) send(ctx context.Context, programs []sandbox.Program) (done int, err error) {
-	request, refusals := newBatchRequest(programs)
+// send makes one call, yields its outcomes, and returns the programs that have none.
+func (b *batch) send(ctx context.Context, programs []sandbox.Program) (left []sandbox.Program, err error) {
+	left = programs
+	var request api.BatchRequest
+	var unsendable []error // for each of left
+	unheard := func() any {
+		if len(left) == 0 {
+			return nil
+		}
+		request, unsendable = newBatchRequest(left)
+		return request
+	}
 	var answer api.BatchResponse
-	err = b.client.do(ctx, call{method: http.MethodPost, path: "/v1/batch", request: request, answer: &answer, unbounded: true,
-		onEvent: func(name string, data []byte) error {
-			if name != "run" || done == len(programs) {
+	err = b.client.do(ctx, call{route: wire.Batch, request: unheard(), answer: &answer, repeatable: true, unheard: unheard,
+		onEvent: func(event any) error {
+			run, ok := event.(api.RunEvent)
+			if !ok || len(left) == 0 {
 				return b.client.malformed(errors.New("it has an event that was not asked for"))
 			}
-			outcome, err := parse[api.BatchResult](b.client, data)
-			if err != nil {
-				return err
+			outcome, err := run.Parse()
+			switch {
+			case err != nil:
+				return b.client.malformed(err)
+			case unsendable[0] != nil:
+				outcome = sandbox.Outcome{Err: unsendable[0]}
+			case outcome.Err != nil:
+				outcome.Err = b.client.sanitized(run.Error)
+			default:
+				outcome = replay(left[0].Listener(), outcome.Result)
 			}
-			if refusals[done] != nil {
-				outcome = sandbox.Outcome{Err: refusals[done]}
-			} else if outcome.Err != nil {
-				outcome.Err = b.client.believed(api.ErrorOf(outcome.Err))
-			}
-			if done, b.started, b.refusals = done+1, true, 0; !b.yield(outcome, nil) {
+			if left, unsendable, b.started, b.busyTries = left[1:], unsendable[1:], true, 0; !b.yield(outcome, nil) {
 				return errStopped
 			}
 			return nil
 		}})
-	if err == nil && done < len(programs) {
+	if err == nil && len(left) > 0 {
 		err = b.client.malformed(errIncomplete)
 	}
-	b.unconfirmed = b.unconfirmed || (err == nil && !answer.CleanupSuccess)
-	return done, err
+	// The answer speaks only for the containers of the last try.
+	confirmed := err == nil && answer.CleanupSuccess && len(request.Runs) == len(programs)
+	b.unconfirmed = b.unconfirmed || (!confirmed && len(left) < len(programs))
+	return left, err
+}
+
+// replay tells a listener of a run that has ended, since a batch's stream has only whole results.
+func replay(listen func(sandbox.Event) error, result sandbox.Result) (outcome sandbox.Outcome) {
+	if result.Stdout != "" {
+		outcome.Err = relay(listen, sandbox.StdoutEvent{Text: result.Stdout})
+	}
+	if result.Stderr != "" && outcome.Err == nil {
+		outcome.Err = relay(listen, sandbox.StderrEvent{Text: result.Stderr})
+	}
+	if outcome.Err == nil {
+		outcome.Err = relay(listen, sandbox.ExitEvent{Result: result})
+	}
+	if outcome.Err == nil {
+		outcome.Result = result
+	}
+	return outcome
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -19,46 +18,53 @@ const smallAnswerBytes = 1 << 20
 
 // call is one request, and where its answer goes.
 type call struct {
-	method, path    string
+	route           wire.Route
+	id, query       string
 	request, answer any  // a request that is a []byte is already JSON
 	small           bool // the answer holds no program's output
+
 	// onEvent, if set, asks for a stream, and gets every event but the last.
-	onEvent func(name string, data []byte) error
-	// unbounded lifts the limit on a stream's total, for an onEvent that counts its events.
-	unbounded bool
+	onEvent   func(event any) error
+	wholeExit bool // see [wire.WholeExitHeader]
+
+	// repeatable says that a second try does no harm, if the caller has heard nothing of the first.
+	repeatable bool
+	// unheard is set for a batch. It returns a request for the runs that have no outcome yet, or nil.
+	unheard func() any
 }
 
-func (c *Client) do(ctx context.Context, call call) error {
-	watch := c.watch(ctx)
-	defer watch.stop()
-	request, err := c.newRequest(watch.ctx, call)
+// try sends the call once, and reports whether onEvent has heard anything.
+func (c *Client) try(ctx context.Context, call call) (heard bool, err error) {
+	answer := c.newAnswerReader(ctx)
+	defer answer.close()
+	request, err := c.newRequest(answer.ctx, call)
 	if err != nil {
-		return err
+		return false, err
 	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
-		return c.lost(ctx, watch, err)
+		return false, c.connectionError(ctx, answer, err)
 	}
 	defer response.Body.Close()
-	watch.body = response.Body
+	answer.body = response.Body
 
 	limit := c.config.MaxAnswerBytes
 	switch {
 	case response.StatusCode/100 != 2:
-		return c.refusal(response, watch)
+		return false, c.statusError(response, answer)
 	case call.onEvent != nil && strings.HasPrefix(response.Header.Get("Content-Type"), wire.EventStream):
-		return c.readEvents(ctx, watch, call)
+		return c.readEvents(ctx, answer, call)
 	case call.small:
 		limit = smallAnswerBytes
 	}
 	if response.ContentLength > limit {
-		return c.malformed(wire.ErrTooLong)
+		return false, c.malformed(wire.ErrTooLong)
 	}
-	body, err := wire.ReadAll(watch, limit)
+	body, err := wire.ReadAll(answer, limit)
 	if err != nil {
-		return c.lost(ctx, watch, err)
+		return false, c.connectionError(ctx, answer, err)
 	}
-	return c.decode(body, call.answer)
+	return false, c.malformed(wire.DecodeKnown(body, call.answer))
 }
 
 func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, error) {
@@ -72,7 +78,8 @@ func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, erro
 		}
 		body = bytes.NewReader(encoded)
 	}
-	request, err := http.NewRequestWithContext(ctx, call.method, c.config.URL+call.path, body)
+	method, path := call.route.Split(call.id)
+	request, err := http.NewRequestWithContext(ctx, method, c.config.URL+path+call.query, body)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +87,9 @@ func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, erro
 	request.Header.Set("Content-Type", "application/json")
 	if call.onEvent != nil {
 		request.Header.Set("Accept", wire.EventStream)
+	}
+	if call.wholeExit {
+		request.Header.Set(wire.WholeExitHeader, "1")
 	}
 	if id := api.RequestID(ctx); id != "" {
 		request.Header.Set(wire.RequestIDHeader, url.PathEscape(id))
@@ -91,55 +101,33 @@ func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, erro
 	return request, nil
 }
 
-func (c *Client) readEvents(ctx context.Context, watch *watch, call call) error {
-	events := wire.NewEvents(watch, c.config.MaxAnswerBytes)
-	for total := int64(0); call.unbounded || total <= c.config.MaxAnswerBytes; {
+// readEvents bounds the whole stream as it would one answer. For a batch, which counts its events, it bounds each.
+func (c *Client) readEvents(ctx context.Context, answer *answerReader, call call) (heard bool, err error) {
+	events := wire.NewEvents(answer, c.config.MaxAnswerBytes)
+	for total := int64(0); call.unheard != nil || total <= c.config.MaxAnswerBytes; heard = true {
 		name, data, err := events.Next()
 		if err != nil {
-			return c.lost(ctx, watch, err)
-		}
-		switch name {
-		case "result":
-			_, _ = wire.ReadAll(watch, 64) // reaching the end keeps the connection
-			return c.decode(data, call.answer)
-		case "error":
-			return c.failure(data, 0)
-		}
-		watch.shrink() // before onEvent, which a slow reader can hold up
-		if err := call.onEvent(name, data); err != nil {
-			return err
+			return heard, c.connectionError(ctx, answer, err)
 		}
 		total += int64(len(name) + len(data) + 1)
+		event, err := api.DecodeEvent(name, data)
+		if err != nil {
+			return heard, c.malformed(err)
+		}
+		switch event := event.(type) {
+		case api.AnswerEvent:
+			err = wire.DecodeKnown(event, call.answer)
+			_, _ = wire.ReadAll(answer, 64) // reaching the end keeps the connection
+			return heard, c.malformed(err)
+		case *api.Error:
+			return heard, c.sanitized(event)
+		}
+		answer.release() // before onEvent, which a slow reader can hold up
+		if err := call.onEvent(event); err != nil {
+			return true, err
+		}
 	}
-	return c.malformed(wire.ErrTooLong)
-}
-
-func (c *Client) decode(data []byte, into any) error {
-	return c.malformed(wire.DecodeKnown(data, into))
-}
-
-// parser is one of package api's answers.
-type parser[T any] interface{ Parse() (T, error) }
-
-// parse decodes and checks an event's data.
-func parse[Wire parser[T], T any](c *Client, data []byte) (value T, err error) {
-	var encoded Wire
-	if err := c.decode(data, &encoded); err != nil {
-		return value, err
-	}
-	value, err = encoded.Parse()
-	return value, c.malformed(err)
-}
-
-func (c *Client) writeText(to io.Writer, data []byte) error {
-	text, err := parse[api.Text](c, data)
-	if err != nil || to == nil {
-		return err
-	}
-	if _, err := io.WriteString(to, text); err != nil {
-		return fmt.Errorf("passing on the output: %w", err)
-	}
-	return nil
+	return heard, c.malformed(wire.ErrTooLong)
 }
 
 var errIncomplete = errors.New("it lacks what was asked for")

@@ -22,6 +22,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Config sets up a [Client].
@@ -73,10 +74,7 @@ func (c *Client) Close() error {
 // Info describes the server's sandbox.
 func (c *Client) Info(ctx context.Context) (sandbox.Info, error) {
 	var answer api.Info
-	err := c.retry(ctx, func() (bool, error) {
-		return true, c.do(ctx, call{method: http.MethodGet, path: "/v1/info", answer: &answer, small: true})
-	})
-	if err != nil {
+	if err := c.do(ctx, call{route: wire.Info, answer: &answer, small: true, repeatable: true}); err != nil {
 		return sandbox.Info{}, err
 	}
 	info, err := answer.Parse()
@@ -85,7 +83,7 @@ func (c *Client) Info(ctx context.Context) (sandbox.Info, error) {
 
 // Ready returns nil if the server can run code and accepts the key.
 func (c *Client) Ready(ctx context.Context) error {
-	err := c.do(ctx, call{method: http.MethodGet, path: "/readyz", answer: &struct{}{}, small: true})
+	err := c.do(ctx, call{route: wire.Ready, answer: &struct{}{}, small: true})
 	if err == nil {
 		_, err = c.Info(ctx)
 	}

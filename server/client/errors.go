@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -37,34 +38,34 @@ func (c *Client) peer() string {
 	return "the server at " + c.config.URL
 }
 
-func (c *Client) checkPeer() string {
+func (c *Client) advice() string {
 	if c.config.Worker {
 		return "check that `brz worker` is running, and the gateway's BRZ_WORKER_URL and TLS settings"
 	}
 	return "check that it is running, and the URL (BRZ_URL)"
 }
 
-// malformed passes nil through.
+// malformed explains an answer that cannot be used. It returns nil for nil.
 func (c *Client) malformed(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	fix := c.checkPeer()
+	fix := c.advice()
 	if errors.Is(cause, wire.ErrTooLong) && c.config.Worker {
 		fix = "if a profile returns that much, raise BRZ_MAX_ANSWER"
 	}
 	return permanent{api.Errorf(api.CodeUnavailable, "%s sent an answer that cannot be used (%.300v); %s", c.peer(), cause, fix)}
 }
 
-// lost explains a failure to send or to read.
-func (c *Client) lost(ctx context.Context, watch *watch, cause error) error {
+// connectionError explains a failure to send or to read.
+func (c *Client) connectionError(ctx context.Context, answer *answerReader, cause error) error {
 	switch {
 	case ctx.Err() != nil:
-		return ctx.Err()
+		return context.Cause(ctx)
 	case errors.Is(cause, wire.ErrTooLong):
 		return c.malformed(cause)
-	case watch.ctx.Err() != nil:
-		cause = context.Cause(watch.ctx)
+	case answer.ctx.Err() != nil:
+		cause = context.Cause(answer.ctx)
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted && !c.config.Worker {
 		return permanent{api.Errorf(api.CodeUnavailable, "cannot trust %s (%.300v); set BRZ_CA to the certificate of the CA "+
@@ -75,49 +76,47 @@ func (c *Client) lost(ctx context.Context, watch *watch, cause error) error {
 	if operation, ok := errors.AsType[*net.OpError](cause); ok {
 		cause = operation.Err // without the addresses
 	}
-	failure := api.Errorf(api.CodeUnavailable, "cannot reach %s (%.300v); %s", c.peer(), cause, c.checkPeer())
+	failure := api.Errorf(api.CodeUnavailable, "cannot reach %s (%.300v); %s", c.peer(), cause, c.advice())
 	if timedOut {
 		return permanent{failure}
 	}
 	return dropped{failure}
 }
 
-// refusal explains an answer that is not a success.
-func (c *Client) refusal(response *http.Response, watch *watch) error {
-	body, _ := wire.ReadAll(watch, 64<<10) // without a body, the status speaks
-	err := c.failure(body, response.StatusCode)
+// statusError explains an answer that is not a success.
+func (c *Client) statusError(response *http.Response, answer io.Reader) error {
+	body, _ := wire.ReadAll(answer, 64<<10) // if it cannot be read, the status alone must do
+	err := c.decodeError(body, response.StatusCode)
 	if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); seconds > 0 {
 		api.ErrorOf(err).RetryAfter = time.Duration(min(seconds, 3600)) * time.Second
 	}
 	return err
 }
 
-// failure decodes an error's body, or with no status an error event's data.
-func (c *Client) failure(body []byte, status int) error {
+func (c *Client) decodeError(body []byte, status int) error {
 	var answer api.ErrorResponse
 	understood := wire.DecodeKnown(body, &answer) == nil && answer.Error != nil && answer.Error.Message != ""
 	switch {
 	case c.config.Worker && status == http.StatusUnauthorized:
 		return permanent{api.Errorf(api.CodeUnavailable, "the worker refused the gateway's token; give both the same BRZ_WORKER_TOKEN")}
-	case understood && (status == 0 || status == answer.Error.Status()):
-		return c.believed(answer.Error)
+	case understood && status == answer.Error.Status():
+		return c.sanitized(answer.Error)
 	case status == http.StatusRequestEntityTooLarge:
 		return api.ErrorOf(&sandbox.InputError{Field: "body", Reason: "is too large for a proxy on the way", TooLarge: true})
 	case status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout: // a load balancer's own page
-		return dropped{api.Errorf(api.CodeUnavailable, "cannot reach %s (HTTP %d on the way); %s", c.peer(), status, c.checkPeer())}
-	case status == 0:
-		return c.malformed(errIncomplete)
+		return dropped{api.Errorf(api.CodeUnavailable, "cannot reach %s (HTTP %d on the way); %s", c.peer(), status, c.advice())}
 	default:
 		return c.malformed(fmt.Errorf("HTTP %d %s", status, http.StatusText(status)))
 	}
 }
 
-// believed bounds a server's error, and keeps a worker to the errors that are a worker's to give.
-func (c *Client) believed(sent *api.Error) *api.Error {
+// sanitized bounds the length of a server's error. From a worker it passes on only the codes that a worker
+// has reason to give, so that a bad one cannot tell a gateway's callers that their key is wrong.
+func (c *Client) sanitized(sent *api.Error) *api.Error {
 	failure := &api.Error{Code: sent.Code, Message: fmt.Sprintf("%.4096s", sent.Message), Field: fmt.Sprintf("%.256s", sent.Field)}
 	workers := []api.Code{api.CodeInvalidRequest, api.CodeTooLarge, api.CodeBusy, api.CodeUnavailable}
 	if c.config.Worker && !slices.Contains(workers, failure.Code) && !errors.Is(failure, sandbox.ErrNoSession) {
-		return api.Errorf(api.CodeUnavailable, "the worker failed (%.300s); %s", strings.TrimSpace(sent.Message), c.checkPeer())
+		return api.Errorf(api.CodeUnavailable, "the worker failed (%.300s); %s", strings.TrimSpace(sent.Message), c.advice())
 	}
 	return failure
 }

@@ -3,41 +3,41 @@ package client
 import (
 	"context"
 	"iter"
-	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 const jobPoll = 500 * time.Millisecond
 
 // SubmitJob stores a batch of up to [api.MaxJobRuns] runs in the gateway's queue.
 func (c *Client) SubmitJob(ctx context.Context, batch api.BatchRequest) (job api.Job, err error) {
-	err = c.do(ctx, call{method: http.MethodPost, path: "/v1/jobs", request: batch, answer: &job, small: true})
+	err = c.do(ctx, call{route: wire.SubmitJob, request: batch, answer: &job, small: true})
 	return job, err
 }
 
 // Job returns a job's progress.
 func (c *Client) Job(ctx context.Context, id string) (job api.Job, err error) {
-	err = c.callJob(ctx, http.MethodGet, id, "", &job)
+	err = c.callJob(ctx, wire.GetJob, id, "", &job)
 	return job, err
 }
 
 // CancelJob stops a job's runs, and keeps the results that it has.
 func (c *Client) CancelJob(ctx context.Context, id string) (job api.Job, err error) {
-	err = c.callJob(ctx, http.MethodDelete, id, "", &job)
+	err = c.callJob(ctx, wire.CancelJob, id, "", &job)
 	return job, err
 }
 
 // PurgeJob stops a job's runs, and deletes it with its results.
 func (c *Client) PurgeJob(ctx context.Context, id string) error {
-	return c.callJob(ctx, http.MethodDelete, id, "?purge=true", &api.Job{})
+	return c.callJob(ctx, wire.CancelJob, id, "?purge=true", &api.Job{})
 }
 
 // JobResults returns a page of a job's results, in order from the offset. It is empty past those that are known.
 func (c *Client) JobResults(ctx context.Context, id string, offset int) (page api.JobResults, err error) {
-	err = c.callJob(ctx, http.MethodGet, id, "/results?offset="+strconv.Itoa(offset), &page)
+	err = c.callJob(ctx, wire.JobResults, id, "?offset="+strconv.Itoa(offset), &page)
 	return page, err
 }
 
@@ -70,9 +70,9 @@ func (c *Client) FollowJob(ctx context.Context, id string, offset int) iter.Seq2
 	}
 }
 
-func (c *Client) callJob(ctx context.Context, method, id, rest string, answer any) error {
+func (c *Client) callJob(ctx context.Context, route wire.Route, id, query string, answer any) error {
 	if !validID.MatchString(id) {
 		return api.Errorf(api.CodeNotFound, "%.60q is not a job's id", id)
 	}
-	return c.do(ctx, call{method: method, path: "/v1/jobs/" + id + rest, answer: answer})
+	return c.do(ctx, call{route: route, id: id, query: query, answer: answer})
 }

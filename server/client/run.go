@@ -1,79 +1,70 @@
 package client
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"net/http"
 	"regexp"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/sandbox/textfile"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Run runs a program, as [sandbox.Sandbox.Run] does. Ending the context stops it.
-func (c *Client) Run(ctx context.Context, program sandbox.Program) (result sandbox.Result, err error) {
-	request, err := encodeRun(&program)
-	if err != nil {
-		return result, err
-	}
-	err = c.retry(ctx, func() (silent bool, err error) {
-		began := time.Now()
-		result, silent, err = c.execute(ctx, "/v1/execute", request, program)
-		_, lost := errors.AsType[dropped](err)
-		return silent && (lost || time.Since(began) < slowFailure), err
-	})
-	return result, err
+func (c *Client) Run(ctx context.Context, program sandbox.Program) (sandbox.Result, error) {
+	return c.run(ctx, call{route: wire.Execute, repeatable: true}, &program)
 }
 
-// encodeRun leaves the program only its writers, so that a gateway holds one copy of a large input while it runs.
-func encodeRun(program *sandbox.Program) ([]byte, error) {
+// run makes a single run or a session's call. It empties the program once that is encoded,
+// so that a gateway holds one copy of a large input while it runs.
+func (c *Client) run(ctx context.Context, run call, program *sandbox.Program) (sandbox.Result, error) {
 	request, err := api.NewExecuteRequest(*program)
+	if err == nil {
+		run.request, err = wire.Encode(request)
+	}
 	if err != nil {
-		return nil, err
+		return sandbox.Result{}, err
 	}
-	*program = sandbox.Program{Stdout: program.Stdout, Stderr: program.Stderr, OnExit: program.OnExit}
-	return wire.Encode(request)
-}
-
-// execute also reports whether the program's writers have heard nothing.
-func (c *Client) execute(ctx context.Context, path string, request []byte, program sandbox.Program) (result sandbox.Result, silent bool, err error) {
 	var answer api.SessionResult
-	run, silent := call{method: http.MethodPost, path: path, request: request, answer: &answer}, true
-	if isLive(program) {
-		run.onEvent = func(name string, data []byte) error {
-			silent = false
-			return c.relay(program, name, data)
+	var exit sandbox.Result
+	run.answer, run.wholeExit = &answer, hearsExit(*program)
+	if listen := program.Listener(); listen != nil {
+		run.onEvent = func(event any) error {
+			if event, ok := event.(sandbox.ExitEvent); ok {
+				exit = event.Result
+			}
+			return relay(listen, event)
 		}
 	}
+	*program = sandbox.Program{}
+
 	if err := c.do(ctx, run); err != nil {
-		return result, silent, err
+		return sandbox.Result{}, err
 	}
-	if result, err = answer.Parse(); err != nil {
-		return sandbox.Result{}, silent, c.malformed(err)
+	result, err := answer.Parse()
+	if err != nil {
+		return sandbox.Result{}, c.malformed(err)
 	}
-	return result, silent, nil
+	// The content is in the exit event or, if a whole one was not asked for or not understood, in the answer.
+	result.Stdout, result.Stderr = cmp.Or(result.Stdout, exit.Stdout), cmp.Or(result.Stderr, exit.Stderr)
+	if result.Value = cmp.Or(result.Value, exit.Value); result.Files == nil {
+		result.Files = exit.Files
+	}
+	return result, nil
 }
 
-func isLive(p sandbox.Program) bool { return p.Stdout != nil || p.Stderr != nil || p.OnExit != nil }
+func hearsExit(program sandbox.Program) bool { return program.OnExit != nil || program.OnEvent != nil }
 
-// relay passes an event on to whoever the program names for it.
-func (c *Client) relay(program sandbox.Program, name string, data []byte) error {
-	switch name {
-	case "stdout":
-		return c.writeText(program.Stdout, data)
-	case "stderr":
-		return c.writeText(program.Stderr, data)
-	case "exit":
-		result, err := parse[api.Result](c, data)
-		if err == nil && program.OnExit != nil {
-			program.OnExit(result)
-		}
-		return err
-	default:
-		return nil
+// relay passes an event on if it is a run's, and there is a listener.
+func relay(listen func(sandbox.Event) error, event any) error {
+	if event, ok := event.(sandbox.Event); ok && listen != nil {
+		return listen(event)
 	}
+	return nil
 }
 
 // validID admits what can stand in a path as it is.
@@ -82,7 +73,7 @@ var validID = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9_.-]{0,255}$`)
 // Open starts a session, as [sandbox.Sandbox.Open] does.
 func (c *Client) Open(ctx context.Context, profile string) (sandbox.Session, error) {
 	var answer api.Session
-	err := c.do(ctx, call{method: http.MethodPost, path: "/v1/sessions", request: api.SessionRequest{Profile: profile}, answer: &answer, small: true})
+	err := c.do(ctx, call{route: wire.OpenSession, request: api.SessionRequest{Profile: profile}, answer: &answer, small: true})
 	if err != nil {
 		return nil, err
 	}
@@ -108,13 +99,12 @@ func (s session) Run(ctx context.Context, program sandbox.Program) (sandbox.Resu
 	if !validID.MatchString(s.ID()) {
 		return sandbox.Result{}, sandbox.ErrNoSession
 	}
-	program.SkipCleanupWait = false
-	request, err := encodeRun(&program) // the server refuses, by name, what a session does not take
-	if err != nil {
-		return sandbox.Result{}, err
+	program.SkipCleanupWait = false      // it means nothing in a session, and an earlier release refuses it
+	if !utf8.ValidString(program.Code) { // as bytes it would travel as the file main.py, and not be run
+		code, _ := textfile.Decode([]byte(program.Code))
+		program.Code = strings.ToValidUTF8(string(code), "\uFFFD")
 	}
-	result, _, err := s.client.execute(ctx, "/v1/sessions/"+s.ID()+"/execute", request, program)
-	return result, err
+	return s.client.run(ctx, call{route: wire.CallSession, id: s.ID()}, &program)
 }
 
 func (s session) Close(ctx context.Context) error {
@@ -122,7 +112,7 @@ func (s session) Close(ctx context.Context) error {
 		return sandbox.ErrNoSession
 	}
 	var answer api.SessionClosed
-	err := s.client.do(ctx, call{method: http.MethodDelete, path: "/v1/sessions/" + s.ID(), answer: &answer, small: true})
+	err := s.client.do(ctx, call{route: wire.CloseSession, id: s.ID(), answer: &answer, small: true})
 	if err == nil && !answer.CleanupSuccess {
 		return sandbox.ErrCleanup
 	}

@@ -2,10 +2,12 @@ package client
 
 import (
 	"context"
-	"net/http"
+	"fmt"
+	"io"
 
 	"github.com/blast-radius-zero/brz/generator"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Generate asks a gateway for code, as [generator.Generator.Generate] does.
@@ -16,13 +18,8 @@ func (c *Client) Generate(ctx context.Context, task generator.Task) (generator.D
 	}
 	var answer api.GenerateResponse
 	request := api.GenerateRequest{Prompt: ask.Prompt, History: ask.History, Files: ask.Files, Profile: ask.Profile}
-	err = c.do(ctx, call{method: http.MethodPost, path: "/v1/generate", request: request, answer: &answer,
-		onEvent: func(name string, data []byte) error {
-			if name != "code" {
-				return nil
-			}
-			return c.relayCode(task, data)
-		}})
+	err = c.do(ctx, call{route: wire.Generate, request: request, answer: &answer,
+		onEvent: func(event any) error { return relayTask(task, event) }})
 	if err == nil && answer.GeneratedCode == "" {
 		err = c.malformed(errIncomplete)
 	}
@@ -41,44 +38,38 @@ func (c *Client) Ask(ctx context.Context, task generator.Task) (answer generator
 		Usage api.Usage  `json:"usage"`
 		Error *api.Error `json:"error"`
 	}
-	err = c.do(ctx, call{method: http.MethodPost, path: "/v1/ask", request: request, answer: &last,
-		onEvent: func(name string, data []byte) error {
-			switch name {
-			case "code":
-				return c.relayCode(task, data)
-			case "attempt":
-				attempt, err := parse[api.Attempt](c, data)
-				if err != nil {
-					return err
-				}
-				if answer.Attempts = append(answer.Attempts, attempt); task.OnAttempt != nil {
-					task.OnAttempt(attempt)
-				}
-				return nil
-			default:
-				return c.relay(task.Program, name, data)
+	err = c.do(ctx, call{route: wire.Ask, request: request, answer: &last, wholeExit: hearsExit(task.Program),
+		onEvent: func(event any) error {
+			if attempt, ok := event.(generator.Attempt); ok {
+				answer.Attempts = append(answer.Attempts, attempt)
 			}
+			return relayTask(task, event)
 		}})
 	answer.Model, answer.Usage = last.Model, generator.Usage(last.Usage)
 	switch {
 	case err == nil && last.Error != nil:
-		err = c.believed(last.Error)
+		err = c.sanitized(last.Error)
 	case err == nil && len(answer.Attempts) == 0:
 		err = c.malformed(errIncomplete)
 	}
 	return answer, err
 }
 
-func (c *Client) relayCode(task generator.Task, data []byte) error {
-	var event api.CodeEvent
-	if err := c.decode(data, &event); err != nil {
-		return err
+// relayTask passes an event on to whoever the task names for it.
+func relayTask(task generator.Task, event any) error {
+	switch event := event.(type) {
+	case api.CodeEvent:
+		if event.Draft != nil && task.OnDraft != nil {
+			task.OnDraft(event.Draft.Parse())
+		} else if event.Draft == nil && task.Code != nil {
+			if _, err := io.WriteString(task.Code, event.Text); err != nil {
+				return fmt.Errorf("passing on the code: %w", err)
+			}
+		}
+	case generator.Attempt:
+		if task.OnAttempt != nil {
+			task.OnAttempt(event)
+		}
 	}
-	if event.Draft == nil {
-		return c.writeText(task.Code, data)
-	}
-	if task.OnDraft != nil {
-		task.OnDraft(event.Draft.Parse())
-	}
-	return nil
+	return relay(task.Program.Listener(), event)
 }

@@ -4,6 +4,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // newTransport gives up on a peer whose kernel stops answering, however long a healthy run takes.
@@ -11,7 +13,7 @@ import (
 func newTransport(config Config) *http.Transport {
 	patience, proxy := 30*time.Second, http.ProxyFromEnvironment
 	if config.Worker {
-		patience, proxy = 5*time.Second, nil
+		patience, proxy = wire.LinkTimeout, nil
 	}
 	dialer := net.Dialer{
 		Timeout:         patience,

@@ -67,7 +67,7 @@ func (f *runner) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if err != nil {
 		failure := api.ErrorOf(err)
-		httpio.ExchangeOf(r.Context()).Failure = failure
+		httpio.StateOf(r.Context()).Failure = failure
 		answer = response{Status: "SandboxError", Message: failure.Message, RunResult: runResult{Status: "Error"}}
 	}
 	httpio.WriteJSON(w, http.StatusOK, answer)

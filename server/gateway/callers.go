@@ -14,9 +14,8 @@ import (
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/routes"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
-
-const bodyWait = 10 * time.Second
 
 // caller is one name's allowances.
 type caller struct {
@@ -38,7 +37,7 @@ func newCallers(config Config) (callers, error) {
 	if min(limits.Rate, limits.Concurrency, limits.ModelRate, limits.ModelConcurrency) < 0 {
 		return all, errors.New("a gateway's limits cannot be negative")
 	}
-	bodies := httpio.NewBodies(limits.BodyBudget, bodyWait, config.Backend.Info)
+	bodies := httpio.NewBodies(limits.BodyBudget, wire.GatewayBodyWait, config.Backend.Info)
 	for i, key := range config.Keys {
 		secret := routes.NewSecret(key.Secret)
 		if key.Name == "" || len(key.Name) > 256 || len(key.Secret) < MinKeyLength || all.bySecret[secret] != nil {
@@ -73,8 +72,8 @@ func (c callers) guard(keyOf func(*http.Request) string, refuse func(http.Respon
 					"the key is missing or wrong; send one of the gateway's BRZ_API_KEYS, without its name, as Authorization: Bearer KEY"))
 				return
 			}
-			exchange := httpio.ExchangeOf(r.Context())
-			exchange.Key, exchange.Bodies = caller.name, caller.bodies
+			state := httpio.StateOf(r.Context())
+			state.Key, state.Bodies = caller.name, caller.bodies
 			if err := caller.requests.enter(); err != nil {
 				refuse(w, r, err)
 				return
@@ -132,5 +131,5 @@ func (a *allowance) enter() error {
 
 func (a *allowance) leave() { a.places.Release(1) }
 
-// charge counts a start that was not asked for, and so may leave a debt.
+// charge counts a model call that a task made to repair its code. It is never refused, so it may leave a debt.
 func (a *allowance) charge() { a.rate.Reserve() }

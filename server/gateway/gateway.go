@@ -30,7 +30,7 @@ func New(config Config) (*Server, error) {
 		Backend: config.Backend.inner, Guard: callers.guard(routes.Bearer, httpio.WriteError),
 		Version: config.Version, Model: model.name(), Logger: config.Logger,
 	})
-	s.Open(wire.OpenAPI, httpio.Impatient(http.HandlerFunc(serveOpenAPI)))
+	s.Open(wire.OpenAPI, httpio.WithWriteDeadline(http.HandlerFunc(serveOpenAPI)))
 	s.Guarded(wire.Generate, model.limited(httpio.Streamed(model.generate)))
 	s.Guarded(wire.Ask, model.limited(httpio.Streamed(model.ask)))
 
@@ -49,12 +49,12 @@ func (s *Server) Drain() { s.routes.Drain() }
 
 func mountOthers(s *routes.Server, config Config) {
 	if config.Page != nil {
-		s.OpenWithHead("GET /", httpio.Impatient(config.Page))
-		s.OpenWithHead("GET /assets/*", httpio.Impatient(config.Page))
+		s.OpenWithHead("GET /", httpio.WithWriteDeadline(config.Page))
+		s.OpenWithHead("GET /assets/*", httpio.WithWriteDeadline(config.Page))
 	}
 	mcp := orNotConfigured(config.MCP, "this gateway does not serve MCP")
 	for _, route := range []wire.Route{wire.MCPSend, wire.MCPListen, wire.MCPClose} {
-		s.Guarded(route, httpio.Buffered(httpio.Impatient(mcp)))
+		s.Guarded(route, httpio.Buffered(httpio.WithWriteDeadline(mcp)))
 	}
 	jobs := orNotConfigured(config.Jobs, "jobs need a queue: set BRZ_NATS_URL on the gateway, or use /v1/batch")
 	for _, route := range wire.JobRoutes() {

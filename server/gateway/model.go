@@ -47,12 +47,14 @@ func (m model) limited(next http.Handler) http.Handler {
 	})
 }
 
+func codeEvent(text string) any { return api.CodeEvent{Text: text} }
+
 func (m model) generate(ctx context.Context, reply *httpio.Reply, request api.GenerateRequest) (any, error) {
 	task, err := request.Parse()
 	if err != nil {
 		return nil, err
 	}
-	task.Code = reply.Writer("code")
+	task.Code = reply.Writer(codeEvent)
 	began := time.Now()
 	draft, err := m.generator.Generate(observe.WithTask(ctx, task.Prompt), task)
 	if m.metrics.Tokens(draft.Usage); err == nil {
@@ -67,18 +69,16 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 		return nil, err
 	}
 	began := time.Now()
-	task.Code, task.Program = reply.Writer("code"), routes.Live(reply, task.Program)
+	task.Code, task.Program = reply.Writer(codeEvent), routes.Streaming(reply, task.Program)
 	task.OnDraft = func(draft generator.Draft) {
 		m.metrics.Stage("generate", time.Since(began))
-		_ = reply.Event("code", api.CodeEvent{Draft: new(api.NewGenerateResponse(draft))}) // a failure ends the task's context
+		_ = reply.Send(api.CodeEvent{Draft: new(api.NewGenerateResponse(draft))}) // a failure ends the task's context
 	}
 	task.OnAttempt = func(attempt generator.Attempt) {
 		if began = time.Now(); attempt.Number > 1 {
 			m.allowance(ctx).charge()
 		}
-		if reply.Streams() {
-			_ = reply.Event("attempt", api.NewAttempt(attempt))
-		}
+		_ = reply.Send(attempt)
 	}
 	answer, err := m.generator.Ask(observe.WithTask(ctx, task.Prompt), task)
 	m.metrics.Tokens(answer.Usage)

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
@@ -19,9 +18,6 @@ import (
 
 // MinTokenLength is the fewest characters that a token may have.
 const MinTokenLength = 32
-
-// bodyWait ends before a gateway takes a body that is not being read for a cut link.
-const bodyWait = 3 * time.Second
 
 // Config sets up a [Server].
 type Config struct {
@@ -46,7 +42,7 @@ func New(config Config) (*Server, error) {
 	}
 	return &Server{routes.New(routes.Config{
 		Backend: observe.New(config.Backend, nil, false, config.Logger),
-		Guard:   guard(routes.NewSecret(config.Token), httpio.NewBodies(config.BodyBudget, bodyWait, config.Backend.Info)),
+		Guard:   guard(routes.NewSecret(config.Token), httpio.NewBodies(config.BodyBudget, wire.WorkerBodyWait, config.Backend.Info)),
 		Version: config.Version, Logger: config.Logger,
 	})}, nil
 }
@@ -56,7 +52,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.Se
 // Drain makes /readyz answer 503, so that a load balancer sends no more. Requests go on working.
 func (s *Server) Drain() { s.routes.Drain() }
 
-// guard believes whoever holds the token about whom a call is for.
+// guard lets in whoever holds the token, and takes their word for the caller's name.
 func guard(token routes.Secret, bodies *httpio.Bodies) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -69,8 +65,8 @@ func guard(token routes.Secret, bodies *httpio.Bodies) func(http.Handler) http.H
 				httpio.WriteError(w, r, &sandbox.InputError{Field: wire.CallerHeader, Reason: "must be a percent-encoded name of up to 256 bytes"})
 				return
 			}
-			exchange := httpio.ExchangeOf(r.Context())
-			exchange.Key, exchange.Bodies = caller, bodies
+			state := httpio.StateOf(r.Context())
+			state.Key, state.Bodies = caller, bodies
 			next.ServeHTTP(w, r.WithContext(sandbox.WithCaller(r.Context(), caller)))
 		})
 	}

@@ -20,10 +20,10 @@ const (
 
 // Bodies bounds the size of one body, and of all those whose requests are under way.
 type Bodies struct {
-	info       func(context.Context) (sandbox.Info, error)
-	wait       time.Duration
-	all, share *semaphore.Weighted
-	shareSize  int64
+	info     func(context.Context) (sandbox.Info, error)
+	wait     time.Duration
+	all, own *semaphore.Weighted // everyone's budget, and this caller's part of it
+	ownSize  int64
 }
 
 // NewBodies makes a budget of so many bytes, zero meaning 128 MiB, for which a body waits at most wait.
@@ -37,8 +37,8 @@ func NewBodies(budget int64, wait time.Duration, info func(context.Context) (san
 
 // Half returns bounds for one caller, who may hold no more than half of the budget.
 func (b Bodies) Half() *Bodies {
-	b.shareSize = (b.shareSize + 1) / 2
-	b.share = semaphore.NewWeighted(b.shareSize)
+	b.ownSize = (b.ownSize + 1) / 2
+	b.own = semaphore.NewWeighted(b.ownSize)
 	return &b
 }
 
@@ -56,28 +56,28 @@ func (b *Bodies) limit(ctx context.Context, size int64) (int64, error) {
 }
 
 // reserve takes room for a whole body before it is read: bodies that each held a part could block one another.
-func (e *Exchange) reserve(ctx context.Context, size int64) error {
-	b := e.Bodies
+func (s *State) reserve(ctx context.Context, size int64) error {
+	b := s.Bodies
 	if b == nil || size <= freeBytes {
 		return nil
 	}
-	size = min(size, b.shareSize)
+	size = min(size, b.ownSize)
 	ctx, cancel := context.WithTimeout(ctx, b.wait)
 	defer cancel()
-	if b.share.Acquire(ctx, size) == nil {
+	if b.own.Acquire(ctx, size) == nil {
 		if b.all.Acquire(ctx, size) == nil {
-			e.reserved = size
+			s.reserved = size
 			return nil
 		}
-		b.share.Release(size)
+		b.own.Release(size)
 	}
 	return api.Errorf(api.CodeBusy, "busy: too many large bodies are under way; try again shortly, or raise BRZ_BODY_BUDGET")
 }
 
-func (e *Exchange) release(size int64) {
+func (s *State) release(size int64) {
 	if size > 0 {
-		e.Bodies.all.Release(size)
-		e.Bodies.share.Release(size)
-		e.reserved -= size
+		s.Bodies.all.Release(size)
+		s.Bodies.own.Release(size)
+		s.reserved -= size
 	}
 }

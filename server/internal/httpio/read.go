@@ -13,11 +13,8 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
-// A sender may pause for readStall, and after that long must have averaged minReadRate bytes a second.
-const (
-	readStall   = 10 * time.Second
-	minReadRate = 64 << 10
-)
+// minReadRate is the bytes a second that a sender must average, after its first [wire.ReadStall].
+const minReadRate = 64 << 10
 
 // ReadJSON reads the body strictly, whatever its content type. An empty body counts as {}.
 // Give its error to [WriteError].
@@ -31,17 +28,17 @@ func ReadJSON(w http.ResponseWriter, r *http.Request, into any) error {
 
 // ReadBody reads the body within the caller's bounds. Its room in the budget is held until the request ends.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	exchange := ExchangeOf(r.Context())
-	if exchange.bodyRead {
+	state := StateOf(r.Context())
+	if state.bodyRead {
 		return io.ReadAll(r.Body) // none, or one that Buffered put back
 	}
 	read := readSized
 	if r.ContentLength < 0 {
 		read = readChunked
 	}
-	body, err := read(w, r, exchange)
+	body, err := read(w, r, state)
 	if err == nil {
-		exchange.bodyRead = true
+		state.bodyRead = true
 		setReadDeadline(w, time.Time{})
 	}
 	return body, err
@@ -60,15 +57,15 @@ func Buffered(next http.Handler) http.Handler {
 	})
 }
 
-func readSized(w http.ResponseWriter, r *http.Request, exchange *Exchange) ([]byte, error) {
-	limit, err := exchange.Bodies.limit(r.Context(), r.ContentLength)
+func readSized(w http.ResponseWriter, r *http.Request, state *State) ([]byte, error) {
+	limit, err := state.Bodies.limit(r.Context(), r.ContentLength)
 	if err != nil {
 		return nil, err
 	}
 	if r.ContentLength > limit {
 		return nil, overLimit(limit)
 	}
-	if err := exchange.reserve(r.Context(), r.ContentLength); err != nil {
+	if err := state.reserve(r.Context(), r.ContentLength); err != nil {
 		return nil, err
 	}
 	body := make([]byte, r.ContentLength)
@@ -77,23 +74,23 @@ func readSized(w http.ResponseWriter, r *http.Request, exchange *Exchange) ([]by
 }
 
 // readChunked takes a body of unknown size to be the largest allowed, once it is no longer small.
-func readChunked(w http.ResponseWriter, r *http.Request, exchange *Exchange) ([]byte, error) {
+func readChunked(w http.ResponseWriter, r *http.Request, state *State) ([]byte, error) {
 	head, err := io.ReadAll(io.LimitReader(paced(w, r), freeBytes+1))
 	if err != nil || len(head) <= freeBytes {
 		return head, unreadable(err)
 	}
-	limit, err := exchange.Bodies.limit(r.Context(), -1)
+	limit, err := state.Bodies.limit(r.Context(), -1)
 	if err != nil {
 		return nil, err
 	}
-	if err := exchange.reserve(r.Context(), limit); err != nil {
+	if err := state.reserve(r.Context(), limit); err != nil {
 		return nil, err
 	}
 	body, err := wire.ReadAll(io.MultiReader(bytes.NewReader(head), paced(w, r)), limit)
 	if errors.Is(err, wire.ErrTooLong) {
 		return nil, overLimit(limit)
 	}
-	exchange.release(exchange.reserved - int64(len(body)))
+	state.release(state.reserved - int64(len(body)))
 	return body, unreadable(err)
 }
 
@@ -121,11 +118,11 @@ type pacedReader struct {
 }
 
 func paced(w http.ResponseWriter, r *http.Request) io.Reader {
-	return &pacedReader{w, r.Body, time.Now().Add(readStall)}
+	return &pacedReader{w, r.Body, time.Now().Add(wire.ReadStall)}
 }
 
 func (p *pacedReader) Read(buffer []byte) (int, error) {
-	setReadDeadline(p.w, time.Now().Add(min(time.Until(p.due), readStall)))
+	setReadDeadline(p.w, time.Now().Add(min(time.Until(p.due), wire.ReadStall)))
 	n, err := p.body.Read(buffer)
 	p.due = p.due.Add(time.Duration(n) * time.Second / minReadRate)
 	return n, err

@@ -13,9 +13,6 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
-// firstKeepAlive outlasts the default wait for a slot, so that a busy refusal still gets its status.
-const firstKeepAlive = 11 * time.Second
-
 var errFinished = errors.New("the answer is already complete")
 
 // Reply is an answer that takes a while: JSON, or server-sent events if the caller asked for them.
@@ -71,22 +68,26 @@ func (r *Reply) PathValue(name string) string { return r.r.PathValue(name) }
 // Streams reports whether the caller gets events.
 func (r *Reply) Streams() bool { return r.streams }
 
-// Event sends an event, if the caller asked for them. A failure also ends the work's context.
-func (r *Reply) Event(name string, data any) error {
+// WholeExit reports whether the caller sent [wire.WholeExitHeader] with its request for events.
+func (r *Reply) WholeExit() bool { return r.streams && r.r.Header.Get(wire.WholeExitHeader) != "" }
+
+// Send sends one of [api.EncodeEvent]'s events, if the caller asked for them.
+// A failure to write also ends the work's context.
+func (r *Reply) Send(event any) error {
 	if !r.streams {
 		return nil
 	}
-	encoded, err := wire.Encode(data)
+	name, data, err := api.EncodeEvent(event)
 	if err != nil {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.write([]byte("event: "+name+"\ndata: "), encoded, []byte("\n\n"))
+	return r.write([]byte("event: "+name+"\ndata: "), data, []byte("\n\n"))
 }
 
-// Writer makes an event of each write. It is nil if the caller did not ask for events.
-func (r *Reply) Writer(event string) io.Writer {
+// Writer sends the event that each write makes. It is nil if the caller did not ask for events.
+func (r *Reply) Writer(event func(text string) any) io.Writer {
 	if !r.streams {
 		return nil
 	}
@@ -95,11 +96,11 @@ func (r *Reply) Writer(event string) io.Writer {
 
 type eventWriter struct {
 	reply *Reply
-	event string
+	event func(text string) any
 }
 
 func (w eventWriter) Write(text []byte) (int, error) {
-	if err := w.reply.Event(w.event, api.NewText(string(text))); err != nil {
+	if err := w.reply.Send(w.event(string(text))); err != nil {
 		return 0, err
 	}
 	return len(text), nil
@@ -137,7 +138,7 @@ func (r *Reply) keepAlive() {
 	switch {
 	case r.broken != nil:
 		return
-	case r.opened, r.streams && time.Since(r.began) > firstKeepAlive:
+	case r.opened, r.streams && time.Since(r.began) > wire.FirstKeepAlive:
 		_ = r.write([]byte(": keep-alive\n\n")) // a failure ends the work
 	case r.heartbeat:
 		innermost(r.w).WriteHeader(http.StatusProcessing)
@@ -155,7 +156,7 @@ func innermost(w http.ResponseWriter) http.ResponseWriter {
 
 func (r *Reply) finish(status int, answer any, err error) {
 	if err == nil && r.streams {
-		_ = r.Event("result", answer) // nobody is left to tell
+		_ = r.Send(api.AnswerEvent(mustEncode(answer))) // nobody is left to tell
 		return
 	}
 	r.mu.Lock()
@@ -167,8 +168,8 @@ func (r *Reply) finish(status int, answer any, err error) {
 	switch {
 	case opened:
 		failure := api.ErrorOf(err)
-		ExchangeOf(r.r.Context()).Failure = failure
-		_ = r.Event("error", api.ErrorResponse{Error: failure})
+		StateOf(r.r.Context()).Failure = failure
+		_ = r.Send(failure)
 	case err != nil:
 		WriteError(r.w, r.r, err)
 	default:

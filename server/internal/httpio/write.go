@@ -13,23 +13,27 @@ import (
 )
 
 const (
-	// A reader must take writePiece bytes every writeStall.
+	// A reader must take writePiece bytes every [wire.WriteStall].
 	writePiece = 128 << 10
-	writeStall = 20 * time.Second
 	// lingerTime lets a sender finish a refused body: many cannot read an answer until then.
 	lingerTime = 2 * time.Second
 )
 
 // WriteJSON answers with a value.
 func WriteJSON(w http.ResponseWriter, status int, value any) {
-	body, err := wire.Encode(value)
-	if err != nil {
-		panic(err) // a type that JSON cannot hold
-	}
+	body := mustEncode(value)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
 	w.WriteHeader(status)
 	_ = send(w, body, []byte("\n")) // nobody is left to tell
+}
+
+func mustEncode(value any) []byte {
+	encoded, err := wire.Encode(value)
+	if err != nil {
+		panic(err) // a type that JSON cannot hold
+	}
+	return encoded
 }
 
 // WriteError answers with the error's code and status: see [api.ErrorOf].
@@ -40,15 +44,15 @@ func WriteError(w http.ResponseWriter, r *http.Request, err error) {
 
 // WriteErrorAs is [WriteError] for a protocol with statuses of its own.
 func WriteErrorAs(w http.ResponseWriter, r *http.Request, status int, failure *api.Error) {
-	exchange := ExchangeOf(r.Context())
-	exchange.Failure = failure
+	state := StateOf(r.Context())
+	state.Failure = failure
 	switch failure.Status() {
 	case http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(failure.RetryAfter.Seconds())))))
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="brz"`)
 	}
-	unread := r.ContentLength != 0 && !exchange.bodyRead && r.ProtoMajor == 1
+	unread := r.ContentLength != 0 && !state.bodyRead && r.ProtoMajor == 1
 	if unread {
 		w.Header().Set("Connection", "close") // or net/http reads the body before it answers
 	}
@@ -64,7 +68,7 @@ func send(w http.ResponseWriter, parts ...[]byte) error {
 	defer setWriteDeadline(w, time.Time{})
 	for _, part := range parts {
 		for piece := range slices.Chunk(part, writePiece) {
-			setWriteDeadline(w, time.Now().Add(writeStall))
+			setWriteDeadline(w, time.Now().Add(wire.WriteStall))
 			if _, err := w.Write(piece); err != nil {
 				return err
 			}
@@ -73,18 +77,18 @@ func send(w http.ResponseWriter, parts ...[]byte) error {
 	return http.NewResponseController(w).Flush()
 }
 
-// Impatient gives the same bound on slow readers to a handler that writes its answer by itself.
-func Impatient(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { next.ServeHTTP(impatientWriter{w}, r) })
+// WithWriteDeadline gives the same bound on slow readers to a handler that writes its answer by itself.
+func WithWriteDeadline(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { next.ServeHTTP(deadlineWriter{w}, r) })
 }
 
-type impatientWriter struct{ http.ResponseWriter }
+type deadlineWriter struct{ http.ResponseWriter }
 
-func (w impatientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w deadlineWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (w impatientWriter) Flush() { _ = send(w.ResponseWriter) }
+func (w deadlineWriter) Flush() { _ = send(w.ResponseWriter) }
 
-func (w impatientWriter) Write(data []byte) (int, error) {
+func (w deadlineWriter) Write(data []byte) (int, error) {
 	if err := send(w.ResponseWriter, data); err != nil {
 		return 0, err
 	}

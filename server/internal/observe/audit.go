@@ -62,7 +62,7 @@ func (a *audit) begin(ctx context.Context, kind string, program sandbox.Program)
 	}
 	sum := sha256.Sum256([]byte(code))
 	line := auditLine{
-		RequestID: api.RequestID(ctx), Key: sandbox.Caller(ctx), Route: httpio.ExchangeOf(ctx).Route,
+		RequestID: api.RequestID(ctx), Key: sandbox.Caller(ctx), Route: httpio.StateOf(ctx).Route,
 		Kind: kind, CodeSHA256: hex.EncodeToString(sum[:]),
 	}
 	if a.withCode {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/batches"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
@@ -19,25 +20,68 @@ func (s *Server) mountRuns() {
 	s.Guarded(wire.CloseSession, httpio.Plain(http.StatusOK, s.closeSession))
 }
 
-// Live makes events of a program's output and exit, if the caller asked for events.
-func Live(reply *httpio.Reply, program sandbox.Program) sandbox.Program {
-	if reply.Streams() {
-		program.Stdout, program.Stderr = reply.Writer("stdout"), reply.Writer("stderr")
-		program.OnExit = func(result sandbox.Result) {
-			result.Stdout, result.Stderr, result.Files = "", "", nil
-			_ = reply.Event("exit", api.NewResult(result)) // a failure ends the run's context
+// Streaming makes the program's events the reply's, if the caller asked for events.
+func Streaming(reply *httpio.Reply, program sandbox.Program) sandbox.Program {
+	if !reply.Streams() {
+		return program
+	}
+	program.OnEvent = func(event sandbox.Event) error { return reply.Send(event) }
+	// Someone's own backend may know only the shorthands, so those are set too.
+	program.Stdout = reply.Writer(func(text string) any { return sandbox.StdoutEvent{Text: text} })
+	program.Stderr = reply.Writer(func(text string) any { return sandbox.StderrEvent{Text: text} })
+	program.OnExit = func(result sandbox.Result) {
+		if !reply.WholeExit() {
+			result = withoutContent(result)
 		}
+		_ = reply.Send(sandbox.ExitEvent{Result: result}) // a failure ends the run's context
 	}
 	return program
 }
 
-func (s *Server) execute(ctx context.Context, reply *httpio.Reply, request api.ExecuteRequest) (any, error) {
+func withoutContent(result sandbox.Result) sandbox.Result {
+	result.Stdout, result.Stderr, result.Value, result.Files = "", "", "", nil
+	return result
+}
+
+// run serves a single run and a session's call alike. The library refuses, by name, what a session does not take.
+func run(ctx context.Context, reply *httpio.Reply, runner sandbox.Runner, request api.ExecuteRequest) (sandbox.Result, error) {
 	program, err := request.Parse()
 	if err != nil {
-		return nil, err
+		return sandbox.Result{}, err
 	}
-	result, err := s.config.Backend.Run(ctx, Live(reply, program))
+	program = Streaming(reply, program)
+	sentContent := false
+	if onExit := program.OnExit; reply.WholeExit() {
+		program.OnExit = func(result sandbox.Result) { onExit(result); sentContent = true }
+	}
+	result, err := runner.Run(ctx, program)
+	if sentContent {
+		result = withoutContent(result) // so that it travels once
+	}
+	return result, err
+}
+
+func (s *Server) execute(ctx context.Context, reply *httpio.Reply, request api.ExecuteRequest) (any, error) {
+	result, err := run(ctx, reply, s.config.Backend, request)
 	return api.NewResult(result), err
+}
+
+func (s *Server) batch(ctx context.Context, reply *httpio.Reply, request api.BatchRequest) (any, error) {
+	if !request.StreamResults {
+		return batches.Collect(ctx, s.config.Backend, request, func(i int, result api.BatchResult) error {
+			return reply.Send(api.RunExitEvent{Index: i, BatchResult: batches.Verdict(result)})
+		})
+	}
+	if !reply.Streams() {
+		return nil, &sandbox.InputError{Field: "stream_results", Reason: "needs the header Accept: " + wire.EventStream}
+	}
+	err := batches.Each(ctx, s.config.Backend, request, func(i int, result api.BatchResult) error {
+		return reply.Send(api.RunEvent{Index: i, BatchResult: result})
+	})
+	if errors.Is(err, sandbox.ErrCleanup) {
+		return api.BatchResponse{}, nil
+	}
+	return api.BatchResponse{CleanupSuccess: true}, err
 }
 
 func (s *Server) openSession(ctx context.Context, _ *httpio.Reply, request api.SessionRequest) (any, error) {
@@ -48,12 +92,8 @@ func (s *Server) openSession(ctx context.Context, _ *httpio.Reply, request api.S
 	return api.Session{ID: session.ID(), ExpiresAt: session.ExpiresAt().UTC()}, nil
 }
 
-func (s *Server) callSession(ctx context.Context, reply *httpio.Reply, call api.SessionCall) (any, error) {
-	program, err := call.Parse()
-	if err != nil {
-		return nil, err
-	}
-	result, err := s.config.Backend.Session(reply.PathValue("id")).Run(ctx, Live(reply, program))
+func (s *Server) callSession(ctx context.Context, reply *httpio.Reply, request api.ExecuteRequest) (any, error) {
+	result, err := run(ctx, reply, s.config.Backend.Session(reply.PathValue("id")), request)
 	return api.NewSessionResult(result), err
 }
 

@@ -30,7 +30,7 @@ var requestID = regexp.MustCompile(`^[A-Za-z0-9._:-]{1,64}$`)
 // Config sets up a [Server].
 type Config struct {
 	Backend *observe.Backend
-	// Guard lets only known callers through, and names them in the context and the exchange.
+	// Guard lets only known callers through, and names them in the context and the state.
 	Guard          func(http.Handler) http.Handler
 	Version, Model string
 	Logger         *slog.Logger
@@ -47,7 +47,7 @@ type Server struct {
 func New(config Config) *Server {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	s := &Server{config: config, echo: echo.New()}
-	s.echo.Use(s.exchange)
+	s.echo.Use(s.track)
 	s.mountStatus()
 	s.mountRuns()
 	return s
@@ -88,8 +88,8 @@ func (s *Server) Routes() (routes []string) {
 	return routes
 }
 
-// exchange gives every request an id, a line in the log, and errors of the one shape.
-func (s *Server) exchange(next echo.HandlerFunc) echo.HandlerFunc {
+// track gives every request an id, a line in the log, and errors of the one shape.
+func (s *Server) track(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		began, w := time.Now(), c.Response()
 		id := c.Request().Header.Get(wire.RequestIDHeader)
@@ -100,15 +100,15 @@ func (s *Server) exchange(next echo.HandlerFunc) echo.HandlerFunc {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 
-		ctx, exchange := httpio.Begin(w, c.Request())
+		ctx, state := httpio.Begin(w, c.Request())
 		ctx = api.WithRequestID(ctx, id)
 		c.SetRequest(c.Request().WithContext(ctx))
-		exchange.Route = cmp.Or(c.Path(), "unknown")
-		defer exchange.End()
+		state.Route = cmp.Or(c.Path(), "unknown")
+		defer state.End()
 		if err := s.survive(c, next); err != nil && !w.Committed {
 			httpio.WriteError(w, c.Request(), routingError(c, err))
 		}
-		s.record(ctx, c, exchange, time.Since(began))
+		s.record(ctx, c, state, time.Since(began))
 		return nil
 	}
 }
@@ -138,9 +138,9 @@ func routingError(c echo.Context, err error) error {
 }
 
 // record logs the route's pattern and not the path, which may hold a session's id or a mistyped secret.
-func (s *Server) record(ctx context.Context, c echo.Context, exchange *httpio.Exchange, took time.Duration) {
+func (s *Server) record(ctx context.Context, c echo.Context, state *httpio.State, took time.Duration) {
 	status, level := c.Response().Status, slog.LevelInfo
-	switch failure := exchange.Failure; {
+	switch failure := state.Failure; {
 	case failure != nil && failure.Code == api.CodeUnavailable && ctx.Err() != nil:
 		status = statusHungUp
 	case failure != nil && failure.Status() >= http.StatusInternalServerError:
@@ -148,16 +148,16 @@ func (s *Server) record(ctx context.Context, c echo.Context, exchange *httpio.Ex
 	case failure == nil && c.Request().Method != http.MethodPost && c.Request().Method != http.MethodDelete:
 		level = slog.LevelDebug // probes, scrapes and polls
 	}
-	s.config.Backend.Metrics.Request(exchange.Route, status, took)
+	s.config.Backend.Metrics.Request(state.Route, status, took)
 	attrs := append(make([]slog.Attr, 0, 9),
 		slog.String("request_id", api.RequestID(ctx)), slog.String("method", fmt.Sprintf("%.20s", c.Request().Method)),
-		slog.String("route", exchange.Route), slog.Int("status", status), slog.Float64("duration_ms", float64(took.Microseconds())/1000),
-		slog.String("key", exchange.Key), slog.String("remote", c.Request().RemoteAddr))
-	if exchange.Failure != nil {
-		attrs = append(attrs, slog.String("error", string(exchange.Failure.Code)))
+		slog.String("route", state.Route), slog.Int("status", status), slog.Float64("duration_ms", float64(took.Microseconds())/1000),
+		slog.String("key", state.Key), slog.String("remote", c.Request().RemoteAddr))
+	if state.Failure != nil {
+		attrs = append(attrs, slog.String("error", string(state.Failure.Code)))
 	}
-	if level == slog.LevelWarn && exchange.Failure.Code != api.CodeNoCode { // other messages quote the caller or the model
-		attrs = append(attrs, slog.String("message", exchange.Failure.Message))
+	if level == slog.LevelWarn && state.Failure.Code != api.CodeNoCode { // other messages quote the caller or the model
+		attrs = append(attrs, slog.String("message", state.Failure.Message))
 	}
 	s.config.Logger.LogAttrs(ctx, level, "request", attrs...)
 }

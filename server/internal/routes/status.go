@@ -22,7 +22,7 @@ func (s *Server) mountStatus() {
 	alive := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { httpio.WriteJSON(w, http.StatusOK, health{"ok"}) })
 	s.OpenWithHead(wire.Health, alive)
 	s.OpenWithHead(wire.Ready, s.ready())
-	s.Guarded(wire.Metrics, httpio.Impatient(s.config.Backend.Metrics.Handler()))
+	s.Guarded(wire.Metrics, httpio.WithWriteDeadline(s.config.Backend.Metrics.Handler()))
 	s.Guarded(wire.Info, httpio.Plain(http.StatusOK, s.info))
 }
 

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"time"
 )
 
 // What client and server must agree on.
@@ -15,8 +14,9 @@ const (
 	// CallerHeader carries a key's name, path-escaped, from gateway to worker.
 	CallerHeader = "Brz-Caller"
 	// HeartbeatHeader asks for a 102 Processing every HeartbeatInterval until the answer starts.
-	HeartbeatHeader   = "Brz-Heartbeat"
-	HeartbeatInterval = 2 * time.Second
+	HeartbeatHeader = "Brz-Heartbeat"
+	// WholeExitHeader asks for a run's output and files in its exit event, in place of the answer.
+	WholeExitHeader = "Brz-Whole-Exit"
 )
 
 // ErrTooLong means that a body or an event passed its limit.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"iter"
+	"reflect"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -13,16 +14,16 @@ import (
 )
 
 const (
-	// chunkBytes bounds a request but for its shared code and files. Encoded, it is within any server's limit.
-	chunkBytes = 8 << 20
+	// groupBytes bounds a request but for its shared code and files. Encoded, it is within any server's limit.
+	groupBytes = 8 << 20
 	// entryBytes is what a file, an argument or a variable counts for beyond its text, which also bounds their number.
 	entryBytes = 256
 	// inputPause is how long programs wait for more before they are sent.
 	inputPause = 200 * time.Millisecond
 )
 
-// chunks ranges over the programs in another goroutine, and groups them into requests.
-func chunks(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq[[]sandbox.Program] {
+// groups ranges over the programs in another goroutine, and yields them a request at a time.
+func groups(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq[[]sandbox.Program] {
 	return func(yield func([]sandbox.Program) bool) {
 		input := make(chan sandbox.Program)
 		go func() {
@@ -35,10 +36,10 @@ func chunks(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq[[]
 				}
 			}
 		}()
-		var next chunk
+		var next group
 		flush := func() bool {
 			full := next.programs
-			next = chunk{}
+			next = group{}
 			return len(full) == 0 || yield(full)
 		}
 		for going := true; going; {
@@ -58,8 +59,8 @@ func chunks(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq[[]
 	}
 }
 
-// chunk is the programs of one request. The code and the files that weigh most in it travel once.
-type chunk struct {
+// group is the programs of one request. The code and the files that weigh most in it travel once.
+type group struct {
 	programs []sandbox.Program
 	other    int // the bytes of all but code and files
 	code     tally[string]
@@ -67,33 +68,38 @@ type chunk struct {
 }
 
 // add reports false, and adds nothing, if the program belongs in the next request.
-func (c *chunk) add(p sandbox.Program) bool {
-	grown := c.with(p)
+func (g *group) add(p sandbox.Program) bool {
+	grown := g.with(p)
 	size := grown.other + grown.code.unshared() + grown.files.unshared()
-	if len(grown.programs) > api.MaxBatchRuns || (len(grown.programs) > 1 && size > chunkBytes) {
+	if len(grown.programs) > api.MaxBatchRuns || (len(grown.programs) > 1 && size > groupBytes) {
 		return false
 	}
-	*c = grown
+	*g = grown
 	return true
 }
 
-func (c chunk) with(p sandbox.Program) chunk {
-	c.other += len(p.Stdin) + len(p.Profile)
-	for _, arg := range p.Args {
-		c.other += entryBytes + len(arg)
-	}
-	for name, value := range p.Env {
-		c.other += entryBytes + len(name) + len(value)
-	}
-	c.code = c.code.with(&p.Code, len(p.Code), func(a, b string) bool { return a == b })
-	c.files = c.files.with(&p.Files, filesSize(p.Files), sameFiles)
-	c.programs = append(c.programs, p)
-	return c
+func (g group) with(p sandbox.Program) group {
+	code, files := len(p.Code), weigh(reflect.ValueOf(p.Files))
+	g.other += weigh(reflect.ValueOf(p)) - code - files
+	g.code = g.code.with(&p.Code, code, func(a, b string) bool { return a == b })
+	g.files = g.files.with(&p.Files, files, sameFiles)
+	g.programs = append(g.programs, p)
+	return g
 }
 
-func filesSize(files []sandbox.File) (size int) {
-	for _, file := range files {
-		size += entryBytes + len(file.Name) + len(file.Content)
+// weigh returns the bytes that a value counts for in a request. It walks the value, so it misses no field.
+func weigh(value reflect.Value) (size int) {
+	switch kind := value.Kind(); {
+	case kind == reflect.String, value.Type() == reflect.TypeFor[[]byte]():
+		return value.Len()
+	case kind == reflect.Struct:
+		for _, field := range value.Fields() {
+			size += weigh(field)
+		}
+	case kind == reflect.Slice, kind == reflect.Map:
+		for key, item := range value.Seq2() {
+			size += entryBytes + weigh(key) + weigh(item)
+		}
 	}
 	return size
 }
@@ -102,7 +108,7 @@ func sameFiles(a, b []sandbox.File) bool {
 	return slices.EqualFunc(a, b, func(a, b sandbox.File) bool { return a.Name == b.Name && bytes.Equal(a.Content, b.Content) })
 }
 
-// tally weighs the distinct values of one field.
+// tally weighs the distinct values of one field, to find the one that saves most by travelling once.
 type tally[T any] struct {
 	seen     []weighed[T]
 	heaviest weighed[T]
@@ -143,10 +149,10 @@ func (t tally[T]) shared() (none weighed[T]) {
 
 func (t tally[T]) unshared() int { return t.total - t.shared().weight }
 
-// newBatchRequest encodes a chunk's programs. One that JSON cannot carry has its reason in
-// refusals, and an empty run that the server refuses in its place.
-func newBatchRequest(programs []sandbox.Program) (request api.BatchRequest, refusals []error) {
-	var weights chunk
+// newBatchRequest encodes a group's programs. One that JSON cannot carry has its reason in
+// unsendable, and an empty run that the server refuses in its place.
+func newBatchRequest(programs []sandbox.Program) (request api.BatchRequest, unsendable []error) {
+	var weights group
 	for _, program := range programs {
 		weights = weights.with(program)
 	}
@@ -167,12 +173,12 @@ func newBatchRequest(programs []sandbox.Program) (request api.BatchRequest, refu
 		if err != nil {
 			run = api.ExecuteRequest{Program: api.Program{Input: api.Input{TimeoutMS: new(api.Whole(0))}}}
 		}
-		request.Runs, refusals = append(request.Runs, api.BatchRun{Program: run.Program}), append(refusals, err)
+		request.Runs, unsendable = append(request.Runs, api.BatchRun{Program: run.Program}), append(unsendable, err)
 	}
-	return request, refusals
+	return request, unsendable
 }
 
-// givesMainTwice tells a program that sharing its code would make valid.
+// givesMainTwice finds a program with both code and a main.py. It must be refused, and would not be if its code were the shared one.
 func givesMainTwice(p sandbox.Program) bool {
 	return p.Code != "" && slices.ContainsFunc(p.Files, sandbox.File.IsMain)
 }
@@ -187,7 +193,7 @@ func sharesRefused(refusal *sandbox.InputError, programs []sandbox.Program) bool
 		case "files":
 			return !sameFiles(p.Files, first.Files)
 		case "body":
-			return filesSize(p.Files) <= chunkBytes || !sameFiles(p.Files, first.Files)
+			return weigh(reflect.ValueOf(p.Files)) <= groupBytes || !sameFiles(p.Files, first.Files)
 		default:
 			return true
 		}

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
-// Exchange is what the layers of a server learn about one request.
-type Exchange struct {
+// State is what the layers of a server learn about one request.
+type State struct {
 	Route   string     // the pattern that matched
 	Key     string     // the caller's name, once it is known
 	Bodies  *Bodies    // the caller's bounds on a body
@@ -21,26 +22,26 @@ type Exchange struct {
 	reserved int64 // of Bodies' budget
 }
 
-type exchangeKey struct{}
+type stateKey struct{}
 
-// Begin starts an exchange, which the caller must End.
-func Begin(w http.ResponseWriter, r *http.Request) (context.Context, *Exchange) {
-	exchange := &Exchange{bodyRead: r.ContentLength == 0}
-	if !exchange.bodyRead { // net/http waits for a body that no handler wanted
-		setReadDeadline(w, time.Now().Add(readStall))
+// Begin starts a request's state, which the caller must End.
+func Begin(w http.ResponseWriter, r *http.Request) (context.Context, *State) {
+	state := &State{bodyRead: r.ContentLength == 0}
+	if !state.bodyRead { // net/http waits for a body that no handler wanted
+		setReadDeadline(w, time.Now().Add(wire.ReadStall))
 	}
-	return context.WithValue(r.Context(), exchangeKey{}, exchange), exchange
+	return context.WithValue(r.Context(), stateKey{}, state), state
 }
 
-// End gives back the exchange's share of memory.
-func (e *Exchange) End() { e.release(e.reserved) }
+// End gives back the request's room in the budget.
+func (s *State) End() { s.release(s.reserved) }
 
-// ExchangeOf returns the context's exchange, or a blank one.
-func ExchangeOf(ctx context.Context) *Exchange {
-	if exchange, ok := ctx.Value(exchangeKey{}).(*Exchange); ok {
-		return exchange
+// StateOf returns the context's state, or a blank one.
+func StateOf(ctx context.Context) *State {
+	if state, ok := ctx.Value(stateKey{}).(*State); ok {
+		return state
 	}
-	return &Exchange{}
+	return &State{}
 }
 
 // Setting a deadline fails only on a closed connection, which the next read or write reports,
