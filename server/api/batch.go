@@ -17,20 +17,18 @@ const (
 
 // BatchRequest is the body of POST /v1/batch and POST /v1/jobs.
 type BatchRequest struct {
-	Runs []BatchRun `json:"runs"`
-	// Code, Files and Profile serve the runs that give none.
-	Code      string `json:"code,omitzero"`
-	Files     []File `json:"files,omitempty"`
-	Profile   string `json:"profile,omitzero"`
-	MaxWaitMS *Whole `json:"max_wait_ms,omitzero"`
-	// StreamResults, with server-sent events, sends each result whole as a run event and keeps none for the answer.
-	StreamResults bool `json:"stream_results,omitzero"`
+	Runs          []BatchRun `json:"runs" schema:"min=1,max=1000,lenient" doc:"A value that /v1/execute would refuse gives its run an error, and the batch is still a 200."`
+	Code          string     `json:"code,omitzero" doc:"For the runs that give none."`
+	Files         []File     `json:"files,omitempty" schema:"max=1001" doc:"For the runs that give none."`
+	Profile       string     `json:"profile,omitzero" doc:"For the runs that give none."`
+	MaxWaitMS     *Whole     `json:"max_wait_ms,omitzero" schema:"min=1,max=60000" doc:"The longest wait for a slot, in a deeper queue than the default's."`
+	StreamResults bool       `json:"stream_results,omitzero" doc:"With events: send each result whole as a run event, and keep none for the answer."`
 }
 
 // BatchRun is one program of a batch.
 type BatchRun struct {
 	Program
-	ExpectedStdout *string `json:"expected_stdout,omitzero"`
+	ExpectedStdout *string `json:"expected_stdout,omitzero" doc:"Compared outside the container."`
 }
 
 // Parse decodes the runs, which share one copy of the batch's code and files. Where a run cannot be
@@ -71,16 +69,16 @@ func (r BatchRequest) Parse(maxRuns int) (programs []sandbox.Program, refusals [
 
 // BatchResponse answers POST /v1/batch.
 type BatchResponse struct {
-	Results        []BatchResult `json:"results"`
+	Results        []BatchResult `json:"results" doc:"In order. Their output and files come to 32 MiB at most."`
 	CleanupSuccess bool          `json:"cleanup_success"`
 }
 
 // BatchResult has a Result or, for a run that brz could not make, an Error.
 type BatchResult struct {
 	*Result
-	Passed  *bool  `json:"passed,omitzero"`  // if the run had an expected_stdout
-	Omitted bool   `json:"omitted,omitzero"` // the answer had no room for the output and files
-	Error   *Error `json:"error,omitzero"`
+	Passed  *bool  `json:"passed,omitzero" doc:"With expected_stdout: ok, and equal but for whitespace at the ends of lines and of the text."`
+	Omitted bool   `json:"omitted,omitzero" doc:"The answer had no room for this run's output and files."`
+	Error   *Error `json:"error,omitzero" doc:"In place of all the rest, for a run that brz could not make."`
 }
 
 // NewBatchResult encodes an outcome, and judges it if there is an expected output.

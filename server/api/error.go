@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -38,16 +39,16 @@ const (
 
 // ErrorResponse is the body of every answer that is not a success, and the data of an error event.
 type ErrorResponse struct {
-	Error *Error `json:"error"`
+	Error *Error `json:"error" schema:"notnull"`
 }
 
 // Error is a refusal or a failure. To [errors.Is] and [errors.As] it is also the
 // error of package sandbox or generator that it stands for.
 type Error struct {
 	Code       Code          `json:"code"`
-	Message    string        `json:"message"`        // what happened and what to do
-	Field      string        `json:"field,omitzero"` // the part of the request at fault, if one is
-	RetryAfter time.Duration `json:"-"`              // the Retry-After header
+	Message    string        `json:"message" doc:"What happened, and what to do."`
+	Field      string        `json:"field,omitzero" doc:"The part of the request at fault, if one is."`
+	RetryAfter time.Duration `json:"-"` // the Retry-After header
 }
 
 // Errorf makes an Error.
@@ -108,29 +109,22 @@ func (e *Error) Unwrap() error {
 }
 
 // Status is the HTTP status that goes with the code.
-func (e *Error) Status() int {
-	switch e.Code {
-	case CodeInvalidRequest:
-		return http.StatusBadRequest
-	case CodeUnauthorized:
-		return http.StatusUnauthorized
-	case CodeNotFound:
-		return http.StatusNotFound
-	case CodeMethodNotAllowed:
-		return http.StatusMethodNotAllowed
-	case CodeTooLarge:
-		return http.StatusRequestEntityTooLarge
-	case CodeBusy, CodeRateLimited:
-		return http.StatusTooManyRequests
-	case CodeNotConfigured:
-		return http.StatusNotImplemented
-	case CodeInferenceFailed, CodeReplyTruncated, CodeNoCode:
-		return http.StatusBadGateway
-	case CodeUnavailable:
-		return http.StatusServiceUnavailable
-	default:
-		return http.StatusInternalServerError
-	}
+func (e *Error) Status() int { return cmp.Or(httpStatuses[e.Code], http.StatusInternalServerError) }
+
+var httpStatuses = map[Code]int{
+	CodeInvalidRequest:   http.StatusBadRequest,
+	CodeUnauthorized:     http.StatusUnauthorized,
+	CodeNotFound:         http.StatusNotFound,
+	CodeMethodNotAllowed: http.StatusMethodNotAllowed,
+	CodeTooLarge:         http.StatusRequestEntityTooLarge,
+	CodeBusy:             http.StatusTooManyRequests,
+	CodeRateLimited:      http.StatusTooManyRequests,
+	CodeInternal:         http.StatusInternalServerError,
+	CodeNotConfigured:    http.StatusNotImplemented,
+	CodeInferenceFailed:  http.StatusBadGateway,
+	CodeReplyTruncated:   http.StatusBadGateway,
+	CodeNoCode:           http.StatusBadGateway,
+	CodeUnavailable:      http.StatusServiceUnavailable,
 }
 
 func invalid(field, format string, args ...any) error {

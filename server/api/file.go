@@ -12,13 +12,13 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
-// File is a file under /work. One that comes back has a Size and a MediaType; going in, they are ignored.
+// File is a file under /work. An empty Encoding means "utf8".
 type File struct {
-	Name      string `json:"name"`
-	Content   string `json:"content"`
-	Encoding  string `json:"encoding,omitzero"` // "utf8", also if empty, or "base64"
-	Size      *Whole `json:"size,omitzero"`
-	MediaType string `json:"media_type,omitzero"`
+	Name      string `json:"name" schema:"min=1" doc:"A relative path, such as data/a.csv."`
+	Content   string `json:"content" schema:"optional,notnull" doc:"The file's text, or its bytes as base64."`
+	Encoding  string `json:"encoding,omitzero" schema:"enum=utf8|base64,always"`
+	Size      *Whole `json:"size,omitzero" schema:"always,ignored" doc:"Ignored in a request, so that a returned file can be sent again."`
+	MediaType string `json:"media_type,omitzero" schema:"always,ignored" doc:"Ignored in a request."`
 }
 
 // spareBytes is how much longer than base64 JSON's escapes may make a program's text.

@@ -9,7 +9,7 @@ type Info struct {
 	Runtime      string    `json:"runtime"`
 	SharedKernel bool      `json:"shared_kernel"`
 	Concurrency  int       `json:"concurrency"`
-	Profiles     []Profile `json:"profiles"`
+	Profiles     []Profile `json:"profiles" doc:"The default first."`
 }
 
 // Profile is a profile on offer.
@@ -18,7 +18,7 @@ type Profile struct {
 	Image    string   `json:"image"`
 	Packages []string `json:"packages"`
 	Preload  []string `json:"preload"`
-	Command  []string `json:"command"`
+	Command  []string `json:"command" doc:"The Docker command."`
 	Limits   Limits   `json:"limits"`
 }
 

@@ -25,21 +25,18 @@ func (s JobState) Ended() bool { return s == JobDone || s == JobFailed || s == J
 
 // Job answers POST /v1/jobs, and GET and DELETE /v1/jobs/{id}.
 type Job struct {
-	ID    string   `json:"id"`
-	State JobState `json:"state"`
-	Done  int      `json:"done"` // the runs that have a result, in any order
-	Total int      `json:"total"`
-	// CleanupSuccess is nil unless the job is done or failed. It is false if an attempt
-	// was cut short, so that no worker confirmed that its containers are gone.
-	CleanupSuccess *bool     `json:"cleanup_success"`
+	ID             string    `json:"id"`
+	State          JobState  `json:"state" doc:"done, failed and cancelled are final. In a failed job brz gave up on some runs."`
+	Done           int       `json:"done" doc:"The runs that have a result, in any order."`
+	Total          int       `json:"total"`
+	CleanupSuccess *bool     `json:"cleanup_success" doc:"Null unless the job is done or failed. False if an attempt was cut short, so that no worker confirmed its containers gone."`
 	CreatedAt      time.Time `json:"created_at"`
-	ExpiresAt      time.Time `json:"expires_at"` // when the job goes, finished or not
+	ExpiresAt      time.Time `json:"expires_at" doc:"When the job goes, finished or not."`
 }
 
 // JobResults answers GET /v1/jobs/{id}/results.
 type JobResults struct {
 	Job
-	// Results are in order from the offset, and stop before the first run that has not ended.
-	Results    []BatchResult `json:"results"`
+	Results    []BatchResult `json:"results" doc:"In order from the offset, and never past a run that has not ended. Empty past the end."`
 	NextOffset int           `json:"next_offset"`
 }

@@ -1,9 +1,179 @@
 package api
 
-import _ "embed"
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
-//go:embed openapi.json
-var openAPI string
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/fusionjson"
+	"github.com/blast-radius-zero/brz/server/internal/schema"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
+)
 
-// OpenAPI returns the gateway's OpenAPI 3.1 document.
-func OpenAPI() []byte { return []byte(openAPI) }
+// OpenAPI returns the gateway's OpenAPI 3.1 document. Its schemas are made from this package's types.
+func OpenAPI() []byte { return slices.Clone(openAPI()) }
+
+type object = schema.Object
+
+// operation is what the document says of a route beyond what its types do.
+type operation struct {
+	route           wire.Route
+	id, summary     string
+	request, answer any    // values of their types; nil for none
+	example         string // of a request
+	status          int    // zero means 200
+	events          string // those of its stream, before the last
+	more            object // further fields of the operation
+}
+
+func operations() []operation {
+	// These two differ from their Go types in what the document says at its end.
+	type JobRequest BatchRequest
+	type SessionCall ExecuteRequest
+	const (
+		runEvents = "stdout stderr exit"
+		task      = `{"prompt": "Print the factorial of five."}`
+		batch     = `{"code": "print(int(input()) * 2)", "runs": [{"stdin": "21", "expected_stdout": "42"}]}`
+	)
+	open := object{"security": []object{}}
+	withPassword := object{"security": []object{{"key": []string{}}, {"password": []string{}}}}
+	mcp := object{"responses": object{"default": object{"description": "As MCP's streamable HTTP transport has it."}}}
+	query := func(name, description string, schema object) object {
+		return object{"parameters": []object{{"name": name, "in": "query", "description": description, "schema": schema}}}
+	}
+	return []operation{
+		{route: wire.Execute, id: "execute", summary: "Run a program in a new container. A program's failure is a 200.",
+			request: ExecuteRequest{}, example: `{"code": "print(6 * 7)"}`, answer: Result{}, events: runEvents},
+		{route: wire.Generate, id: "generate", summary: "Have the model write code, and do not run it.",
+			request: GenerateRequest{}, example: task, answer: GenerateResponse{}, events: "code"},
+		{route: wire.Ask, id: "ask", summary: "Have the model write code, run it, and repair it if it fails.",
+			request: AskRequest{}, example: task, answer: AskResponse{}, events: "code " + runEvents + " attempt"},
+		{route: wire.Batch, id: "batch", summary: "Run many programs on a few containers.",
+			request: BatchRequest{}, example: batch, answer: BatchResponse{}, events: "exit run"},
+		{route: wire.OpenSession, id: "openSession", summary: "Open a container whose variables and files stay between calls.",
+			request: SessionRequest{}, example: `{}`, answer: Session{}, status: http.StatusCreated},
+		{route: wire.CallSession, id: "callSession", summary: "Run code in a session.",
+			request: SessionCall{}, example: `{"code": "6 * 7"}`, answer: SessionResult{}, events: runEvents},
+		{route: wire.CloseSession, id: "closeSession", summary: "Remove a session's container.", answer: SessionClosed{}},
+		{route: wire.SubmitJob, id: "submitJob", summary: "Keep a batch in the queue. Needs BRZ_NATS_URL.",
+			request: JobRequest{}, example: batch, answer: Job{}, status: http.StatusAccepted},
+		{route: wire.GetJob, id: "job", summary: "A job's progress.", answer: Job{}},
+		{route: wire.CancelJob, id: "cancelJob", summary: "Cancel a job. It keeps the results that it has.", answer: Job{},
+			more: query("purge", "Also delete it and its results.", object{"type": "boolean"})},
+		{route: wire.JobResults, id: "jobResults", summary: "A page of a job's results.", answer: JobResults{},
+			more: query("offset", "The first run on the page.", object{"type": "integer", "minimum": 0, "default": 0})},
+		{route: wire.Info, id: "info", summary: "The version, the model, and the profiles with their limits.", answer: Info{}},
+		{route: wire.RunCode, id: "runCode", summary: "SandboxFusion's route. Overload is a 504.", more: withPassword,
+			request: fusionjson.FusionRequest{}, example: `{"code": "print(6 * 7)", "language": "python"}`, answer: fusionjson.FusionResponse{}},
+		{route: wire.Ping, id: "ping", summary: `SandboxFusion's probe. It answers "pong".`, answer: "", more: withPassword},
+		{route: wire.MCPSend, id: "mcpSend", summary: "Send an MCP message.", more: mcp},
+		{route: wire.MCPListen, id: "mcpListen", summary: "Listen for MCP messages.", more: mcp},
+		{route: wire.MCPClose, id: "mcpClose", summary: "End an MCP session.", more: mcp},
+		{route: wire.Metrics, id: "metrics", summary: "Metrics for Prometheus."},
+		{route: wire.Alive, id: "health", summary: "Whether the process answers.", answer: wire.Health{}, more: open},
+		{route: wire.Ready, id: "ready", summary: "Whether engine, image and worker are there, and the server is not draining.", answer: wire.Health{}, more: open},
+		{route: wire.OpenAPI, id: "openAPI", summary: "This document.", answer: map[string]any{}, more: open},
+	}
+}
+
+var openAPI = sync.OnceValue(func() []byte {
+	b := &schema.Builder{Components: map[string]object{}, Enums: map[reflect.Type]any{
+		reflect.TypeFor[sandbox.Status](): statuses,
+		reflect.TypeFor[Code]():           append(slices.Sorted(maps.Keys(httpStatuses)), CodeCancelled),
+		reflect.TypeFor[JobState]():       []JobState{JobQueued, JobRunning, JobDone, JobFailed, JobCancelled},
+	}}
+	paths := map[string]object{}
+	for _, op := range operations() {
+		method, path := op.route.Split("{id}")
+		if paths[path] == nil {
+			paths[path] = object{}
+		}
+		if paths[path][strings.ToLower(method)] = op.describe(b); strings.Contains(path, "{id}") {
+			paths[path]["parameters"] = []object{{"name": "id", "in": "path", "required": true, "schema": object{"type": "string", "pattern": wire.IDPattern}}}
+		}
+	}
+	failure := jsonContent(b.Of(reflect.TypeFor[ErrorResponse](), schema.Answer))
+
+	// What the types cannot say.
+	properties := func(component string) object { return b.Components[component]["properties"].(object) }
+	properties("JobRequest")["runs"].(object)["maxItems"] = MaxJobRuns
+	properties("JobRequest")["stream_results"] = object{"enum": []any{false, nil}, "description": "Not for jobs."}
+	properties("File")["encoding"] = object{"enum": []any{"utf8", "utf-8", "base64", "", nil}, "default": "utf8"}
+	b.Components["BatchResult"]["oneOf"] = []object{{"required": []string{"status"}}, {"required": []string{"error"}}}
+	delete(properties("SessionCall"), "args")
+	delete(properties("SessionCall"), "env")
+	delete(b.Components["FusionRequest"], "additionalProperties")
+
+	document, err := json.Marshal(object{
+		"openapi": "3.1.0", "paths": paths, "security": []object{{"key": []string{}}},
+		"info": object{
+			"title": "Blast Radius Zero", "version": "1", "license": object{"name": "MIT", "identifier": "MIT"},
+			"description": "Runs Python in locked, single-use containers. Bodies are JSON whatever their content type; " +
+				"null leaves an optional field out. Every answer has X-Request-Id.",
+		},
+		"components": object{
+			"schemas": b.Components,
+			"securitySchemes": object{
+				"key":      object{"type": "http", "scheme": "bearer"},
+				"password": object{"type": "http", "scheme": "basic", "description": "The key as the password, with any user name."},
+			},
+			"responses": object{
+				"Refused": object{
+					"description": "400 invalid_request, 401 unauthorized, 404 not_found, 413 too_large, 429 busy or rate_limited.", "content": failure,
+					"headers": object{"Retry-After": object{"description": "Seconds, with a 429.", "schema": object{"type": "integer"}}},
+				},
+				"Failed": object{"description": "501 not_configured; 502 inference_failed, reply_truncated or no_code; 503 unavailable.", "content": failure},
+			},
+		},
+	})
+	if err != nil {
+		panic(err) // a malformed tag or example
+	}
+	return document
+})
+
+func jsonContent(schema object) object { return object{"application/json": object{"schema": schema}} }
+
+func (op operation) describe(b *schema.Builder) object {
+	answer := object{"description": "The answer.", "content": object{"text/plain": object{"schema": object{"type": "string"}}}}
+	described := object{"operationId": op.id, "summary": op.summary, "responses": object{
+		strconv.Itoa(cmp.Or(op.status, http.StatusOK)): answer,
+		"4XX": object{"$ref": "#/components/responses/Refused"}, "5XX": object{"$ref": "#/components/responses/Failed"},
+	}}
+	if op.request != nil {
+		body := object{"schema": b.Of(reflect.TypeOf(op.request), schema.Request), "example": json.RawMessage(op.example)}
+		described["requestBody"] = object{"required": op.example != "{}", "content": object{"application/json": body}}
+	}
+	if op.answer != nil {
+		answer["content"] = jsonContent(b.Of(reflect.TypeOf(op.answer), schema.Answer))
+	}
+	if op.events != "" {
+		events := object{}
+		for _, kind := range eventKinds {
+			if slices.Contains(strings.Fields(op.events+" error"), kind.name) {
+				events[kind.name] = b.Of(kind.data, schema.Answer)
+			}
+		}
+		answer["content"].(object)[wire.EventStream] = object{"x-events": events}
+		answer["description"] = "The answer. With Accept: text/event-stream, the events in x-events, and last result (the answer) or error."
+	}
+	if op.status != 0 { // it makes something, whose id the routes below its path take
+		_, path := op.route.Split("")
+		links := object{}
+		for _, other := range operations() {
+			if _, below := other.route.Split("{id}"); strings.HasPrefix(below, path+"/{id}") {
+				links[other.id] = object{"operationId": other.id, "parameters": object{"id": "$response.body#/id"}}
+			}
+		}
+		answer["links"] = links
+	}
+	maps.Copy(described, op.more)
+	return described
+}

@@ -10,28 +10,28 @@ import (
 
 // Input is what a program is given.
 type Input struct {
-	Stdin       string            `json:"stdin,omitzero"`
-	StdinBase64 string            `json:"stdin_base64,omitzero"` // in place of Stdin, for bytes that are not text
-	Args        []string          `json:"args,omitempty"`
-	Env         map[string]string `json:"env,omitempty"`
-	Files       []File            `json:"files,omitempty"`
-	Profile     string            `json:"profile,omitzero"`
-	TimeoutMS   *Whole            `json:"timeout_ms,omitzero"`
+	Stdin       string            `json:"stdin,omitzero" doc:"Up to 8 MiB."`
+	StdinBase64 string            `json:"stdin_base64,omitzero" schema:"base64" doc:"In place of stdin, for bytes that are not text."`
+	Args        []string          `json:"args,omitempty" doc:"sys.argv[1:], up to 64 KiB."`
+	Env         map[string]string `json:"env,omitempty" doc:"Up to 64 KiB."`
+	Files       []File            `json:"files,omitempty" schema:"max=1001" doc:"Written under /work: main.py and up to 1,000 more, within the profile's files_bytes."`
+	Profile     string            `json:"profile,omitzero" doc:"One of those in /v1/info; the first if not given."`
+	TimeoutMS   *Whole            `json:"timeout_ms,omitzero" schema:"min=1" doc:"At most the profile's, which is the default."`
 }
 
 // Program is code and its input.
 type Program struct {
-	Code string `json:"code,omitzero"`
+	Code string `json:"code,omitzero" doc:"The text of main.py, up to 1 MiB. Give this or a main.py among the files, not both."`
 	Input
 }
 
 // Waits says what the caller waits for.
 type Waits struct {
-	WaitForCleanup *bool  `json:"wait_for_cleanup,omitzero"` // nil means true
-	MaxWaitMS      *Whole `json:"max_wait_ms,omitzero"`      // for a free slot
+	WaitForCleanup *bool  `json:"wait_for_cleanup,omitzero" schema:"default=true" doc:"false answers while the container is still being removed."`
+	MaxWaitMS      *Whole `json:"max_wait_ms,omitzero" schema:"min=1,max=60000" doc:"The longest wait for a slot, in a deeper queue than the default's."`
 }
 
-// ExecuteRequest is the body of POST /v1/execute.
+// ExecuteRequest is the body of POST /v1/execute and of POST /v1/sessions/{id}/execute.
 type ExecuteRequest struct {
 	Program
 	Waits

@@ -9,28 +9,28 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
-// Result is a [sandbox.Result] as JSON. The OpenAPI document describes each field.
+// Result is a [sandbox.Result] as JSON.
 type Result struct {
 	Status          sandbox.Status `json:"status"`
-	Stdout          string         `json:"stdout"`
+	Stdout          string         `json:"stdout" doc:"What the program wrote, up to the cap. A byte that is not UTF-8 becomes U+FFFD."`
 	Stderr          string         `json:"stderr"`
-	StdoutBase64    string         `json:"stdout_base64,omitzero"`
+	StdoutBase64    string         `json:"stdout_base64,omitzero" doc:"The exact bytes, only if some are not UTF-8."`
 	StderrBase64    string         `json:"stderr_base64,omitzero"`
-	ExitCode        *int           `json:"exit_code"`
-	Signal          *string        `json:"signal"`
+	ExitCode        *int           `json:"exit_code" schema:"min=0,max=255" doc:"The program's own."`
+	Signal          *string        `json:"signal" doc:"Such as SIGSEGV."`
 	TimedOut        bool           `json:"timed_out"`
-	OOMKilled       bool           `json:"oom_killed"`
+	OOMKilled       bool           `json:"oom_killed" doc:"Some process of the run was killed for memory, perhaps only a child."`
 	OutputLimited   bool           `json:"output_limited"`
-	CleanupSuccess  *bool          `json:"cleanup_success"`
+	CleanupSuccess  *bool          `json:"cleanup_success" doc:"Whether the engine answered that the container is gone; null if not awaited, or if it lives on."`
 	Container       string         `json:"container"`
-	Image           string         `json:"image"`
+	Image           string         `json:"image" doc:"The image's id."`
 	DurationMS      float64        `json:"duration_ms"`
 	QueuedMS        float64        `json:"queued_ms"`
-	CPUMS           float64        `json:"cpu_ms"`
-	PeakMemoryBytes int64          `json:"peak_memory_bytes"`
-	Files           []File         `json:"files"`
-	FilesOmitted    []string       `json:"files_omitted,omitempty"`
-	Hint            string         `json:"hint,omitzero"`
+	CPUMS           float64        `json:"cpu_ms" doc:"Summed over all its processes."`
+	PeakMemoryBytes int64          `json:"peak_memory_bytes" doc:"The largest process's resident size."`
+	Files           []File         `json:"files" doc:"New or changed regular files under /work."`
+	FilesOmitted    []string       `json:"files_omitted,omitempty" doc:"Files left behind: over a limit, or with an unsafe name."`
+	Hint            string         `json:"hint,omitzero" doc:"Advice from brz."`
 }
 
 // NewResult encodes a result.
@@ -84,11 +84,11 @@ func (r Result) Parse() (result sandbox.Result, err error) {
 	return result, checkResult(result)
 }
 
+var statuses = []sandbox.Status{
+	sandbox.StatusOK, sandbox.StatusError, sandbox.StatusTimeout, sandbox.StatusMemoryLimit, sandbox.StatusOutputLimit, sandbox.StatusKilled,
+}
+
 func checkResult(r sandbox.Result) error {
-	statuses := []sandbox.Status{
-		sandbox.StatusOK, sandbox.StatusError, sandbox.StatusTimeout,
-		sandbox.StatusMemoryLimit, sandbox.StatusOutputLimit, sandbox.StatusKilled,
-	}
 	switch {
 	case !slices.Contains(statuses, r.Status):
 		return fmt.Errorf("%.40q is not a status", r.Status)
@@ -109,8 +109,8 @@ func checkResult(r sandbox.Result) error {
 
 // Text is the data of a stdout or stderr event.
 type Text struct {
-	Text   string `json:"text"`            // with U+FFFD for each byte that is not UTF-8
-	Base64 string `json:"base64,omitzero"` // the bytes, if any are not UTF-8
+	Text   string `json:"text" doc:"With U+FFFD for each byte that is not UTF-8."`
+	Base64 string `json:"base64,omitzero" doc:"The exact bytes, only if some are not UTF-8."`
 }
 
 // NewText encodes bytes that are probably text.

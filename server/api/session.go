@@ -8,7 +8,7 @@ import (
 
 // SessionRequest is the body of POST /v1/sessions.
 type SessionRequest struct {
-	Profile string `json:"profile,omitzero"`
+	Profile string `json:"profile,omitzero" doc:"One of those in /v1/info; the first if not given."`
 }
 
 // Session answers POST /v1/sessions.
@@ -17,7 +17,9 @@ type Session struct {
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
-// SessionCall is the body of POST /v1/sessions/{id}/execute.
+// SessionCall is a body for POST /v1/sessions/{id}/execute.
+//
+// Deprecated: Use [ExecuteRequest], which that route takes too. This type gets no new fields.
 type SessionCall struct {
 	Code        string `json:"code,omitzero"`
 	Stdin       string `json:"stdin,omitzero"`
@@ -33,11 +35,11 @@ func (c SessionCall) Parse() (sandbox.Program, error) {
 	return ExecuteRequest{Program{c.Code, input}, Waits{MaxWaitMS: c.MaxWaitMS}}.Parse()
 }
 
-// SessionResult answers a [SessionCall].
+// SessionResult answers POST /v1/sessions/{id}/execute.
 type SessionResult struct {
 	Result
-	Value     *string `json:"value"`
-	StateLost bool    `json:"state_lost"`
+	Value     *string `json:"value" doc:"The repr of the last expression."`
+	StateLost bool    `json:"state_lost" doc:"The interpreter died, and its variables with it."`
 }
 
 // NewSessionResult encodes a call's result.

@@ -6,9 +6,9 @@ import (
 
 // Turn is an earlier task of the same thread.
 type Turn struct {
-	Prompt string `json:"prompt"`
-	Code   string `json:"code"`
-	Output string `json:"output"`
+	Prompt string `json:"prompt" schema:"optional"`
+	Code   string `json:"code" schema:"optional"`
+	Output string `json:"output" schema:"optional"`
 }
 
 // Usage counts a model's tokens.
@@ -20,10 +20,10 @@ type Usage struct {
 
 // GenerateRequest is the body of POST /v1/generate.
 type GenerateRequest struct {
-	Prompt  string `json:"prompt"`
-	History []Turn `json:"history,omitempty"`
-	Files   []File `json:"files,omitempty"`
-	Profile string `json:"profile,omitzero"`
+	Prompt  string `json:"prompt" schema:"min=1" doc:"The task, up to 32 KiB."`
+	History []Turn `json:"history,omitempty" schema:"max=100" doc:"Earlier turns, oldest first."`
+	Files   []File `json:"files,omitempty" schema:"max=1001" doc:"The model is told their names and how they begin."`
+	Profile string `json:"profile,omitzero" doc:"One of those in /v1/info; the first if not given."`
 }
 
 // Parse decodes the task.
@@ -50,15 +50,15 @@ func (r GenerateResponse) Parse() generator.Draft {
 
 // CodeEvent is the data of a code event: a piece of the preview or, just before an attempt runs, its final code.
 type CodeEvent struct {
-	Text  string            `json:"text"`
-	Draft *GenerateResponse `json:"draft,omitzero"`
+	Text  string            `json:"text" doc:"A piece of a preview."`
+	Draft *GenerateResponse `json:"draft,omitzero" doc:"The code that is about to run."`
 }
 
 // AskRequest is the body of POST /v1/ask.
 type AskRequest struct {
-	Prompt      string `json:"prompt"`
-	History     []Turn `json:"history,omitempty"`
-	MaxAttempts *Whole `json:"max_attempts,omitzero"`
+	Prompt      string `json:"prompt" schema:"min=1" doc:"The task, up to 32 KiB."`
+	History     []Turn `json:"history,omitempty" schema:"max=100" doc:"Earlier turns, oldest first."`
+	MaxAttempts *Whole `json:"max_attempts,omitzero" schema:"min=1,max=10,default=3"`
 	Input
 	Waits
 }
@@ -88,7 +88,7 @@ func (r AskRequest) Parse() (task generator.Task, err error) {
 
 // Attempt is one round of generating and running.
 type Attempt struct {
-	Attempt       int    `json:"attempt"` // from 1
+	Attempt       int    `json:"attempt" schema:"min=1"`
 	GeneratedCode string `json:"generated_code"`
 	Execution     Result `json:"execution"`
 }
@@ -102,14 +102,14 @@ func (a Attempt) Parse() (generator.Attempt, error) {
 	return generator.Attempt{Number: a.Attempt, Code: a.GeneratedCode, Result: result}, err
 }
 
-// AskResponse answers POST /v1/ask. GeneratedCode and Execution are the last attempt's.
+// AskResponse answers POST /v1/ask.
 type AskResponse struct {
-	GeneratedCode string    `json:"generated_code"`
-	Execution     Result    `json:"execution"`
-	Attempts      []Attempt `json:"attempts"`
+	GeneratedCode string    `json:"generated_code" doc:"The last attempt's."`
+	Execution     Result    `json:"execution" doc:"The last attempt's."`
+	Attempts      []Attempt `json:"attempts" schema:"min=1"`
 	Model         string    `json:"model"`
 	Usage         Usage     `json:"usage"`
-	Error         *Error    `json:"error,omitzero"` // why no further attempt could be made
+	Error         *Error    `json:"error,omitzero" doc:"Why no further attempt could be made."`
 }
 
 // NewAskResponse encodes what [generator.Generator.Ask] returned.

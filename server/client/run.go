@@ -67,8 +67,7 @@ func relay(listen func(sandbox.Event) error, event any) error {
 	return nil
 }
 
-// validID admits what can stand in a path as it is.
-var validID = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9_.-]{0,255}$`)
+var validID = regexp.MustCompile(wire.IDPattern)
 
 // Open starts a session, as [sandbox.Sandbox.Open] does.
 func (c *Client) Open(ctx context.Context, profile string) (sandbox.Session, error) {

@@ -10,36 +10,16 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/fusionjson"
 )
 
 const defaultTimeout = 10.0 // seconds
 
-// request leaves out compile_timeout and memory_limit_MB: nothing is compiled, and memory is the profile's.
-type request struct {
-	Code       *string            `json:"code"`
-	Language   string             `json:"language"`
-	Stdin      string             `json:"stdin"`
-	RunTimeout *float64           `json:"run_timeout"`
-	Files      map[string]*string `json:"files"`
-	FetchFiles []string           `json:"fetch_files"`
-}
-
-type response struct {
-	Status        string            `json:"status"`
-	Message       string            `json:"message"`
-	CompileResult *runResult        `json:"compile_result"`
-	RunResult     runResult         `json:"run_result"`
-	PodName       *string           `json:"executor_pod_name"`
-	Files         map[string][]byte `json:"files"`
-}
-
-type runResult struct {
-	Status        string  `json:"status"`
-	ExecutionTime float64 `json:"execution_time"`
-	ReturnCode    *int    `json:"return_code"`
-	Stdout        string  `json:"stdout"`
-	Stderr        string  `json:"stderr"`
-}
+type (
+	request   fusionjson.FusionRequest
+	response  = fusionjson.FusionResponse
+	runResult = fusionjson.FusionRun
+)
 
 func (r request) check() error {
 	switch {

@@ -56,10 +56,10 @@ func reportProgress(ctx context.Context, request *sdk.CallToolRequest) (stop fun
 }
 
 type runArguments struct {
-	Code    string     `json:"code"`
-	Files   []api.File `json:"files"`
-	Profile string     `json:"profile"`
-	Session string     `json:"session"`
+	Code    string     `json:"code" doc:"The program. Use print() for what you want to see."`
+	Files   []api.File `json:"files,omitzero" doc:"Files to put in the current folder first."`
+	Profile string     `json:"profile,omitzero" doc:"The packages and limits to run with. A session keeps the one that it started with."`
+	Session string     `json:"session,omitzero" doc:"Keeps variables and files between calls, and shows the last expression's value, as a notebook does. Pass \"new\" to start one, and after that the id that comes back."`
 }
 
 func (t *tools) runPython(ctx context.Context, arguments runArguments) (*sdk.CallToolResult, error) {
@@ -125,7 +125,7 @@ func (t *tools) runInSession(ctx context.Context, backend Backend, label string,
 }
 
 type closeArguments struct {
-	Session string `json:"session"`
+	Session string `json:"session" doc:"The session's id."`
 }
 
 func (t *tools) closeSession(ctx context.Context, arguments closeArguments) (*sdk.CallToolResult, error) {

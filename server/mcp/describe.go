@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/schema"
 )
 
 const (
@@ -18,16 +20,6 @@ const (
 	infoWait    = 3 * time.Second
 	listedFiles = 50
 )
-
-type object = map[string]any
-
-func stringField(description string) object {
-	return object{"type": "string", "description": description}
-}
-
-func objectOf(properties object, required ...string) object {
-	return object{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
-}
 
 // describing makes the list of tools give the limits and packages that hold at the time.
 func (t *tools) describing(next sdk.MethodHandler) sdk.MethodHandler {
@@ -63,16 +55,20 @@ func (t *tools) offered(ctx context.Context) []sandbox.Profile {
 	return profiles
 }
 
+func argumentsOf[T any]() schema.Object {
+	return new(schema.Builder).Of(reflect.TypeFor[T](), schema.Tool)
+}
+
 func runTool(profiles []sandbox.Profile, files []sandbox.File) *sdk.Tool {
 	lines := []string{
 		"Run Python 3 in a locked container, and get what it prints and the files that it writes in its current folder.",
 		"There is no network, and nothing can be installed. Nothing is kept between calls unless you use a session.",
 	}
-	profileField := stringField("The packages and limits to run with. A session keeps the one that it started with.")
+	arguments := argumentsOf[runArguments]()
 	var names []string
 	for _, profile := range profiles {
 		names, lines = append(names, profile.Name), append(lines, describeProfile(profile, len(names) == 0))
-		profileField["enum"] = names
+		arguments["properties"].(schema.Object)["profile"].(schema.Object)["enum"] = names
 	}
 	if len(files) > 0 {
 		lines = append(lines, "The user's files are in the current folder: "+listFiles(files))
@@ -80,17 +76,7 @@ func runTool(profiles []sandbox.Profile, files []sandbox.File) *sdk.Tool {
 	return &sdk.Tool{
 		Name: runName, Title: "Run Python", Description: strings.Join(lines, "\n"),
 		Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)},
-		InputSchema: objectOf(object{
-			"code":    stringField("The program. Use print() for what you want to see."),
-			"profile": profileField,
-			"session": stringField(`Keeps variables and files between calls, and shows the last expression's value, as a notebook does. ` +
-				`Pass "` + newSession + `" to start one, and after that the id that comes back.`),
-			"files": object{"type": "array", "description": "Files to put in the current folder first.", "items": objectOf(object{
-				"name":     stringField("A relative path, such as data/a.csv."),
-				"content":  stringField("The file's text, or its bytes as base64."),
-				"encoding": object{"type": "string", "enum": []string{"utf8", "base64"}},
-			}, "name", "content")},
-		}, "code"),
+		InputSchema: arguments,
 	}
 }
 
@@ -99,7 +85,7 @@ func closeTool() *sdk.Tool {
 		Name: "close_session", Title: "Close a Python session",
 		Description: "End a session of " + runName + " and remove its container, variables and files. An idle one ends by itself.",
 		Annotations: &sdk.ToolAnnotations{OpenWorldHint: new(false)},
-		InputSchema: objectOf(object{"session": stringField("The session's id.")}, "session"),
+		InputSchema: argumentsOf[closeArguments](),
 	}
 }
 

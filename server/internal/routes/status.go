@@ -12,15 +12,14 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
+// readyTimeout outlasts a sandbox's own 5 s, so that the answer names the engine as the cause.
 const readyTimeout = 8 * time.Second
 
-type health struct {
-	Status string `json:"status"`
-}
-
 func (s *Server) mountStatus() {
-	alive := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { httpio.WriteJSON(w, http.StatusOK, health{"ok"}) })
-	s.OpenWithHead(wire.Health, alive)
+	alive := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		httpio.WriteJSON(w, http.StatusOK, wire.Health{Status: "ok"})
+	})
+	s.OpenWithHead(wire.Alive, alive)
 	s.OpenWithHead(wire.Ready, s.ready())
 	s.Guarded(wire.Metrics, httpio.WithWriteDeadline(s.config.Backend.Metrics.Handler()))
 	s.Guarded(wire.Info, httpio.Plain(http.StatusOK, s.info))
@@ -43,7 +42,7 @@ func (s *Server) ready() http.Handler {
 			httpio.WriteError(w, r, api.Errorf(api.CodeUnavailable, "%s", api.ErrorOf(err).Message))
 			return
 		}
-		httpio.WriteJSON(w, http.StatusOK, health{"ready"})
+		httpio.WriteJSON(w, http.StatusOK, wire.Health{Status: "ready"})
 	})
 }
 

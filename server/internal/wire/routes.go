@@ -14,7 +14,7 @@ const (
 	CallSession  Route = "POST /v1/sessions/{id}/execute"
 	CloseSession Route = "DELETE /v1/sessions/{id}"
 	Info         Route = "GET /v1/info"
-	Health       Route = "GET /healthz"
+	Alive        Route = "GET /healthz"
 	Ready        Route = "GET /readyz"
 	Metrics      Route = "GET /metrics"
 )
@@ -34,6 +34,14 @@ const (
 	MCPClose   Route = "DELETE /mcp"
 	OpenAPI    Route = "GET /openapi.json"
 )
+
+// IDPattern admits the ids that can stand in a path as they are.
+const IDPattern = `^[A-Za-z0-9_-][A-Za-z0-9_.-]{0,255}$`
+
+// Health answers [Alive] and [Ready].
+type Health struct {
+	Status string `json:"status"`
+}
 
 // JobRoutes are those that a gateway hands to package jobs.
 func JobRoutes() []Route { return []Route{SubmitJob, GetJob, CancelJob, JobResults} }

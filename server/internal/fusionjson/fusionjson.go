@@ -1,0 +1,31 @@
+// Package fusionjson has SandboxFusion's JSON, apart from package fusion so that the OpenAPI document can describe it.
+package fusionjson
+
+// FusionRequest leaves out compile_timeout and memory_limit_MB: nothing is compiled, and memory is the profile's.
+type FusionRequest struct {
+	Code       *string            `json:"code"`
+	Language   string             `json:"language" schema:"enum=python"`
+	Stdin      string             `json:"stdin,omitzero"`
+	RunTimeout *float64           `json:"run_timeout,omitzero" schema:"default=10" doc:"Seconds, held to the profile's limit."`
+	Files      map[string]*string `json:"files,omitzero" doc:"Path to base64."`
+	FetchFiles []string           `json:"fetch_files,omitzero"`
+}
+
+// FusionResponse answers a [FusionRequest].
+type FusionResponse struct {
+	Status        string            `json:"status" schema:"enum=Success|Failed|SandboxError"`
+	Message       string            `json:"message"`
+	CompileResult *FusionRun        `json:"compile_result" doc:"Always null."`
+	RunResult     FusionRun         `json:"run_result"`
+	PodName       *string           `json:"executor_pod_name"`
+	Files         map[string][]byte `json:"files"`
+}
+
+// FusionRun is how the program ended.
+type FusionRun struct {
+	Status        string  `json:"status" schema:"enum=Finished|TimeLimitExceeded|Error"`
+	ExecutionTime float64 `json:"execution_time"`
+	ReturnCode    *int    `json:"return_code"`
+	Stdout        string  `json:"stdout"`
+	Stderr        string  `json:"stderr"`
+}
