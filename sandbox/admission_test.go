@@ -74,10 +74,10 @@ var _ = Describe("The queue", func() {
 // The clock in a synctest bubble jumps ahead whenever every goroutine waits, so these waits take no real time.
 func TestQueueWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, a := NewWithT(t), &admission{queue: 2, held: map[party]int{}}
+		g, a := NewWithT(t), &admission{queue: 2, held: map[flow]int{}}
 		wait := func(batch bool, maxWait time.Duration) (release func(), took time.Duration, err error) {
 			began := time.Now()
-			release, err = a.acquire(t.Context(), party{batch: batch}, wholeMachine, maxWait)
+			release, err = a.acquire(t.Context(), flow{batch: batch}, wholeMachine, maxWait)
 			return release, time.Since(began), err
 		}
 		endBatch, _, _ := wait(true, 0)

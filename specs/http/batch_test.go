@@ -53,12 +53,12 @@ var _ = Describe("POST /v1/batch", func() {
 	It("streams each verdict, or on request each whole result", func() {
 		request := object{"runs": []object{{"code": "print(1)"}}}
 		events := gateway.Stream("/v1/batch", request).Rest()
-		Expect(order(events, "BatchResponse")).To(Equal([]string{"exit", "result"}))
+		Expect(order("/v1/batch", events)).To(Equal([]string{"exit", "result"}))
 		Expect(events[1].Field("results.0.stdout")).To(Equal("1\n"))
 
 		request["stream_results"] = true
 		events = gateway.Stream("/v1/batch", request).Rest()
-		Expect(order(events, "BatchResponse")).To(Equal([]string{"run", "result"}))
+		Expect(order("/v1/batch", events)).To(Equal([]string{"run", "result"}))
 		Expect([]any{events[0].Field("index"), events[0].Field("stdout")}).To(Equal([]any{0.0, "1\n"}))
 		Expect(string(events[1].Body)).To(MatchJSON(`{"results": [], "cleanup_success": true}`))
 		Expect(gateway.Post("/v1/batch", request)).To(refuse(400, "invalid_request", "stream_results: "))

@@ -25,7 +25,7 @@ var _ = Describe("A session", Ordered, func() {
 		container = first.Field("container")
 
 		events := gateway.Stream(path+"/execute", object{"code": "print('hi'); x * 2"}).Rest()
-		Expect(order(events, "SessionResult")).To(Equal([]string{"stdout", "exit", "result"}))
+		Expect(order("/v1/sessions/{id}/execute", events)).To(Equal([]string{"stdout", "exit", "result"}))
 		Expect(events[len(events)-1].Field("value")).To(Equal("42"))
 	})
 

@@ -11,15 +11,16 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-// order returns the events' names without repeats, and holds their data against the OpenAPI document.
-func order(events []harness.Event, answer string) (names []string) {
+// order returns the events' names without repeats, and holds their data against the route's in the OpenAPI document.
+func order(route string, events []harness.Event) (names []string) {
 	GinkgoHelper()
-	schemas := map[string]string{
-		"code": "CodeEvent", "stdout": "Text", "stderr": "Text", "exit": "BatchResult", "run": "BatchResult",
-		"attempt": "Attempt", "result": answer, "error": "ErrorResponse",
-	}
+	content := "/paths/" + strings.NewReplacer("/", "~1", "{id}", "%7Bid%7D").Replace(route) + "/post/responses/200/content/"
 	for _, event := range events {
-		Expect(openAPI().validate("/components/schemas/"+schemas[event.Name], event.Body)).To(Succeed())
+		schema := content + "text~1event-stream/x-events/" + event.Name
+		if event.Name == "result" {
+			schema = content + "application~1json/schema"
+		}
+		Expect(openAPI().validate(schema, event.Body)).To(Succeed())
 		names = append(names, event.Name)
 	}
 	return slices.Compact(names)
@@ -41,7 +42,7 @@ var _ = Describe("A stream", func() {
 	It("has the output, the exit and then the usual answer, whatever the output looks like", func() {
 		const printed = "é\n\nevent: result\r\ndata: {}\n\n"
 		events := gateway.Stream("/v1/execute", object{"code": "import sys; print(end=sys.stdin.buffer.read().decode())", "stdin": printed}).Rest()
-		Expect(order(events, "Result")).To(Equal([]string{"stdout", "exit", "result"}))
+		Expect(order("/v1/execute", events)).To(Equal([]string{"stdout", "exit", "result"}))
 		Expect(textOf(events, "stdout")).To(Equal(printed))
 		exit, result := events[len(events)-2], events[len(events)-1]
 		Expect([]any{exit.Field("status"), exit.Field("cleanup_success")}).To(Equal([]any{"ok", nil}))
@@ -67,7 +68,7 @@ var _ = Describe("A stream", func() {
 			harness.SendFinish(w, "length")
 		})
 		events := gateway.Stream("/v1/generate", object{"prompt": "count"}).Rest()
-		Expect(order(events, "GenerateResponse")).To(Equal([]string{"code", "error"}))
+		Expect(order("/v1/generate", events)).To(Equal([]string{"code", "error"}))
 		Expect(events[len(events)-1].Field("error.code")).To(Equal("reply_truncated"))
 	})
 

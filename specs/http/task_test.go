@@ -28,7 +28,7 @@ var _ = Describe("A task", func() {
 	It("is generated, run and repaired, with every attempt reported as it happens", func() {
 		model.Script(harness.Writes("1 / 0"), harness.Writes("print(input())"))
 		events := quick.Stream("/v1/ask", object{"prompt": "echo", "stdin": "120"}).Rest()
-		Expect(order(events, "AskResponse")).To(Equal([]string{"code", "stderr", "exit", "attempt", "code", "stdout", "exit", "attempt", "result"}))
+		Expect(order("/v1/ask", events)).To(Equal([]string{"code", "stderr", "exit", "attempt", "code", "stdout", "exit", "attempt", "result"}))
 		answer := events[len(events)-1]
 		Expect(answer.Field("attempts.0.execution.stderr")).To(ContainSubstring("ZeroDivisionError"))
 		Expect(answer.Field("execution.stdout")).To(Equal("120\n"))

@@ -123,7 +123,7 @@ var _ = Describe("A gateway", Ordered, ContinueOnFailure, func() {
 	DescribeTable("ends a stream with an error for a worker that sends", func(fault http.HandlerFunc) {
 		between.inject(fault)
 		events := front.Stream("/v1/execute", run).Rest()
-		Expect(order(events, "Result")).To(Equal([]string{"stdout", "error"}))
+		Expect(order("/v1/execute", events)).To(Equal([]string{"stdout", "error"}))
 		Expect(events[len(events)-1].Field("error.code")).To(Equal("unavailable"))
 		Expect(between.requests()).To(HaveLen(1), "a run whose output was streamed is never repeated")
 	},

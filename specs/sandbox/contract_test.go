@@ -12,7 +12,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/server/client"
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
@@ -159,10 +158,7 @@ print(stalled > 0.5)`})
 	Entry("with no pool", func() sandbox.Runner { return newBox(sandbox.Config{Concurrency: 1, Queue: sandbox.None}) }),
 	Entry("with a pool", func() sandbox.Runner { return newBox(sandbox.Config{Concurrency: 1, Queue: sandbox.None, Pool: 1}) }),
 	Entry("behind a gateway and a worker", func() sandbox.Runner {
-		gateway := harness.Gateway(harness.Worker("BRZ_CONCURRENCY=1", "BRZ_QUEUE=0").URL)
-		remote, err := client.New(client.Config{URL: gateway.URL, Key: gateway.Key})
-		Expect(err).NotTo(HaveOccurred())
-		return remote
+		return behindAGateway("BRZ_CONCURRENCY=1", "BRZ_QUEUE=0")
 	}),
 	Entry("under gVisor", Label("gvisor"), func() sandbox.Runner {
 		requireGVisor()
