@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/blast-radius-zero/brz/sandbox/guest"
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
+	"github.com/blast-radius-zero/brz/sandbox/internal/guest"
 	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"mime"
@@ -101,25 +102,15 @@ func parseBase64(field, text string) ([]byte, error) {
 	return content, nil
 }
 
-// mediaType goes by the name, then by the content. The listed types do not vary with the host's tables.
+// commonMediaTypes are those that analysts' programs write, and that hosts' own tables lack or disagree on.
+var commonMediaTypes = map[string]string{
+	".csv": "text/csv", ".tsv": "text/tab-separated-values", ".md": "text/markdown", ".py": "text/x-python",
+	".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+// mediaType goes by the name, then by the content.
 func mediaType(file sandbox.File) string {
-	var found string
-	switch extension := strings.ToLower(path.Ext(file.Name)); extension {
-	case ".csv":
-		found = "text/csv"
-	case ".tsv":
-		found = "text/tab-separated-values"
-	case ".md":
-		found = "text/markdown"
-	case ".py":
-		found = "text/x-python"
-	case ".xlsx":
-		found = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-	default:
-		if found = mime.TypeByExtension(extension); found == "" {
-			found = http.DetectContentType(file.Content)
-		}
-	}
-	found, _, _ = strings.Cut(found, ";")
+	extension := strings.ToLower(path.Ext(file.Name))
+	found, _, _ := strings.Cut(cmp.Or(commonMediaTypes[extension], mime.TypeByExtension(extension), http.DetectContentType(file.Content)), ";")
 	return found
 }

@@ -1,110 +1,22 @@
-// Package fusion speaks SandboxFusion's protocol, which reinforcement-learning trainers such as verl use.
-// Package gateway mounts it behind the keys.
+// Package fusion speaks SandboxFusion's protocol.
+//
+// Deprecated: Use package gateway, which serves these routes behind its keys and limits.
 package fusion
 
 import (
-	"context"
-	"errors"
 	"net/http"
-	"sync"
-	"time"
 
-	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
-	"github.com/blast-radius-zero/brz/server/internal/httpio"
-	"github.com/blast-radius-zero/brz/server/internal/wire"
-)
-
-const (
-	// maxWait is a deep queue that still answers within the 30 s that verl waits.
-	maxWait    = 25 * time.Second
-	profileTTL = 10 * time.Second
+	"github.com/blast-radius-zero/brz/server/internal/fusion"
 )
 
 // Ping serves GET /v1/ping.
-func Ping(w http.ResponseWriter, _ *http.Request) { httpio.WriteJSON(w, http.StatusOK, "pong") }
+func Ping(w http.ResponseWriter, r *http.Request) { fusion.Ping(w, r) }
 
-// WriteError answers overload with 504, the one status that verl retries: it scores any other as a failed test.
-func WriteError(w http.ResponseWriter, r *http.Request, err error) {
-	if errors.Is(err, sandbox.ErrBusy) {
-		httpio.WriteErrorAs(w, r, http.StatusGatewayTimeout, api.ErrorOf(err))
-		return
-	}
-	httpio.WriteError(w, r, err)
-}
+// WriteError answers with an error, and with 504 for overload.
+func WriteError(w http.ResponseWriter, r *http.Request, err error) { fusion.WriteError(w, r, err) }
 
 // RunCode serves POST /run_code with the named profile; "" means the first on offer.
 func RunCode(backend api.Backend, profile string) http.Handler {
-	return &runner{backend: backend, profile: profile}
-}
-
-type runner struct {
-	backend api.Backend
-	profile string
-
-	mu        sync.Mutex
-	timeLimit time.Duration
-	expires   time.Time
-}
-
-func (f *runner) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var call request
-	body, err := httpio.ReadBody(w, r)
-	if err == nil {
-		err = wire.DecodeKnown(body, &call)
-	}
-	if err == nil {
-		err = call.check()
-	}
-	if err != nil {
-		WriteError(w, r, err)
-		return
-	}
-	answer, err := f.run(r.Context(), call)
-	if errors.Is(err, sandbox.ErrBusy) {
-		WriteError(w, r, err)
-		return
-	}
-	if err != nil {
-		failure := api.ErrorOf(err)
-		httpio.StateOf(r.Context()).Failure = failure
-		answer = response{Status: "SandboxError", Message: failure.Message, RunResult: runResult{Status: "Error"}}
-	}
-	httpio.WriteJSON(w, http.StatusOK, answer)
-}
-
-func (f *runner) run(ctx context.Context, call request) (response, error) {
-	limit, err := f.limit(ctx)
-	if err != nil {
-		return response{}, err
-	}
-	program, err := call.program(limit)
-	if err != nil {
-		return response{}, err
-	}
-	program.Profile, program.MaxWait = f.profile, maxWait
-	result, err := f.backend.Run(ctx, program)
-	return newResponse(result, program.Files, call.FetchFiles), err
-}
-
-// limit returns the profile's time limit without asking a worker for every run.
-func (f *runner) limit(ctx context.Context) (time.Duration, error) {
-	f.mu.Lock()
-	limit, fresh := f.timeLimit, time.Now().Before(f.expires)
-	f.mu.Unlock()
-	if fresh {
-		return limit, nil
-	}
-	info, err := f.backend.Info(ctx)
-	if err != nil {
-		return 0, err
-	}
-	profile, err := info.Profile(f.profile)
-	if err != nil {
-		return 0, err
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.timeLimit, f.expires = profile.Timeout, time.Now().Add(profileTTL)
-	return profile.Timeout, nil
+	return fusion.RunCode(backend, profile)
 }

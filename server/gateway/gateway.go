@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/blast-radius-zero/brz/server/api"
-	"github.com/blast-radius-zero/brz/server/fusion"
+	"github.com/blast-radius-zero/brz/server/internal/fusion"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/routes"
 	"github.com/blast-radius-zero/brz/server/internal/wire"

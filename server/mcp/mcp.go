@@ -33,7 +33,7 @@ func Handler(backend Backend) http.Handler {
 	server := t.server()
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxMessageBytes,
-		// That check would refuse a proxy on the same host. A page that rebinds a name still has no key.
+		// The SDK's guard against DNS rebinding would refuse a proxy on the same host. Such a page still has no key.
 		DisableLocalhostProtection: true,
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -65,7 +65,8 @@ func (t *tools) server() *sdk.Server {
 
 type lifeKey struct{}
 
-// withLife lets calls end with ctx. The SDK passes on a context's values, but not its end.
+// withLife stores ctx in itself. The SDK passes on a context's values but not its cancellation,
+// so endWithLife takes it out again to stop a call whose client has gone.
 func withLife(ctx context.Context) context.Context { return context.WithValue(ctx, lifeKey{}, ctx) }
 
 func endWithLife(next sdk.MethodHandler) sdk.MethodHandler {

@@ -20,8 +20,9 @@ const (
 
 var sessionID = regexp.MustCompile(`^[\w-]+\.[0-9a-f]{32}$`)
 
-// sessions remembers those opened here. An id needs no memory, and works through any gateway,
-// since the sandbox checks whose it is. But models also make up names, and those work here alone.
+// sessions remembers those that this process opened. A session's id would not need that: it works
+// through any gateway, since the sandbox checks whose it is. But models also make up names of their
+// own, and only this process knows which session such a name stands for.
 type sessions struct {
 	opening singleflight.Group // calls that bring a name at the same time share one session
 	mutex   sync.Mutex
@@ -92,7 +93,7 @@ func (s *sessions) close(ctx context.Context, session sandbox.Session) error {
 	return session.Close(ctx)
 }
 
-// closeAll is a courtesy: a session that it misses ends when it has been idle long enough.
+// closeAll ignores failures: a session that it misses ends when it has been idle long enough.
 func (s *sessions) closeAll(ctx context.Context) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

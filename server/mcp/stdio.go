@@ -3,10 +3,10 @@ package mcp
 import (
 	"context"
 	"io"
-	"sync"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 )
@@ -27,9 +27,14 @@ type Config struct {
 // Serve speaks to one client until in ends or ctx does, and then closes the sessions left open.
 func Serve(ctx context.Context, config Config, in io.ReadCloser, out io.WriteCloser) error {
 	life, end := context.WithCancel(ctx)
-	lazy := &lazyBackend{connect: func() (Backend, error) { return config.Connect(life) }}
-	lazy.current()
-	defer lazy.running.Wait()
+	lazy := &lazyBackend{connect: func() (Backend, error) {
+		if life.Err() != nil {
+			return nil, life.Err()
+		}
+		return config.Connect(life)
+	}}
+	lazy.try()
+	defer func() { <-lazy.try() }() // waits for one that is under way
 	defer end()
 
 	t := &tools{backend: lazy.get, files: config.Files, save: config.Save, profiles: config.Profiles}
@@ -46,42 +51,28 @@ func Serve(ctx context.Context, config Config, in io.ReadCloser, out io.WriteClo
 
 // lazyBackend connects in the background, so that the handshake never waits for Docker.
 type lazyBackend struct {
-	connect func() (Backend, error)
-	running sync.WaitGroup
-
-	mutex sync.Mutex
-	try   *connection // nil after a failure
+	connect    func() (Backend, error)
+	connecting singleflight.Group
+	backend    Backend // used only inside connecting; nil until a try succeeds
 }
 
-type connection struct {
-	done    chan struct{}
-	backend Backend
-	err     error
-}
-
-func (l *lazyBackend) current() *connection {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if l.try == nil {
-		try := &connection{done: make(chan struct{})}
-		l.try = try
-		l.running.Go(func() {
-			defer close(try.done)
-			if try.backend, try.err = l.connect(); try.err != nil {
-				l.mutex.Lock()
-				defer l.mutex.Unlock()
-				l.try = nil
+// try joins the try that is under way, or starts one.
+func (l *lazyBackend) try() <-chan singleflight.Result {
+	return l.connecting.DoChan("", func() (_ any, err error) {
+		if l.backend == nil {
+			if l.backend, err = l.connect(); err != nil {
+				l.backend = nil
 			}
-		})
-	}
-	return l.try
+		}
+		return l.backend, err
+	})
 }
 
 func (l *lazyBackend) get(ctx context.Context) (Backend, error) {
-	try := l.current()
 	select {
-	case <-try.done:
-		return try.backend, try.err
+	case tried := <-l.try():
+		backend, _ := tried.Val.(Backend)
+		return backend, tried.Err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -95,8 +95,8 @@ var _ = Describe("Each kind of frame", func() {
 	}
 
 	It("has the same name and byte in the supervisor", func() {
-		inPython := map[string]string{"compiled": matches("../../guest/start.py", `b"(.)" .*# a compiled frame`)[0][1]}
-		for _, line := range matches("../../guest/frames.py", `(?m)^([A-Z, ]+) = (b".*")`) {
+		inPython := map[string]string{"compiled": matches("../guest/start.py", `b"(.)" .*# a compiled frame`)[0][1]}
+		for _, line := range matches("../guest/frames.py", `(?m)^([A-Z, ]+) = (b".*")`) {
 			values := strings.Split(line[2], ", ")
 			for i, name := range strings.Split(line[1], ", ") {
 				inPython[strings.ToLower(name)] = values[i][2:3]

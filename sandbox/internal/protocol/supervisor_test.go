@@ -8,8 +8,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/blast-radius-zero/brz/sandbox/guest"
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
+	"github.com/blast-radius-zero/brz/sandbox/internal/guest"
 )
 
 // realSupervisor starts a container of the default image, which removes itself when the spec ends.

@@ -42,7 +42,8 @@ func (b Bodies) Half() *Bodies {
 	return &b
 }
 
-// limit returns a limit that decides about a body of this size, which is negative if not known.
+// limit returns the largest body allowed. For a size that every profile allows, it spares the
+// backend the question and returns baseLimit. A negative size means that it is not known.
 func (b *Bodies) limit(ctx context.Context, size int64) (int64, error) {
 	if b == nil || (size >= 0 && size <= baseLimit) {
 		return baseLimit, nil
@@ -50,7 +51,7 @@ func (b *Bodies) limit(ctx context.Context, size int64) (int64, error) {
 	info, err := b.info(ctx)
 	var files int64
 	for _, profile := range info.Profiles {
-		files = max(files, min(profile.Files, 2<<30)) // a worker's word, so not without bound
+		files = max(files, min(profile.Files, 2<<30)) // capped, since a worker could claim any limit
 	}
 	return baseLimit + files*4/3, err
 }

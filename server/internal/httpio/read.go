@@ -34,7 +34,7 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	}
 	read := readSized
 	if r.ContentLength < 0 {
-		read = readChunked
+		read = readUnsized
 	}
 	body, err := read(w, r, state)
 	if err == nil {
@@ -73,8 +73,9 @@ func readSized(w http.ResponseWriter, r *http.Request, state *State) ([]byte, er
 	return body, unreadable(err)
 }
 
-// readChunked takes a body of unknown size to be the largest allowed, once it is no longer small.
-func readChunked(w http.ResponseWriter, r *http.Request, state *State) ([]byte, error) {
+// readUnsized reads a body that has no Content-Length. Once it is no longer small, it reserves room
+// for the largest allowed, and gives back what it did not need.
+func readUnsized(w http.ResponseWriter, r *http.Request, state *State) ([]byte, error) {
 	head, err := io.ReadAll(io.LimitReader(paced(w, r), freeBytes+1))
 	if err != nil || len(head) <= freeBytes {
 		return head, unreadable(err)

@@ -146,7 +146,7 @@ func (r *Reply) keepAlive() {
 	r.timer.Reset(wire.HeartbeatInterval)
 }
 
-// innermost gets past Echo, which takes any status for the final one.
+// innermost unwraps Echo's writer, which would take a 102 for the final status.
 func innermost(w http.ResponseWriter) http.ResponseWriter {
 	if wrapper, ok := w.(interface{ Unwrap() http.ResponseWriter }); ok {
 		return innermost(wrapper.Unwrap())

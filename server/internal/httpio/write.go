@@ -54,7 +54,7 @@ func WriteErrorAs(w http.ResponseWriter, r *http.Request, status int, failure *a
 	}
 	unread := r.ContentLength != 0 && !state.bodyRead && r.ProtoMajor == 1
 	if unread {
-		w.Header().Set("Connection", "close") // or net/http reads the body before it answers
+		w.Header().Set("Connection", "close") // or else net/http would read the whole body before it answers
 	}
 	WriteJSON(w, status, api.ErrorResponse{Error: failure})
 	if unread {

@@ -72,7 +72,7 @@ func (a *audit) begin(ctx context.Context, kind string, program sandbox.Program)
 	return line
 }
 
-// end completes a line, and reports false for a refusal, after which nothing ran.
+// end completes a line. It reports false if the run was refused: nothing ran, so no line is written.
 func (l *auditLine) end(outcome sandbox.Outcome) bool {
 	l.Time, l.Image, l.Container, l.Status = time.Now().UTC(), outcome.Image, outcome.Container, outcome.Status
 	if outcome.Cleanup != sandbox.CleanupUnchecked {

@@ -105,7 +105,7 @@ func (s *Server) track(next echo.HandlerFunc) echo.HandlerFunc {
 		c.SetRequest(c.Request().WithContext(ctx))
 		state.Route = cmp.Or(c.Path(), "unknown")
 		defer state.End()
-		if err := s.survive(c, next); err != nil && !w.Committed {
+		if err := s.recovering(c, next); err != nil && !w.Committed {
 			httpio.WriteError(w, c.Request(), routingError(c, err))
 		}
 		s.record(ctx, c, state, time.Since(began))
@@ -113,7 +113,8 @@ func (s *Server) track(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-func (s *Server) survive(c echo.Context, next echo.HandlerFunc) (err error) {
+// recovering turns a panic into an error.
+func (s *Server) recovering(c echo.Context, next echo.HandlerFunc) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			id := api.RequestID(c.Request().Context())

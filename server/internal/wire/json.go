@@ -89,7 +89,7 @@ func checkShape(data []byte) error {
 	return nil
 }
 
-// needsValue tells the members for which null cannot mean "left out".
+// needsValue reports whether null is refused here: as a variable's value or a file's content it cannot mean "left out".
 func needsValue(at jsontext.Pointer) bool {
 	return at.Parent().LastToken() == "env" || (at.LastToken() == "content" && at.Parent().Parent().LastToken() == "files")
 }
