@@ -1,6 +1,4 @@
-//go:build demo
-
-package web_test
+package main
 
 import (
 	"bytes"
@@ -10,8 +8,6 @@ import (
 	"image/gif"
 	"math"
 	"time"
-
-	. "github.com/onsi/gomega"
 )
 
 // film makes a small GIF of screenshots: few colours, no dithering, and in each frame only what changed.
@@ -37,7 +33,7 @@ func (f *film) thin() {
 	*f = kept
 }
 
-func (f *film) encode() []byte {
+func (f *film) encode() ([]byte, error) {
 	palette, indexOf := f.palette(127)
 	unchanged := uint8(len(palette))
 	palette = append(palette, color.Transparent)
@@ -63,15 +59,14 @@ func (f *film) encode() []byte {
 		animation.Delay = append(animation.Delay, int(f.holds[n]/(10*time.Millisecond)))
 	}
 	var encoded bytes.Buffer
-	Expect(gif.EncodeAll(&encoded, &animation)).To(Succeed())
-	return encoded.Bytes()
+	err := gif.EncodeAll(&encoded, &animation)
+	return encoded.Bytes(), err
 }
 
 // smaller picks what compresses better. After a scroll, that is the whole picture rather than the difference.
 func smaller(a, b image.Image) *image.Paletted {
 	var first, second bytes.Buffer
-	Expect(gif.Encode(&first, a, nil)).To(Succeed())
-	Expect(gif.Encode(&second, b, nil)).To(Succeed())
+	_, _ = gif.Encode(&first, a, nil), gif.Encode(&second, b, nil) // a picture that fails here fails in EncodeAll too
 	if second.Len() < first.Len() {
 		a = b
 	}
