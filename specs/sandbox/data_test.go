@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"compress/flate"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,36 +77,58 @@ plt.plot([1, 2]); plt.show()`}
 	})
 })
 
-// bigWorkbook has 250,000 rows of ten random numbers.
+// bigWorkbook has 250,000 rows of ten random numbers. They are 2,500 rows that are compressed once and then
+// repeated, because compressing them all takes over ten seconds under the race detector.
 func bigWorkbook() []byte {
 	const (
 		schemas = "http://schemas.openxmlformats.org/"
 		office  = schemas + "officeDocument/2006/relationships"
+
+		start, end = "<worksheet><sheetData>", "</sheetData></worksheet>"
 	)
 	relation := func(kind, target string) string {
 		return fmt.Sprintf(`<Relationships xmlns="%spackage/2006/relationships"><Relationship Id="r" Type="%s/%s" Target="%s"/></Relationships>`, schemas, office, kind, target)
 	}
-	var sheet, book bytes.Buffer
+	var rows, book bytes.Buffer
 	random := rand.New(rand.NewPCG(1, 1))
-	for range 250_000 {
-		sheet.WriteString("<row>")
+	for range 2500 {
+		rows.WriteString("<row>")
 		for range 10 {
-			sheet.WriteString("<c><v>" + strconv.FormatFloat(random.Float64(), 'f', 20, 64) + "</v></c>")
+			rows.WriteString("<c><v>" + strconv.FormatFloat(random.Float64(), 'f', 20, 64) + "</v></c>")
 		}
-		sheet.WriteString("</row>")
+		rows.WriteString("</row>")
 	}
 	archive := zip.NewWriter(&book)
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.HuffmanOnly) })
 	for name, content := range map[string]string{
 		"_rels/.rels":                relation("officeDocument", "xl/workbook.xml"),
 		"xl/_rels/workbook.xml.rels": relation("worksheet", "worksheets/a.xml"),
 		"xl/workbook.xml":            `<workbook xmlns:r="` + office + `"><sheets><sheet name="a" sheetId="1" r:id="r"/></sheets></workbook>`,
-		"xl/worksheets/a.xml":        "<worksheet><sheetData>" + sheet.String() + "</sheetData></worksheet>",
 	} {
 		part, err := archive.Create(name)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(io.WriteString(part, content)).To(Equal(len(content)))
 	}
+	text := slices.Concat([]byte(start), bytes.Repeat(rows.Bytes(), 100), []byte(end))
+	packed := slices.Concat(deflate([]byte(start), false), bytes.Repeat(deflate(rows.Bytes(), false), 100), deflate([]byte(end), true))
+	sheet, err := archive.CreateRaw(&zip.FileHeader{
+		Name: "xl/worksheets/a.xml", Method: zip.Deflate,
+		CRC32: crc32.ChecksumIEEE(text), UncompressedSize64: uint64(len(text)), CompressedSize64: uint64(len(packed)),
+	})
+	Expect(err).NotTo(HaveOccurred())
+	Expect(sheet.Write(packed)).To(Equal(len(packed)))
 	Expect(archive.Close()).To(Succeed())
 	return book.Bytes()
+}
+
+// deflate compresses one piece of a stream. Pieces can be joined in any order, with a last one at the end.
+func deflate(piece []byte, last bool) []byte {
+	var packed bytes.Buffer
+	writer, err := flate.NewWriter(&packed, flate.HuffmanOnly)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(writer.Write(piece)).To(Equal(len(piece)))
+	Expect(writer.Flush()).To(Succeed())
+	if last {
+		Expect(writer.Close()).To(Succeed())
+	}
+	return packed.Bytes()
 }
