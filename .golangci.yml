@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [soak, schemathesis, demo, deploycheck]
+  build-tags: [soak, schemathesis, deploycheck]
   allow-serial-runners: true
 
 linters:

@@ -42,8 +42,8 @@ deploy-check: ## Check the deployment's files and scripts offline; needs root an
 vulncheck: ## Look for known vulnerabilities in the Go dependencies
 	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...
 
-demo: ## Record docs/demo.gif
-	@.make/specs.sh --model useful -tags demo ./specs/web -ginkgo.label-filter=demo
+demo: ## Record docs/demo.gif; ARGS='-out FILE' for another file
+	@.make/demo.sh $(ARGS)
 
 dist: ## Build the binaries and checksums in dist/; VERSION=v1.2.3 names them
 	@.make/dist.sh $(VERSION)
