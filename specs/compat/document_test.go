@@ -26,10 +26,11 @@ type document struct {
 	unused   map[string]bool // operations, their query parameters, and the fields of their bodies
 }
 
-// eventSchemas says what the document says only in prose. The event "result" is the operation's answer.
-var eventSchemas = map[string]string{
-	"stdout": "Text", "stderr": "Text", "code": "CodeEvent", "exit": "Result",
-	"run": "BatchResult", "attempt": "Attempt", "error": "ErrorResponse",
+// eventSchemas names each event's schema: the first of these that the document has.
+// The event "result" is the operation's answer.
+var eventSchemas = map[string][]string{
+	"stdout": {"Text"}, "stderr": {"Text"}, "code": {"CodeEvent"}, "exit": {"Exit", "Result"},
+	"run": {"RunEvent", "BatchResult"}, "attempt": {"Attempt"}, "error": {"ErrorResponse"},
 }
 
 const jsonSchema = "/content/application~1json/schema"
@@ -37,7 +38,7 @@ const jsonSchema = "/content/application~1json/schema"
 func (r release) document() *document {
 	GinkgoHelper()
 	d := &document{release: r, compiler: jsonschema.NewCompiler(), unused: map[string]bool{}}
-	d.body = harness.Body(git("show", string(r)+":server/api/openapi.json").Succeeds())
+	d.body = startGateway(r.binary(), "http://"+harness.FreeAddress()).Get("/openapi.json").Body // it needs no worker
 	d.compiler.AssertFormat()
 	Expect(d.compiler.AddResource("urn:released", decode(d.body))).To(Succeed())
 
@@ -98,7 +99,9 @@ func (d *document) schema(operation, pointer string) *jsonschema.Schema {
 func (d *document) eventSchema(event string) *jsonschema.Schema {
 	GinkgoHelper()
 	Expect(eventSchemas).To(HaveKey(event), "a released client may refuse an event that it did not ask for")
-	return d.compile("/components/schemas/" + eventSchemas[event])
+	components := d.body.Field("components.schemas").(object)
+	i := slices.IndexFunc(eventSchemas[event], func(name string) bool { return components[name] != nil })
+	return d.compile("/components/schemas/" + eventSchemas[event][max(i, 0)])
 }
 
 func (d *document) compile(pointer string) *jsonschema.Schema {

@@ -59,17 +59,11 @@ func specifyHTTP(r release, gatewayBinary func() string) {
 		binary string
 		model  *harness.Model
 	)
-	startGateway := func(worker *harness.Server, env ...string) harness.Client {
-		address := harness.FreeAddress()
-		command := harness.Program(binary, "gateway").Env(env...).Env("BRZ_LISTEN="+address, "BRZ_WORKER_URL="+worker.URL,
-			"BRZ_WORKER_TOKEN="+harness.Token, "BRZ_API_KEYS=spec:"+harness.Key+",other:"+harness.OtherKey)
-		return harness.StartServer(command, harness.Client{URL: "http://" + address, Key: harness.Key}).Client
-	}
 	BeforeAll(func() {
 		harness.RequireImage("brz-default")
 		binary, model = gatewayBinary(), harness.NewModel()
 		worker := harness.Worker("BRZ_PROFILES=default,judge")
-		api = client{r.document(), startGateway(worker, append(model.Env(), startQueue(), "BRZ_JOB_RESULT_BYTES=1MiB")...)}
+		api = client{r.document(), startGateway(binary, worker.URL, append(model.Env(), startQueue(), "BRZ_JOB_RESULT_BYTES=1MiB")...)}
 		// The gateway connects to the queue in the background.
 		Eventually(api.http.Get).WithArguments("/v1/jobs/" + strings.Repeat("f", 34)).Should(HaveField("Status", http.StatusNotFound))
 	})
@@ -263,7 +257,7 @@ open("a.txt", "w").write("text"); open("b.bin", "wb").write(b"\xff"); open("larg
 
 		It("finds the worker busy, and then gone", func() {
 			worker := harness.Worker("BRZ_CONCURRENCY=1", "BRZ_QUEUE=0")
-			small := client{api.document, startGateway(worker)}
+			small := client{api.document, startGateway(binary, worker.URL)}
 			sleeper := small.http.Stream("/v1/execute", object{"code": "import time; print(); time.sleep(9)"})
 			sleeper.Until("stdout")
 			busy := small.call(http.MethodPost, "/v1/execute", object{"code": "1"}, http.StatusTooManyRequests)
@@ -279,6 +273,14 @@ open("a.txt", "w").write("text"); open("b.bin", "wb").write(b"\xff"); open("larg
 	It("in every operation, query parameter and field that is documented", func() {
 		Expect(slices.Sorted(maps.Keys(api.unused))).To(BeEmpty(), "no request or answer of the specs above had these")
 	})
+}
+
+func startGateway(binary, workerURL string, env ...string) harness.Client {
+	GinkgoHelper()
+	address := harness.FreeAddress()
+	command := harness.Program(binary, "gateway").Env(env...).Env("BRZ_LISTEN="+address, "BRZ_WORKER_URL="+workerURL,
+		"BRZ_WORKER_TOKEN="+harness.Token, "BRZ_API_KEYS=spec:"+harness.Key+",other:"+harness.OtherKey)
+	return harness.StartServer(command, harness.Client{URL: "http://" + address, Key: harness.Key}).Client
 }
 
 // startQueue starts NATS, and returns the setting that points a gateway at it.

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -33,6 +35,11 @@ func anyText(random *rand.Rand) string {
 }
 
 var _ = Describe("The wire", func() {
+	It("has its timeouts in the order that their comment gives", func() {
+		Expect(slices.IsSorted([]time.Duration{wire.HeartbeatInterval, wire.WorkerBodyWait, wire.LinkTimeout, wire.MaxSilence, wire.WriteStall})).To(BeTrue())
+		Expect(wire.FirstKeepAlive).To(BeNumerically(">", sandbox.DefaultQueueWait))
+	})
+
 	It("carries any results' bytes as events, however the stream is cut", func() {
 		random := rand.New(rand.NewPCG(1, 1))
 		var sent []sandbox.Result
