@@ -62,7 +62,7 @@ func (c *chat) complete(caller context.Context, messages []message, onText func(
 	r.model = c.quote(r.model)
 	switch {
 	case caller.Err() != nil:
-		return r, caller.Err()
+		return r, context.Cause(caller)
 	case err != nil && ctx.Err() != nil:
 		return r, context.Cause(ctx)
 	case err != nil:

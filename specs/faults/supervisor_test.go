@@ -93,7 +93,7 @@ var _ = Describe("A supervisor", Ordered, ContinueOnFailure, func() {
 		Expect(batch.Field("cleanup_success")).To(BeTrue())
 	})
 
-	DescribeTable("that sends garbage is an error that says so:",
+	DescribeTable("causes an error that says what went wrong when it sends",
 		func(script, message string) {
 			fake.play(script)
 			expectUnavailable(execute(worker, "print(1)"), message)
@@ -104,7 +104,7 @@ var _ = Describe("A supervisor", Ordered, ContinueOnFailure, func() {
 		Entry("a frame of no known kind", `start(); send("?")`, "broke the protocol"),
 		Entry("a verdict that is not JSON", `start(); send("X", b"[" * 100000)`, "broke the protocol"),
 		Entry("a file past the limit", `end(); send("F", b'{"name": "a", "size": 1099511627776}')`, "broke the protocol"),
-		Entry("half a frame, and then its end", `start(); os.write(1, b"O" + request + b"\0\0\1\0half"); sys.exit(3)`, "lost the container.* exit code 3"),
+		Entry("half a frame and exits", `start(); os.write(1, b"O" + request + b"\0\0\1\0half"); sys.exit(3)`, "lost the container.* exit code 3"),
 	)
 
 	It("that floods is cut at the cap by the host", func() {

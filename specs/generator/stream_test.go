@@ -2,6 +2,7 @@ package generator_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -63,11 +64,11 @@ var _ = Describe("A model's stream", func() {
 			harness.SendText(w, "```python\nprint(1)\n")
 			<-r.Context().Done()
 		})
-		call, cancel := context.WithCancel(ctx)
-		defer cancel()
+		call, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
 		_, err := s.Ask(call, generator.Task{Prompt: "Print 1.", Code: writerFunc(func(p []byte) (int, error) {
 			if cancels {
-				cancel()
+				cancel(want)
 				return len(p), nil
 			}
 			return 0, io.ErrClosedPipe
@@ -75,7 +76,7 @@ var _ = Describe("A model's stream", func() {
 		Expect(err).To(MatchError(want))
 		Eventually(dropped).Should(BeClosed())
 	},
-		Entry("when the caller cancels", true, context.Canceled),
+		Entry("when the caller cancels, whose cause is the error", true, errors.New("enough")),
 		Entry("when the code's writer fails", false, io.ErrClosedPipe),
 	)
 })

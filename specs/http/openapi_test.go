@@ -106,7 +106,7 @@ var _ = Describe("The OpenAPI document", func() {
 		}
 	})
 
-	DescribeTable("lists the very fields that the server takes", func(path, body, schema string) {
+	DescribeTable("lists exactly the fields that the server takes", func(path, body, schema string) {
 		_, taken, _ := strings.Cut(gateway.Post(path, body).Field("error.message").(string), "the fields here are ")
 		documented := harness.Body(api.OpenAPI()).Field("components.schemas." + schema + ".properties").(object)
 		Expect(strings.Split(taken, ", ")).To(ConsistOf(slices.Collect(maps.Keys(documented))))

@@ -1,15 +1,19 @@
 package http_test
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/blast-radius-zero/brz/sandbox"
+	gatewayserver "github.com/blast-radius-zero/brz/server/gateway"
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
@@ -63,6 +67,16 @@ var _ = Describe("The audit file", func() {
 			And(HaveKeyWithValue("code_sha256", hash("1")), HaveKeyWithValue("status", "ok"), HaveKeyWithValue("cleanup_success", true)),
 			And(HaveKeyWithValue("code_sha256", hash("x")), HaveKeyWithValue("status", "error")),
 		))
+	})
+
+	It("records a run as canceled, whatever the cause of its context", func(ctx context.Context) {
+		var lines strings.Builder
+		observed := gatewayserver.Observe(goClient(quick), gatewayserver.Audit{File: &lines})
+		stopped, stop := context.WithCancelCause(ctx)
+		stop(sandbox.ErrNoSession) // as a refusal, it would leave no line
+		_, err := observed.Run(stopped, sandbox.Program{Code: "pass"})
+		Expect(err).To(MatchError(sandbox.ErrNoSession))
+		Expect(jsonLines(lines.String(), "error", "canceled")).To(HaveLen(1))
 	})
 
 	It("covers a task's attempts, a session, MCP and /run_code", func() {

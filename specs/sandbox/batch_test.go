@@ -61,7 +61,7 @@ var _ = Describe("A batch", func() {
 		))
 	})
 
-	Context("keeps the next run as the first was", Ordered, ContinueOnFailure, func() {
+	Context("gives the next run a container as good as new", Ordered, ContinueOnFailure, func() {
 		var (
 			box   *sandbox.Sandbox
 			first sandbox.Result
@@ -171,11 +171,11 @@ var _ = Describe("A caller that may reuse containers", func() {
 	})
 })
 
-var _ = DescribeTable("A result passes", func(status sandbox.Status, stdout, expected string, passes bool) {
+var _ = DescribeTable("A result", func(status sandbox.Status, stdout, expected string, passes bool) {
 	Expect(sandbox.Result{Status: status, Stdout: stdout}.Passes(expected)).To(Equal(passes))
 },
-	Entry("whatever whitespace ends its lines and its text", sandbox.StatusOK, "a \nb\n\n", "a\r\nb", true),
-	Entry("not with other indentation", sandbox.StatusOK, " a\n", "a\n", false),
-	Entry("not with a blank line inside", sandbox.StatusOK, "a\n\nb\n", "a\nb\n", false),
-	Entry("not if the program failed", sandbox.StatusError, "a\n", "a\n", false),
+	Entry("passes whatever whitespace ends its lines and its text", sandbox.StatusOK, "a \nb\n\n", "a\r\nb", true),
+	Entry("does not pass with other indentation", sandbox.StatusOK, " a\n", "a\n", false),
+	Entry("does not pass with a blank line inside", sandbox.StatusOK, "a\n\nb\n", "a\nb\n", false),
+	Entry("does not pass if the program failed", sandbox.StatusError, "a\n", "a\n", false),
 )

@@ -19,7 +19,7 @@ func openSession(box *sandbox.Sandbox, profile string) sandbox.Session {
 }
 
 var _ = Describe("A session", func() {
-	Context("that has a variable", Ordered, ContinueOnFailure, func() {
+	Context("with a variable", Ordered, ContinueOnFailure, func() {
 		var (
 			box     *sandbox.Sandbox
 			session sandbox.Session
@@ -60,7 +60,7 @@ var _ = Describe("A session", func() {
 			keepsState(call("pass"))
 		})
 
-		It("keeps it after an exception, whose traceback has only the caller's lines", func() {
+		It("keeps the variable after an exception, whose traceback has only the caller's lines", func() {
 			result := call("def f(): 1 / 0\nf()")
 			Expect(result.ExitCode).To(Equal(1))
 			Expect(result.Stderr).To(And(ContainSubstring("def f(): 1 / 0"), Not(ContainSubstring(".py"))))
@@ -68,30 +68,30 @@ var _ = Describe("A session", func() {
 			keepsState(result)
 		})
 
-		It("keeps it after sys.exit and a closed stdin", func() {
+		It("keeps the variable after sys.exit and a closed stdin", func() {
 			result := call("exit(3)")
 			Expect(result.ExitCode).To(Equal(3))
 			keepsState(result)
 		})
 
-		It("keeps it after a timeout", func() {
+		It("keeps the variable after a timeout", func() {
 			result := run(session, sandbox.Program{Code: "print('begun')\nwhile True: pass", Timeout: 500 * time.Millisecond})
 			Expect(result).To(And(HaveField("Status", sandbox.StatusTimeout), HaveField("Stdout", "begun\n")))
 			keepsState(result)
 		})
 
-		It("keeps it after a flood", func() {
+		It("keeps the variable after a flood", func() {
 			result := call("while True: print('x' * 999)")
 			Expect(result).To(And(HaveField("Status", sandbox.StatusOutputLimit), HaveField("Stdout", HaveLen(outputCap))))
 			keepsState(result)
 		})
 
-		It("keeps it when the caller hangs up", func() {
+		It("keeps the variable when the caller hangs up", func() {
 			Expect(occupy(ctx, session)()).To(MatchError(context.Canceled))
 			keepsState(call("pass"))
 		})
 
-		DescribeTable("says that it is lost, keeps its files and goes on after", func(code string, status sandbox.Status) {
+		DescribeTable("says that its state is lost, keeps its files and goes on after", func(code string, status sandbox.Status) {
 			call("open('kept', 'w').close()")
 			program := sandbox.Program{Code: code}
 			if status == sandbox.StatusTimeout {
@@ -126,7 +126,7 @@ time.sleep(0.05)`)
 			keepsState(run(box.Session(session.ID()), sandbox.Program{Code: "pass"}))
 		})
 
-		It("says that it is lost when its container was killed between calls", func() {
+		It("says that its state is lost when its container was killed between calls", func() {
 			container := call("pass").Container
 			harness.Program("docker", "kill", container).Succeeds()
 			Eventually(exists).WithArguments(container).Should(BeFalse())

@@ -38,12 +38,20 @@ func (b *Backend) run(ctx context.Context, kind string, runner sandbox.Runner, p
 	if err == nil && result.Cleanup != sandbox.CleanupUnchecked {
 		b.Metrics.Stage("cleanup", time.Since(began)-result.Queued-result.Duration)
 	}
-	outcome := sandbox.Outcome{Result: result, Err: err}
+	outcome := sandbox.Outcome{Result: result, Err: recorded(ctx, err)}
 	b.Metrics.run(kind, outcome)
 	if line.end(outcome) {
 		b.audit.write(line)
 	}
 	return result, err
+}
+
+// recorded returns the error to record. A context's cause is the caller's own affair, and could pass for any other error.
+func recorded(ctx context.Context, err error) error {
+	if err != nil && errors.Is(err, context.Cause(ctx)) {
+		return ctx.Err()
+	}
+	return err
 }
 
 // Open implements [api.Backend].

@@ -27,14 +27,14 @@ func (b *Backend) Batch(ctx context.Context, programs iter.Seq[sandbox.Program])
 		var ended error
 		defer func() { lines.close(ended) }()
 		for outcome, err := range b.Backend.Batch(ctx, fed) {
-			switch ended = err; {
+			switch ended = recorded(ctx, err); {
 			case err == nil:
 				b.Metrics.run("batch", outcome)
 				lines.end(outcome)
 			case errors.Is(err, sandbox.ErrCleanup):
 				b.Metrics.unconfirmed.Inc()
 			default:
-				b.Metrics.run("batch", sandbox.Outcome{Err: err})
+				b.Metrics.run("batch", sandbox.Outcome{Err: ended})
 			}
 			if !yield(outcome, err) {
 				if ended == nil {

@@ -103,7 +103,7 @@ func explain(err error, data []byte) error {
 	case !ok || meaning.GoType == nil:
 		return refuse("", "is not valid JSON: %v", err)
 	case errors.Is(err, json.ErrUnknownName):
-		return refuse(meaning.JSONPointer, "unknown field; the fields here are %s", strings.Join(fields(meaning.GoType), ", "))
+		return refuse(meaning.JSONPointer, "unknown field; the fields here are %s", strings.Join(Fields(meaning.GoType), ", "))
 	default:
 		return refuse(meaning.JSONPointer, "must be %s", describe(meaning.GoType))
 	}
@@ -142,8 +142,8 @@ func describe(t reflect.Type) string {
 	}
 }
 
-// fields lists a struct's JSON names.
-func fields(t reflect.Type) (names []string) {
+// Fields lists a struct's JSON names.
+func Fields(t reflect.Type) (names []string) {
 	if t.Kind() != reflect.Struct {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"reflect"
 	"sync"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -50,7 +51,7 @@ type Batch struct {
 
 // New starts to read the input.
 func New(input io.Reader, config Config) *Batch {
-	return &Batch{Config: config, lines: newLineReader(input, config.MaxLineBytes), known: knownFields()}
+	return &Batch{Config: config, lines: newLineReader(input, config.MaxLineBytes), known: wire.Fields(reflect.TypeFor[api.BatchRun]())}
 }
 
 // Run runs the remaining lines. Each result is one write, made as soon as those before it are.

@@ -95,15 +95,6 @@ func (b *Batch) isUnknown(name string) bool {
 	return true
 }
 
-func knownFields() (names []string) {
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[api.BatchRun]()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // withDefaults fills in each field that a line leaves out. Variables and files are merged by name, and the line's own win.
 func withDefaults(own, defaults sandbox.Program) sandbox.Program {
 	program := defaults
