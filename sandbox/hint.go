@@ -27,7 +27,7 @@ func (s *Sandbox) hint(profile string, result Result) string {
 		if i < len(s.cfg.Profiles) {
 			return fmt.Sprintf("The profile %q lacks %s; run it with the profile %q, which has it.", profile, module, other.Name)
 		}
-		return fmt.Sprintf("The profile %q lacks %s. The profile %q has it, if BRZ_PROFILES profiles it.", profile, module, other.Name)
+		return fmt.Sprintf("The profile %q lacks %s. The profile %q has it, if BRZ_PROFILES offers it.", profile, module, other.Name)
 	}
 	return fmt.Sprintf("No profile has %s, and nothing is installed at run time. Send it among the files, "+
 		"or add its package with `brz image build --requirements FILE`.", module)

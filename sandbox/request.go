@@ -20,7 +20,8 @@ var codingLine = regexp.MustCompile(`\A((?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#
 func (p Program) request(profile *servedProfile, inSession bool) protocol.Request {
 	request := protocol.Request{
 		Args: p.Args, Env: p.Env, Stdin: p.Stdin, Timeout: cmp.Or(p.Timeout, profile.Timeout).Seconds(),
-		Live: p.Listener() != nil || profile.gVisor, // under gVisor a memory kill would take held output with it
+		// Under gVisor a memory kill would take held output with it.
+		Live: p.OnEvent != nil || p.Stdout != nil || p.Stderr != nil || profile.gVisor,
 	}
 	addFile := func(name string, content []byte) {
 		request.Files = append(request.Files, protocol.File{Name: protocol.CleanName(name), Size: int64(len(content)), Content: content})

@@ -92,6 +92,9 @@ func (b *batch) send(ctx context.Context, programs []sandbox.Program) (left []sa
 	var answer api.BatchResponse
 	err = b.client.do(ctx, call{route: wire.Batch, request: unheard(), answer: &answer, repeatable: true, unheard: unheard,
 		onEvent: func(event any) error {
+			if event == nil {
+				return nil // of a later release
+			}
 			run, ok := event.(api.RunEvent)
 			if !ok || len(left) == 0 {
 				return b.client.malformed(errors.New("it has an event that was not asked for"))

@@ -101,19 +101,19 @@ func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, erro
 	return request, nil
 }
 
-// readEvents bounds the whole stream as it would one answer. For a batch, which counts its events, it bounds each.
+// readEvents bounds each event, and the sum of them, as it would one answer.
 func (c *Client) readEvents(ctx context.Context, answer *answerReader, call call) (heard bool, err error) {
 	events := wire.NewEvents(answer, c.config.MaxAnswerBytes)
-	for total := int64(0); call.unheard != nil || total <= c.config.MaxAnswerBytes; heard = true {
+	for total, exits := int64(0), int64(0); max(total, exits) <= c.config.MaxAnswerBytes; heard = true {
 		name, data, err := events.Next()
 		if err != nil {
 			return heard, c.connectionError(ctx, answer, err)
 		}
-		total += int64(len(name) + len(data) + 1)
 		event, err := api.DecodeEvent(name, data)
 		if err != nil {
 			return heard, c.malformed(err)
 		}
+		size := int64(len(name) + len(data) + 1)
 		switch event := event.(type) {
 		case api.AnswerEvent:
 			err = wire.DecodeKnown(event, call.answer)
@@ -121,7 +121,14 @@ func (c *Client) readEvents(ctx context.Context, answer *answerReader, call call
 			return heard, c.malformed(err)
 		case *api.Error:
 			return heard, c.sanitized(event)
+		case sandbox.ExitEvent: // a whole one repeats what other events carry, so these have a sum of their own
+			exits, size = exits+size, 0
+		case api.RunEvent:
+			if call.unheard != nil { // a batch takes one for each of its runs, and no more
+				size = 0
+			}
 		}
+		total += size
 		answer.release() // before onEvent, which a slow reader can hold up
 		if err := call.onEvent(event); err != nil {
 			return true, err

@@ -79,27 +79,35 @@ func (g *group) add(p sandbox.Program) bool {
 }
 
 func (g group) with(p sandbox.Program) group {
-	code, files := len(p.Code), weigh(reflect.ValueOf(p.Files))
-	g.other += weigh(reflect.ValueOf(p)) - code - files
-	g.code = g.code.with(&p.Code, code, func(a, b string) bool { return a == b })
-	g.files = g.files.with(&p.Files, files, sameFiles)
+	rest := p
+	rest.Code, rest.Files = "", nil
+	g.other += weigh(reflect.ValueOf(rest))
+	g.code = g.code.with(&p.Code, len(p.Code), func(a, b string) bool { return a == b })
+	g.files = g.files.with(&p.Files, filesSize(p.Files), sameFiles)
 	g.programs = append(g.programs, p)
 	return g
 }
 
 // weigh returns the bytes that a value counts for in a request. It walks the value, so it misses no field.
 func weigh(value reflect.Value) (size int) {
-	switch kind := value.Kind(); {
-	case kind == reflect.String, value.Type() == reflect.TypeFor[[]byte]():
+	switch value.Kind() {
+	case reflect.String:
 		return value.Len()
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		for _, field := range value.Fields() {
 			size += weigh(field)
 		}
-	case kind == reflect.Slice, kind == reflect.Map:
+	case reflect.Slice, reflect.Map:
 		for key, item := range value.Seq2() {
 			size += entryBytes + weigh(key) + weigh(item)
 		}
+	}
+	return size
+}
+
+func filesSize(files []sandbox.File) (size int) {
+	for _, file := range files {
+		size += entryBytes + len(file.Name) + len(file.Content)
 	}
 	return size
 }
@@ -193,7 +201,7 @@ func sharesRefused(refusal *sandbox.InputError, programs []sandbox.Program) bool
 		case "files":
 			return !sameFiles(p.Files, first.Files)
 		case "body":
-			return weigh(reflect.ValueOf(p.Files)) <= groupBytes || !sameFiles(p.Files, first.Files)
+			return filesSize(p.Files) <= groupBytes || !sameFiles(p.Files, first.Files)
 		default:
 			return true
 		}

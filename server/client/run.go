@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"regexp"
 	"strings"
@@ -30,15 +29,9 @@ func (c *Client) run(ctx context.Context, run call, program *sandbox.Program) (s
 		return sandbox.Result{}, err
 	}
 	var answer api.SessionResult
-	var exit sandbox.Result
-	run.answer, run.wholeExit = &answer, hearsExit(*program)
+	run.answer, run.wholeExit = &answer, wantsWholeExit(ctx, *program)
 	if listen := program.Listener(); listen != nil {
-		run.onEvent = func(event any) error {
-			if event, ok := event.(sandbox.ExitEvent); ok {
-				exit = event.Result
-			}
-			return relay(listen, event)
-		}
+		run.onEvent = func(event any) error { return relay(listen, event) }
 	}
 	*program = sandbox.Program{}
 
@@ -49,15 +42,12 @@ func (c *Client) run(ctx context.Context, run call, program *sandbox.Program) (s
 	if err != nil {
 		return sandbox.Result{}, c.malformed(err)
 	}
-	// The content is in the exit event or, if a whole one was not asked for or not understood, in the answer.
-	result.Stdout, result.Stderr = cmp.Or(result.Stdout, exit.Stdout), cmp.Or(result.Stderr, exit.Stderr)
-	if result.Value = cmp.Or(result.Value, exit.Value); result.Files == nil {
-		result.Files = exit.Files
-	}
 	return result, nil
 }
 
-func hearsExit(program sandbox.Program) bool { return program.OnExit != nil || program.OnEvent != nil }
+func wantsWholeExit(ctx context.Context, program sandbox.Program) bool {
+	return (program.OnExit != nil || program.OnEvent != nil) && !wire.BareExit(ctx)
+}
 
 // relay passes an event on if it is a run's, and there is a listener.
 func relay(listen func(sandbox.Event) error, event any) error {

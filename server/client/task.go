@@ -38,7 +38,7 @@ func (c *Client) Ask(ctx context.Context, task generator.Task) (answer generator
 		Usage api.Usage  `json:"usage"`
 		Error *api.Error `json:"error"`
 	}
-	err = c.do(ctx, call{route: wire.Ask, request: request, answer: &last, wholeExit: hearsExit(task.Program),
+	err = c.do(ctx, call{route: wire.Ask, request: request, answer: &last, wholeExit: wantsWholeExit(ctx, task.Program),
 		onEvent: func(event any) error {
 			if attempt, ok := event.(generator.Attempt); ok {
 				answer.Attempts = append(answer.Attempts, attempt)

@@ -69,7 +69,7 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 		return nil, err
 	}
 	began := time.Now()
-	task.Code, task.Program = reply.Writer(codeEvent), routes.Streaming(reply, task.Program)
+	task.Code, task.Program = reply.Writer(codeEvent), routes.Streaming(ctx, reply, task.Program)
 	task.OnDraft = func(draft generator.Draft) {
 		m.metrics.Stage("generate", time.Since(began))
 		_ = reply.Send(api.CodeEvent{Draft: new(api.NewGenerateResponse(draft))}) // a failure ends the task's context

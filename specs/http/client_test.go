@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,6 +61,25 @@ var _ = Describe("The Go client", func() {
 		_, err = box.Run(stopping, sandbox.Program{Code: endless, Stdout: writerFunc(func([]byte) { stop() })})
 		Expect(err).To(MatchError(context.Canceled))
 		Eventually(running(worker)).Should(BeZero())
+	})
+
+	It("does not count a whole exit against its limit on an answer", func(ctx context.Context) {
+		box, err := client.New(client.Config{URL: quick.URL, Key: quick.Key, MaxAnswerBytes: 60_000})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(box.Run(ctx, sandbox.Program{Code: "print(end='x' * 40000)", OnExit: func(sandbox.Result) {}})).To(HaveField("Stdout", HaveLen(40000)))
+	})
+
+	It("passes over an event of a later release", func(ctx context.Context) {
+		later := localServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprint(w, "event: later\ndata: {}\n\n", readFile("../../server/api/transcripts/batch-stream-results.sse"))
+		}))
+		var printed []string
+		for outcome, err := range goClient(harness.Client{URL: later, Key: "any"}).Batch(ctx, slices.Values(make([]sandbox.Program, 2))) {
+			Expect(err).NotTo(HaveOccurred())
+			printed = append(printed, outcome.Stdout)
+		}
+		Expect(printed).To(Equal([]string{"aa", ""}))
 	})
 
 	It("refuses a URL that it could not call, without showing it", func() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"net/http"
 	"reflect"
 	"slices"
 	"time"
@@ -101,6 +102,8 @@ func (s lastSession) Run(ctx context.Context, program sandbox.Program) (sandbox.
 
 var _ = Describe("Every field of a program and of its result passes the client, a gateway and a worker", func() {
 	var (
+		onLink  func(*http.Request) // sees each request from the gateway to the worker
+		front   harness.Client
 		box     *client.Client
 		reached chan sandbox.Program
 		program sandbox.Program
@@ -110,14 +113,17 @@ var _ = Describe("Every field of a program and of its result passes the client, 
 		reached, program, result = make(chan sandbox.Program, 2), filled[sandbox.Program](), filled[sandbox.Result]()
 		back, err := workerserver.New(workerserver.Config{Backend: lastLayer{reached: reached}, Token: harness.Token})
 		Expect(err).NotTo(HaveOccurred())
-		link, err := client.New(client.Config{URL: localServer(back), Key: harness.Token, Worker: true})
+		onLink = func(*http.Request) {}
+		watched := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { onLink(r); back.ServeHTTP(w, r) })
+		link, err := client.New(client.Config{URL: localServer(watched), Key: harness.Token, Worker: true})
 		Expect(err).NotTo(HaveOccurred())
 		observed := gatewayserver.Observe(link, gatewayserver.Audit{})
 		writer, err := generator.New(generator.Config{URL: model.URL, Model: harness.ModelName, NoPreviews: true}, observed)
 		Expect(err).NotTo(HaveOccurred())
-		front, err := gatewayserver.New(gatewayserver.Config{Backend: observed, Generator: writer, Keys: []gatewayserver.Key{{Name: "spec", Secret: harness.Key}}})
+		handler, err := gatewayserver.New(gatewayserver.Config{Backend: observed, Generator: writer, Keys: []gatewayserver.Key{{Name: "spec", Secret: harness.Key}}})
 		Expect(err).NotTo(HaveOccurred())
-		box = goClient(harness.Client{URL: localServer(front), Key: harness.Key})
+		front = harness.Client{URL: localServer(handler), Key: harness.Key}
+		box = goClient(front)
 	})
 	outsideASession := func() { result.Value, result.StateLost = "", false }
 
@@ -135,6 +141,22 @@ var _ = Describe("Every field of a program and of its result passes the client, 
 		Expect(box.Session("id").Run(ctx, listening)).To(Equal(result))
 		Expect(reached).To(Receive(Equal(program)))
 		Expect(events).To(Equal([]sandbox.Event{sandbox.StdoutEvent{Text: "out"}, sandbox.StderrEvent{Text: "err"}, sandbox.ExitEvent{Result: result}}))
+	})
+
+	It("in the answer, though the worker is too old to send a whole exit", func(ctx context.Context) {
+		outsideASession()
+		onLink = func(r *http.Request) { r.Header.Del("Brz-Whole-Exit") }
+		program.OnExit = func(sandbox.Result) {}
+		Expect(box.Run(ctx, program)).To(Equal(result))
+	})
+
+	It("once, unless the caller asks for a whole exit", func() {
+		asked := make(chan string, 1)
+		onLink = func(r *http.Request) { asked <- r.Header.Get("Brz-Whole-Exit") }
+		stream := front.Stream("/v1/execute", object{"code": "pass"})
+		Expect(stream.Until("exit").Field("files")).To(BeEmpty())
+		Expect(stream.Until("result").Field("files")).To(HaveLen(1))
+		Expect(asked).To(Receive(BeEmpty()))
 	})
 
 	It("in a batch", func(ctx context.Context) {

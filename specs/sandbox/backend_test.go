@@ -112,13 +112,11 @@ var _ = DescribeTableSubtree("A backend", Ordered, ContinueOnFailure, func(open 
 			Expect(err).To(MatchError(errOwn))
 		})
 
-		It("returns the cause of a context that has ended, or that ends during the run", func() {
-			limited, cancel := context.WithTimeoutCause(ctx, time.Second, errOwn)
-			defer cancel()
-			for range 2 {
-				_, err := runner().Run(limited, sandbox.Program{Code: sleeps})
-				Expect(err).To(BeIdenticalTo(errOwn))
-			}
+		It("returns the cause of a context that has ended", func() {
+			stopped, stop := context.WithCancelCause(ctx)
+			stop(errOwn)
+			_, err := runner().Run(stopped, sandbox.Program{Code: sleeps})
+			Expect(err).To(BeIdenticalTo(errOwn))
 		})
 
 		It("runs code that is saved as UTF-16", func() {
@@ -142,6 +140,19 @@ var _ = DescribeTableSubtree("A backend", Ordered, ContinueOnFailure, func(open 
 		Entry("a batch", func() sandbox.Runner { return batchOfOne{backend} }),
 		Entry("a session", func() sandbox.Runner { return session }),
 	)
+
+	It("returns the cause of a context that ends during a run or a session's call", func() {
+		for _, runner := range []sandbox.Runner{backend, session} {
+			stopping, stop := context.WithCancelCause(ctx)
+			_, err := runner.Run(stopping, sandbox.Program{Code: sleeps, OnEvent: func(sandbox.Event) error { stop(errOwn); return nil }})
+			Expect(err).To(BeIdenticalTo(errOwn))
+		}
+	})
+
+	It("names a shipped profile that has a missing module, though it is not on offer", func() {
+		Expect(run(backend, sandbox.Program{Code: "import pandas"}).Hint).
+			To(Equal(`The profile "default" lacks pandas. The profile "data" has it, if BRZ_PROFILES offers it.`))
+	})
 
 	It("stops a program whose listener fails", func() {
 		for _, runner := range []sandbox.Runner{backend, session} {

@@ -40,8 +40,8 @@ func realSupervisor() *Conn {
 var _ = Describe("The supervisor", Label("docker"), func() {
 	It("stops a call only for an interrupt with that call's id", func(ctx context.Context) {
 		conn := realSupervisor()
-		exitCodeAfter := func(f frame) int {
-			cell := Request{Cell: new("import time; print(end='.'); time.sleep(0.5)"), Timeout: 60, Live: true}
+		exitCodeAfter := func(f frame, sleep string) int {
+			cell := Request{Cell: new("import time; print(end='.'); time.sleep(" + sleep + ")"), Timeout: 60, Live: true}
 			reply, err := conn.Run(ctx, cell, func(stderr bool, _ []byte) {
 				if !stderr {
 					conn.write(time.Minute, f)
@@ -50,8 +50,8 @@ var _ = Describe("The supervisor", Label("docker"), func() {
 			Expect(err).NotTo(HaveOccurred())
 			return reply.Exit.Code
 		}
-		Expect(exitCodeAfter(frame{kind: kindInterrupt, id: 1})).To(Equal(1))
-		Expect(exitCodeAfter(frame{kind: kindInterrupt, id: 1})).To(BeZero(), "a late interrupt")
-		Expect(exitCodeAfter(frame{kind: kindData, id: 3})).To(BeZero(), "another kind of frame")
+		Expect(exitCodeAfter(frame{kind: kindInterrupt, id: 1}, "50")).To(Equal(1))
+		Expect(exitCodeAfter(frame{kind: kindInterrupt, id: 1}, "0.5")).To(BeZero(), "a late interrupt")
+		Expect(exitCodeAfter(frame{kind: kindData, id: 3}, "0.5")).To(BeZero(), "another kind of frame")
 	})
 })

@@ -50,6 +50,9 @@ func handle[Request any](status int, mayStream bool, work Work[Request]) http.Ha
 			return
 		}
 		ctx, cancel := context.WithCancel(r.Context())
+		if r.Header.Get(wire.WholeExitHeader) == "" {
+			ctx = wire.WithBareExit(ctx)
+		}
 		reply := &Reply{
 			w: w, r: r, began: time.Now(), stopWork: cancel,
 			streams:   mayStream && strings.Contains(strings.ToLower(r.Header.Get("Accept")), wire.EventStream),
@@ -67,9 +70,6 @@ func (r *Reply) PathValue(name string) string { return r.r.PathValue(name) }
 
 // Streams reports whether the caller gets events.
 func (r *Reply) Streams() bool { return r.streams }
-
-// WholeExit reports whether the caller sent [wire.WholeExitHeader] with its request for events.
-func (r *Reply) WholeExit() bool { return r.streams && r.r.Header.Get(wire.WholeExitHeader) != "" }
 
 // Send sends one of [api.EncodeEvent]'s events, if the caller asked for them.
 // A failure to write also ends the work's context.

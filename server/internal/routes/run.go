@@ -21,26 +21,21 @@ func (s *Server) mountRuns() {
 }
 
 // Streaming makes the program's events the reply's, if the caller asked for events.
-func Streaming(reply *httpio.Reply, program sandbox.Program) sandbox.Program {
+func Streaming(ctx context.Context, reply *httpio.Reply, program sandbox.Program) sandbox.Program {
 	if !reply.Streams() {
 		return program
 	}
+	// OnEvent gets the kinds of event that have no shorthand. Those are set too, since someone's own backend may know only them.
 	program.OnEvent = func(event sandbox.Event) error { return reply.Send(event) }
-	// Someone's own backend may know only the shorthands, so those are set too.
 	program.Stdout = reply.Writer(func(text string) any { return sandbox.StdoutEvent{Text: text} })
 	program.Stderr = reply.Writer(func(text string) any { return sandbox.StderrEvent{Text: text} })
 	program.OnExit = func(result sandbox.Result) {
-		if !reply.WholeExit() {
-			result = withoutContent(result)
+		if wire.BareExit(ctx) {
+			result.Stdout, result.Stderr, result.Value, result.Files = "", "", "", nil
 		}
 		_ = reply.Send(sandbox.ExitEvent{Result: result}) // a failure ends the run's context
 	}
 	return program
-}
-
-func withoutContent(result sandbox.Result) sandbox.Result {
-	result.Stdout, result.Stderr, result.Value, result.Files = "", "", "", nil
-	return result
 }
 
 // run serves a single run and a session's call alike. The library refuses, by name, what a session does not take.
@@ -49,16 +44,7 @@ func run(ctx context.Context, reply *httpio.Reply, runner sandbox.Runner, reques
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	program = Streaming(reply, program)
-	sentContent := false
-	if onExit := program.OnExit; reply.WholeExit() {
-		program.OnExit = func(result sandbox.Result) { onExit(result); sentContent = true }
-	}
-	result, err := runner.Run(ctx, program)
-	if sentContent {
-		result = withoutContent(result) // so that it travels once
-	}
-	return result, err
+	return runner.Run(ctx, Streaming(ctx, reply, program))
 }
 
 func (s *Server) execute(ctx context.Context, reply *httpio.Reply, request api.ExecuteRequest) (any, error) {

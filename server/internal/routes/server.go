@@ -30,7 +30,7 @@ var requestID = regexp.MustCompile(`^[A-Za-z0-9._:-]{1,64}$`)
 // Config sets up a [Server].
 type Config struct {
 	Backend *observe.Backend
-	// Guard lets only known callers through, and names them in the context and the state.
+	// Guard lets only known callers through, and names them in the context and the [httpio.State].
 	Guard          func(http.Handler) http.Handler
 	Version, Model string
 	Logger         *slog.Logger

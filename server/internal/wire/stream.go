@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 )
@@ -15,9 +16,19 @@ const (
 	CallerHeader = "Brz-Caller"
 	// HeartbeatHeader asks for a 102 Processing every HeartbeatInterval until the answer starts.
 	HeartbeatHeader = "Brz-Heartbeat"
-	// WholeExitHeader asks for a run's output and files in its exit event, in place of the answer.
+	// WholeExitHeader asks for a run's output and files in its exit event too.
 	WholeExitHeader = "Brz-Whole-Exit"
 )
+
+type bareExitKey struct{}
+
+// WithBareExit marks a request that came without [WholeExitHeader], so that a gateway does not ask its worker for more.
+func WithBareExit(ctx context.Context) context.Context {
+	return context.WithValue(ctx, bareExitKey{}, true)
+}
+
+// BareExit reports whether the context has that mark.
+func BareExit(ctx context.Context) bool { return ctx.Value(bareExitKey{}) != nil }
 
 // ErrTooLong means that a body or an event passed its limit.
 var ErrTooLong = errors.New("it is over the size limit")

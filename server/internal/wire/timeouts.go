@@ -11,7 +11,7 @@ import (
 //
 //	HeartbeatInterval 2 s < WorkerBodyWait 3 s < LinkTimeout 5 s < MaxSilence 15 s < WriteStall 20 s
 //	sandbox.DefaultQueueWait 10 s < FirstKeepAlive 11 s
-//	SlowFailure 10 s < the 15 s that a sandbox waits for its engine
+//	SlowFailure 10 s < docker.Patience 15 s, a sandbox's wait for its engine
 const (
 	// HeartbeatInterval is the time between the signs of life of a request that is under way.
 	HeartbeatInterval = 2 * time.Second
@@ -25,8 +25,9 @@ const (
 	// MaxSilence is how long a gateway waits to hear anything from a worker. It is several heartbeats, and
 	// catches what TCP cannot: a frozen worker, or a cut behind a load balancer.
 	MaxSilence = 15 * time.Second
-	// WriteStall is how long a server waits for a reader to take more of an answer. It outlasts MaxSilence,
-	// so a worker does not give up on a gateway that is only waiting for a silent worker to free its room.
+	// WriteStall is how long a server waits for a reader to take more of an answer. A gateway reads only four
+	// large answers at once, and frozen workers can hold all four places for MaxSilence. A healthy worker,
+	// whose answer waits for a place meanwhile, must not give up sooner.
 	WriteStall = 20 * time.Second
 	// ReadStall is how long a server waits for more of a body. Its clock starts after the wait for room.
 	ReadStall = 10 * time.Second
