@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
 )
 
@@ -18,33 +20,17 @@ type images struct {
 	build func(context.Context, Profile) error // nil for never
 	life  context.Context
 
+	underWay singleflight.Group
 	mu       sync.Mutex
 	resolved map[string]docker.Image
-	flights  map[string]*flight
 }
 
-// flight is some work that all who need it wait for together. It outlives the call that began it.
-type flight struct {
-	done  chan struct{}
-	image docker.Image
-	err   error
-}
-
-func (i *images) join(ctx context.Context, key string, work func() (docker.Image, error)) (docker.Image, error) {
-	i.mu.Lock()
-	f := i.flights[key]
-	if f == nil || isClosed(f.done) {
-		f = &flight{done: make(chan struct{})}
-		i.flights[key] = f
-		go func() {
-			defer close(f.done)
-			f.image, f.err = work()
-		}()
-	}
-	i.mu.Unlock()
+// once has all who need some work wait for one run of it. That run outlives the call that began it.
+func (i *images) once(ctx context.Context, key string, work func() (docker.Image, error)) (docker.Image, error) {
 	select {
-	case <-f.done:
-		return f.image, cmp.Or(context.Cause(i.life), f.err)
+	case done := <-i.underWay.DoChan(key, func() (any, error) { return work() }):
+		image, _ := done.Val.(docker.Image)
+		return image, cmp.Or(context.Cause(i.life), done.Err)
 	case <-ctx.Done():
 		return docker.Image{}, context.Cause(ctx)
 	}
@@ -65,7 +51,7 @@ func (i *images) forget(name string) {
 
 // inspect asks the engine. An engine that does not answer changes nothing that is remembered.
 func (i *images) inspect(ctx context.Context, name string) (docker.Image, error) {
-	return i.join(ctx, "inspect "+name, func() (docker.Image, error) {
+	return i.once(ctx, "inspect "+name, func() (docker.Image, error) {
 		image, err := i.cli.Image(i.life, name)
 		i.mu.Lock()
 		defer i.mu.Unlock()
@@ -112,7 +98,7 @@ func (i *images) ensure(ctx context.Context, profile Profile) (docker.Image, err
 	if i.build == nil || !errors.Is(err, docker.ErrNoImage) {
 		return image, err
 	}
-	return i.join(ctx, "build "+profile.Image, func() (docker.Image, error) {
+	return i.once(ctx, "build "+profile.Image, func() (docker.Image, error) {
 		if err := i.build(i.life, profile); err != nil {
 			return image, unavailable("the image %s is missing, and `brz image build %s` failed: %w", profile.Image, profile.Name, err)
 		}

@@ -121,10 +121,7 @@ func assemble(cfg Config, engine docker.Engine) (*Sandbox, error) {
 	engineCalls, giveUp := context.WithCancel(context.Background())
 	s.life = life
 	s.admission = &admission{queue: orDefault(cfg.Queue, 4*s.profiles[0].concurrency), held: map[flow]int{}}
-	s.images = &images{
-		cli: cfg.Docker, build: cfg.MissingImage, life: life,
-		resolved: map[string]docker.Image{}, flights: map[string]*flight{},
-	}
+	s.images = &images{cli: cfg.Docker, build: cfg.MissingImage, life: life, resolved: map[string]docker.Image{}}
 	s.containers = &containers{
 		cli: cfg.Docker, engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget,
 		life: life, engineCalls: engineCalls, wake: make(chan struct{}, 1),
