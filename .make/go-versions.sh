@@ -20,4 +20,4 @@ done
 # From Go 1.27 on, go-json-experiment/json only forwards to the standard library, so other code
 # decodes every request.
 say "Running the tests that need no engine with $newest"
-GOTOOLCHAIN=$newest go test ./server/... ./generator/...
+GOTOOLCHAIN=$newest go test ./server/... ./generator/... ./sandbox/gate ./sandbox/textfile

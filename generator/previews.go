@@ -12,7 +12,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
-// These keep the prompt within the context of a small local model.
+// These bound what the files add to the prompt.
 const (
 	maxListed     = 100      // files named in the prompt
 	maxPreviewed  = 12       // files described there

@@ -10,7 +10,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
-// What the model is shown of earlier work: enough to follow up or repair, within a small local model's context.
+// What the model is shown of earlier work: enough to follow up or repair.
 const (
 	historyBudget = 24 << 10 // bytes, like the next three
 	shownPrompt   = 4 << 10

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxRetries   = 3                      // for 429 and 5xx: a brief overload passes in that time
+	maxRetries   = 3                      // for 429 and 5xx: 2 to 4 s in all, in which a brief overload passes
 	firstBackoff = 250 * time.Millisecond // doubled for each retry
 	longestWait  = time.Minute            // a server that asks for more is reported, since a person is waiting
 )

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
@@ -34,7 +33,7 @@ type container struct {
 	exited   chan struct{} // closed once the Docker client has ended, and these three are set:
 	exitCode int
 	exitErr  error
-	stderr   tail
+	stderr   docker.Tail
 
 	removed     chan struct{} // closed when the engine has confirmed that the container is gone
 	unconfirmed chan struct{} // closed when it has failed to, or has taken too long
@@ -102,7 +101,7 @@ func (c *container) startSupervisor(preload bool) error {
 		return fmt.Errorf("the container closed its output as it started; check BRZ_DOCKER (%w)", err)
 	case c.exitCode == supervisorFailed:
 		return fmt.Errorf("the supervisor could not start in the image %s; check that it has CPython 3.9 or later and the profile's preloads (%s)",
-			c.profile.Image, c.stderr.lastLine())
+			c.profile.Image, c.stderr.LastLine())
 	case c.exitCode == killedExit:
 		return fmt.Errorf("the container was killed as it started; the profile %q may have too little memory for its preloads", c.profile.Name)
 	}
@@ -112,18 +111,4 @@ func (c *container) startSupervisor(preload bool) error {
 // dead reports whether the container is known to be of no use.
 func (c *container) dead() bool {
 	return isClosed(c.exited) || (isClosed(c.ready) && c.startErr != nil)
-}
-
-// tail keeps the last of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-2*kib):]
-	return len(p), nil
-}
-
-func (t *tail) lastLine() string {
-	text := strings.TrimSpace(string(*t))
-	return text[strings.LastIndexByte(text, '\n')+1:]
 }

@@ -52,7 +52,7 @@ func (c *container) diagnose(reply *protocol.Reply, err error, inSession bool) e
 	case c.exitCode == killedExit && running:
 		verdict.OOMKilled = c.profile.gVisor // there the memory kill takes gVisor's kernel, and PID 1 with it
 	default:
-		return fmt.Errorf("it ended with exit code %d: %.300q", c.exitCode, c.stderr.lastLine())
+		return fmt.Errorf("it ended with exit code %d: %.300q", c.exitCode, c.stderr.LastLine())
 	}
 	// An engine that hangs or dies looks the same, and the program must not be blamed for that.
 	if err := c.pingEngine(); err != nil {

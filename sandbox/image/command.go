@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
 )
 
 // command is interrupted when the context ends, not killed, so that it can tidy up.
@@ -40,35 +42,28 @@ func (b *builder) inspect(ctx context.Context, name string) (labels map[string]s
 }
 
 func output(cmd *exec.Cmd) (string, error) {
-	var stderr tail
+	var stderr docker.Tail
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
-	return string(stdout), stderr.explain(err)
+	return string(stdout), explain(err, stderr)
 }
 
 // stream runs a long command, showing its output but for a stdout that is already taken.
 func (b *builder) stream(cmd *exec.Cmd, stdin io.Reader) error {
-	var last tail
+	var last docker.Tail
 	cmd.Stdin, cmd.Stderr = stdin, io.MultiWriter(&last, b.Progress)
 	if cmd.Stdout == nil {
 		cmd.Stdout = cmd.Stderr
 	}
-	return last.explain(cmd.Run())
+	err := cmd.Run()
+	return explain(err, last)
 }
 
-// tail keeps the last screenful of a command's output, where the reason for a failure is.
-type tail struct{ text []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-2000):]
-	return len(p), nil
-}
-
-func (t *tail) explain(err error) error {
+// explain adds the end of a command's output, where the reason for a failure is.
+func explain(err error, last docker.Tail) error {
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		return err
 	}
-	plain := strings.NewReplacer("\x1b[91m", "", "\x1b[0m", "").Replace(string(t.text))
+	plain := strings.NewReplacer("\x1b[91m", "", "\x1b[0m", "").Replace(string(last))
 	return fmt.Errorf("%w: %s", err, strings.TrimSpace(strings.ToValidUTF8(plain, "")))
 }

@@ -42,17 +42,16 @@ func timeout(v *verifier) finding {
 }
 
 func memory(v *verifier) finding {
-	amount := v.profile.Memory + 16<<20 // clearly over the limit, and harmless if there is none
-	result, err := v.run(action("allocate", amount))
+	result, err := v.run(action("allocate", v.profile.Memory+16<<20)) // clearly over the limit, and harmless if there is none
 	switch {
 	case err != nil:
 		return inconclusive(err)
 	case result.Status == sandbox.StatusOK:
-		return fail("it held %s, with a limit of %s", sandbox.FormatSize(amount), sandbox.FormatSize(v.profile.Memory))
+		return fail("it held 16 MiB more than the limit of %s", sandbox.FormatSize(v.profile.Memory))
 	case result.Status != sandbox.StatusMemoryLimit:
 		return inconclusive(errProbe(result))
 	}
-	return pass("killed on its way to %s; the limit is %s", sandbox.FormatSize(amount), sandbox.FormatSize(v.profile.Memory))
+	return pass("killed on its way to 16 MiB more than the limit of %s", sandbox.FormatSize(v.profile.Memory))
 }
 
 func swap(v *verifier, inside cgroup) finding {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,10 +33,7 @@ const (
 	CodeUnavailable      Code = "unavailable"
 )
 
-const (
-	maxMessage   = 4096
-	sessionField = "session"
-)
+const maxMessage = 4096
 
 // ErrorResponse is the body of every answer that is not a success, and the data of an error event.
 type ErrorResponse struct {
@@ -62,48 +60,43 @@ func ErrorOf(err error) *Error {
 		return known
 	}
 	coded := Errorf(CodeUnavailable, "%.*s", maxMessage, err.Error())
-	input, isInput := errors.AsType[*sandbox.InputError](err)
-	switch {
-	case isInput && input.TooLarge:
+	if input, ok := errors.AsType[*sandbox.InputError](err); ok && input.TooLarge {
 		coded.Code, coded.Field = CodeTooLarge, input.Field
-	case isInput:
+	} else if ok {
 		coded.Code, coded.Field = CodeInvalidRequest, input.Field
-	case errors.Is(err, sandbox.ErrNoSession):
-		coded.Code, coded.Field = CodeNotFound, sessionField
-	case errors.Is(err, sandbox.ErrBusy):
-		coded.Code = CodeBusy
-	case errors.Is(err, generator.ErrTruncated):
-		coded.Code = CodeReplyTruncated
-	case errors.Is(err, generator.ErrNoCode):
-		coded.Code = CodeNoCode
-	case errors.Is(err, generator.ErrInference):
-		coded.Code = CodeInferenceFailed
+	} else if i := slices.IndexFunc(libraryErrors, func(known libraryError) bool { return errors.Is(err, known.err) }); i >= 0 {
+		coded.Code, coded.Field = libraryErrors[i].code, libraryErrors[i].field
 	}
 	return coded
+}
+
+type libraryError struct {
+	err   error
+	code  Code
+	field string
+}
+
+// libraryErrors pairs the libraries' errors with their codes. From an error to a code, the first row that fits counts.
+var libraryErrors = []libraryError{
+	{sandbox.ErrNoSession, CodeNotFound, "session"},
+	{sandbox.ErrBusy, CodeBusy, ""}, {sandbox.ErrBusy, CodeRateLimited, ""},
+	{generator.ErrTruncated, CodeReplyTruncated, ""},
+	{generator.ErrNoCode, CodeNoCode, ""},
+	{generator.ErrInference, CodeInferenceFailed, ""},
+	{sandbox.ErrUnavailable, CodeUnavailable, ""}, {sandbox.ErrUnavailable, CodeInternal, ""},
 }
 
 func (e *Error) Error() string { return e.Message }
 
 // Unwrap undoes [ErrorOf].
 func (e *Error) Unwrap() error {
-	switch e.Code {
-	case CodeInvalidRequest, CodeTooLarge:
-		reason := strings.TrimPrefix(e.Message, e.Field+": ")
-		return &sandbox.InputError{Field: e.Field, Reason: reason, TooLarge: e.Code == CodeTooLarge}
-	case CodeNotFound:
-		if e.Field == sessionField {
-			return sandbox.ErrNoSession
+	if e.Code == CodeInvalidRequest || e.Code == CodeTooLarge {
+		return &sandbox.InputError{Field: e.Field, Reason: strings.TrimPrefix(e.Message, e.Field+": "), TooLarge: e.Code == CodeTooLarge}
+	}
+	for _, known := range libraryErrors {
+		if known.code == e.Code && (known.field == "" || known.field == e.Field) {
+			return known.err
 		}
-	case CodeBusy, CodeRateLimited:
-		return sandbox.ErrBusy
-	case CodeUnavailable, CodeInternal:
-		return sandbox.ErrUnavailable
-	case CodeInferenceFailed:
-		return generator.ErrInference
-	case CodeReplyTruncated:
-		return generator.ErrTruncated
-	case CodeNoCode:
-		return generator.ErrNoCode
 	}
 	return nil
 }

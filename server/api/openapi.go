@@ -84,11 +84,11 @@ func operations() []operation {
 }
 
 var openAPI = sync.OnceValue(func() []byte {
-	b := &schema.Builder{Components: map[string]object{}, Enums: map[reflect.Type]any{
+	b := schema.NewBuilder(map[reflect.Type]any{
 		reflect.TypeFor[sandbox.Status](): statuses,
 		reflect.TypeFor[Code]():           append(slices.Sorted(maps.Keys(httpStatuses)), CodeCancelled),
 		reflect.TypeFor[JobState]():       []JobState{JobQueued, JobRunning, JobDone, JobFailed, JobCancelled},
-	}}
+	})
 	paths := map[string]object{}
 	for _, op := range operations() {
 		method, path := op.route.Split("{id}")

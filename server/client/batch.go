@@ -125,18 +125,16 @@ func (b *batch) send(ctx context.Context, programs []sandbox.Program) (left []sa
 }
 
 // replay tells a listener of a run that has ended, since a batch's stream has only whole results.
-func replay(listen func(sandbox.Event) error, result sandbox.Result) (outcome sandbox.Outcome) {
-	if result.Stdout != "" {
-		outcome.Err = relay(listen, sandbox.StdoutEvent{Text: result.Stdout})
+func replay(listen func(sandbox.Event) error, result sandbox.Result) sandbox.Outcome {
+	for _, event := range []sandbox.Event{
+		sandbox.StdoutEvent{Text: result.Stdout}, sandbox.StderrEvent{Text: result.Stderr}, sandbox.ExitEvent{Result: result},
+	} {
+		if listen == nil || event == (sandbox.StdoutEvent{}) || event == (sandbox.StderrEvent{}) {
+			continue
+		}
+		if err := listen(event); err != nil {
+			return sandbox.Outcome{Err: err}
+		}
 	}
-	if result.Stderr != "" && outcome.Err == nil {
-		outcome.Err = relay(listen, sandbox.StderrEvent{Text: result.Stderr})
-	}
-	if outcome.Err == nil {
-		outcome.Err = relay(listen, sandbox.ExitEvent{Result: result})
-	}
-	if outcome.Err == nil {
-		outcome.Result = result
-	}
-	return outcome
+	return sandbox.Outcome{Result: result}
 }

@@ -42,9 +42,10 @@ type Config struct {
 
 // Client is safe for concurrent use.
 type Client struct {
-	config    Config
-	transport *http.Transport // not an http.Client, so that no redirect is ever followed
-	large     chan struct{}   // a place for each large answer being read
+	config       Config
+	transport    *http.Transport // not an http.Client, so that no redirect is ever followed
+	peer, advice string          // for errors: who did not answer, and what to check
+	large        chan struct{}   // a place for each large answer being read
 }
 
 // New checks the config. It does not call the server: see [Client.Ready].
@@ -58,11 +59,13 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("the server's key must be one line of text")
 	}
 	config.URL = strings.TrimSuffix(strings.TrimRight(config.URL, "/"), "/v1")
-	if config.Worker {
-		config.MaxAnswerBytes = cmp.Or(config.MaxAnswerBytes, 128<<20)
+	peer, advice, maxAnswer := "the server at "+config.URL, "check that it is running, and the URL (BRZ_URL)", int64(1<<30)
+	if config.Worker { // its address is not for a gateway's callers to see
+		peer, advice = "the worker", "check that `brz worker` is running, and the gateway's BRZ_WORKER_URL and TLS settings"
+		maxAnswer = 128 << 20
 	}
-	config.MaxAnswerBytes = cmp.Or(config.MaxAnswerBytes, 1<<30)
-	return &Client{config, newTransport(config), make(chan struct{}, largeAnswers)}, nil
+	config.MaxAnswerBytes = cmp.Or(config.MaxAnswerBytes, maxAnswer)
+	return &Client{config, newTransport(config), peer, advice, make(chan struct{}, largeAnswers)}, nil
 }
 
 // Close drops the idle connections. Calls under way go on.

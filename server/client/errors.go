@@ -19,42 +19,24 @@ import (
 )
 
 // permanent is a failure that another try would only repeat, or make the caller wait for twice.
-type permanent struct{ cause *api.Error }
-
-func (p permanent) Error() string { return p.cause.Message }
-func (p permanent) Unwrap() error { return p.cause }
+type permanent struct{ error }
 
 // dropped is a connection that was refused or ended early.
-type dropped struct{ cause *api.Error }
+type dropped struct{ error }
 
-func (d dropped) Error() string { return d.cause.Message }
-func (d dropped) Unwrap() error { return d.cause }
-
-// peer names the server. A worker's address is not for a gateway's callers to see.
-func (c *Client) peer() string {
-	if c.config.Worker {
-		return "the worker"
-	}
-	return "the server at " + c.config.URL
-}
-
-func (c *Client) advice() string {
-	if c.config.Worker {
-		return "check that `brz worker` is running, and the gateway's BRZ_WORKER_URL and TLS settings"
-	}
-	return "check that it is running, and the URL (BRZ_URL)"
-}
+func (p permanent) Unwrap() error { return p.error }
+func (d dropped) Unwrap() error   { return d.error }
 
 // malformed explains an answer that cannot be used. It returns nil for nil.
 func (c *Client) malformed(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	fix := c.advice()
+	fix := c.advice
 	if errors.Is(cause, wire.ErrTooLong) && c.config.Worker {
 		fix = "if a profile returns that much, raise BRZ_MAX_ANSWER"
 	}
-	return permanent{api.Errorf(api.CodeUnavailable, "%s sent an answer that cannot be used (%.300v); %s", c.peer(), cause, fix)}
+	return permanent{api.Errorf(api.CodeUnavailable, "%s sent an answer that cannot be used (%.300v); %s", c.peer, cause, fix)}
 }
 
 // connectionError explains a failure to send or to read.
@@ -69,14 +51,14 @@ func (c *Client) connectionError(ctx context.Context, answer *answerReader, caus
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted && !c.config.Worker {
 		return permanent{api.Errorf(api.CodeUnavailable, "cannot trust %s (%.300v); set BRZ_CA to the certificate of the CA "+
-			"that signed the gateway's, and use the host name that is in it", c.peer(), cause)}
+			"that signed the gateway's, and use the host name that is in it", c.peer, cause)}
 	}
 	timeout, ok := errors.AsType[net.Error](cause)
 	timedOut := ok && timeout.Timeout()
 	if operation, ok := errors.AsType[*net.OpError](cause); ok {
 		cause = operation.Err // without the addresses
 	}
-	failure := api.Errorf(api.CodeUnavailable, "cannot reach %s (%.300v); %s", c.peer(), cause, c.advice())
+	failure := api.Errorf(api.CodeUnavailable, "cannot reach %s (%.300v); %s", c.peer, cause, c.advice)
 	if timedOut {
 		return permanent{failure}
 	}
@@ -104,7 +86,7 @@ func (c *Client) decodeError(body []byte, status int) error {
 	case status == http.StatusRequestEntityTooLarge:
 		return api.ErrorOf(&sandbox.InputError{Field: "body", Reason: "is too large for a proxy on the way", TooLarge: true})
 	case status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout: // a load balancer's own page
-		return dropped{api.Errorf(api.CodeUnavailable, "cannot reach %s (HTTP %d on the way); %s", c.peer(), status, c.advice())}
+		return dropped{api.Errorf(api.CodeUnavailable, "cannot reach %s (HTTP %d on the way); %s", c.peer, status, c.advice)}
 	default:
 		return c.malformed(fmt.Errorf("HTTP %d %s", status, http.StatusText(status)))
 	}
@@ -116,7 +98,7 @@ func (c *Client) sanitized(sent *api.Error) *api.Error {
 	failure := &api.Error{Code: sent.Code, Message: fmt.Sprintf("%.4096s", sent.Message), Field: fmt.Sprintf("%.256s", sent.Field)}
 	workers := []api.Code{api.CodeInvalidRequest, api.CodeTooLarge, api.CodeBusy, api.CodeUnavailable}
 	if c.config.Worker && !slices.Contains(workers, failure.Code) && !errors.Is(failure, sandbox.ErrNoSession) {
-		return api.Errorf(api.CodeUnavailable, "the worker failed (%.300s); %s", strings.TrimSpace(sent.Message), c.advice())
+		return api.Errorf(api.CodeUnavailable, "the worker failed (%.300s); %s", strings.TrimSpace(sent.Message), c.advice)
 	}
 	return failure
 }

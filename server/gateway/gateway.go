@@ -38,16 +38,6 @@ func New(config Config) (*Server, error) {
 	s.Open(wire.RunCode, trainers(fusion.RunCode(config.Backend, config.FusionProfile)))
 	s.Open(wire.Ping, trainers(http.HandlerFunc(fusion.Ping)))
 
-	mountOthers(s, config)
-	return &Server{s}, nil
-}
-
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
-
-// Drain makes /readyz answer 503, so that a load balancer sends no more. Requests go on working.
-func (s *Server) Drain() { s.routes.Drain() }
-
-func mountOthers(s *routes.Server, config Config) {
 	if config.Page != nil {
 		s.OpenWithHead("GET /", httpio.WithWriteDeadline(config.Page))
 		s.OpenWithHead("GET /assets/*", httpio.WithWriteDeadline(config.Page))
@@ -60,7 +50,13 @@ func mountOthers(s *routes.Server, config Config) {
 	for _, route := range wire.JobRoutes() {
 		s.Guarded(route, jobs)
 	}
+	return &Server{s}, nil
 }
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
+
+// Drain makes /readyz answer 503, so that a load balancer sends no more. Requests go on working.
+func (s *Server) Drain() { s.routes.Drain() }
 
 func orNotConfigured(handler http.Handler, message string) http.Handler {
 	if handler != nil {

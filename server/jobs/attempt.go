@@ -47,7 +47,7 @@ func (a *attempt) open(ctx context.Context, owner string, message jetstream.Msg)
 
 // run returns nil once the chunk has ended. Any other error but errChanged and errNoJob sends the
 // chunk back to the queue. Its retries end when every run has a result, when the worker refuses the
-// whole chunk, when Config.Attempts in a row bring no new result, or when the job is cancelled,
+// whole chunk, when the count that settle keeps reaches Config.Attempts, or when the job is cancelled,
 // purged or expired. The saving context outlasts ctx, so that a stopping gateway records what it has.
 func (a *attempt) run(ctx, saving context.Context) error {
 	c := &a.chunk

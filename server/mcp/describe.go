@@ -37,26 +37,25 @@ func (t *tools) describing(next sdk.MethodHandler) sdk.MethodHandler {
 	}
 }
 
-func (t *tools) offered(ctx context.Context) []sandbox.Profile {
+func (t *tools) offered(ctx context.Context) (profiles []sandbox.Profile) {
 	ctx, cancel := context.WithTimeout(ctx, infoWait)
 	defer cancel()
+	var info sandbox.Info
 	backend, err := t.backend(ctx)
+	if err == nil {
+		info, err = backend.Info(ctx)
+	}
 	if err != nil {
 		return t.profiles
 	}
-	info, err := backend.Info(ctx)
-	if err != nil {
-		return t.profiles
-	}
-	profiles := make([]sandbox.Profile, len(info.Profiles))
-	for i, profile := range info.Profiles {
-		profiles[i] = profile.Profile
+	for _, profile := range info.Profiles {
+		profiles = append(profiles, profile.Profile)
 	}
 	return profiles
 }
 
 func argumentsOf[T any]() schema.Object {
-	return new(schema.Builder).Of(reflect.TypeFor[T](), schema.Tool)
+	return schema.NewBuilder(nil).Of(reflect.TypeFor[T](), schema.Tool)
 }
 
 func runTool(profiles []sandbox.Profile, files []sandbox.File) *sdk.Tool {

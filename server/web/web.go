@@ -22,7 +22,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
-// mediaTypes stands in for the host's MIME table, which may be wrong, since a browser refuses a module of the wrong type.
+// mediaTypes replaces the host's MIME table. That may be wrong, and a browser refuses a module of the wrong type.
 var mediaTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".js":   "text/javascript; charset=utf-8",

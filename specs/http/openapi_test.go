@@ -106,10 +106,10 @@ var _ = Describe("The OpenAPI document", func() {
 		}
 	})
 
-	DescribeTable("lists exactly the fields that the server takes", func(path, body, schema string) {
+	DescribeTable("lists exactly the fields that the server takes", func(path, body, schema string, alsoRead ...string) {
 		_, taken, _ := strings.Cut(gateway.Post(path, body).Field("error.message").(string), "the fields here are ")
 		documented := harness.Body(api.OpenAPI()).Field("components.schemas." + schema + ".properties").(object)
-		Expect(strings.Split(taken, ", ")).To(ConsistOf(slices.Collect(maps.Keys(documented))))
+		Expect(strings.Split(taken, ", ")).To(ConsistOf(slices.AppendSeq(alsoRead, maps.Keys(documented))))
 	},
 		EntryDescription("in %[3]s"),
 		Entry(nil, "/v1/execute", `{"x": 1}`, "ExecuteRequest"),
@@ -120,5 +120,6 @@ var _ = Describe("The OpenAPI document", func() {
 		Entry(nil, "/v1/batch", `{"runs": [{"x": 1}]}`, "BatchRun"),
 		Entry(nil, "/v1/batch", `{"runs": [{"files": [{"x": 1}]}]}`, "RunFile"),
 		Entry(nil, "/v1/sessions", `{"x": 1}`, "SessionRequest"),
+		Entry("in SessionCall, but for two that it reads only to refuse", "/v1/sessions/brz.0/execute", `{"x": 1}`, "SessionCall", "args", "env"),
 	)
 })

@@ -107,3 +107,18 @@ func (c CLI) Owners(ctx context.Context) (map[string]string, error) {
 	}
 	return owners, err
 }
+
+// Tail keeps the last screenful of what a command writes to it.
+type Tail []byte
+
+func (t *Tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-2048):]
+	return len(p), nil
+}
+
+// LastLine returns the last line that is not blank.
+func (t Tail) LastLine() string {
+	text := strings.TrimSpace(string(t))
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}

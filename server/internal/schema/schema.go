@@ -41,14 +41,14 @@ const (
 
 // Builder makes schemas, and gathers the named structs that they refer to.
 type Builder struct {
-	Enums      map[reflect.Type]any // the values of named strings
-	Components map[string]Object    // by name; not needed for [Tool]
-	names      map[component]string
+	Components map[string]Object // by name
+	enums      map[reflect.Type]any
+	firstUses  map[reflect.Type]Use
 }
 
-type component struct {
-	reflect.Type
-	Use
+// NewBuilder takes the values that each named string type may have.
+func NewBuilder(enums map[reflect.Type]any) *Builder {
+	return &Builder{map[string]Object{}, enums, map[reflect.Type]Use{}}
 }
 
 // Of returns the schema of a type.
@@ -58,8 +58,8 @@ func (b *Builder) Of(t reflect.Type, use Use) Object {
 		return Object{"type": "string", "format": "date-time"}
 	case t == reflect.TypeFor[[]byte]():
 		return Object{"type": "string", "contentEncoding": "base64"}
-	case b.Enums[t] != nil:
-		return Object{"type": "string", "enum": b.Enums[t]}
+	case b.enums[t] != nil:
+		return Object{"type": "string", "enum": b.enums[t]}
 	case kind == reflect.Interface:
 		return Object{}
 	case kind == reflect.Pointer:
@@ -85,16 +85,13 @@ func (b *Builder) Of(t reflect.Type, use Use) Object {
 }
 
 func (b *Builder) component(t reflect.Type, use Use) string {
-	name, known := b.names[component{t, use}]
-	if !known {
-		if name = strings.ToUpper(t.Name()[:1]) + t.Name()[1:]; b.Components[name] != nil {
-			name = string(use) + name
-		}
-		if b.names == nil {
-			b.names = map[component]string{}
-		}
-		b.names[component{t, use}], b.Components[name] = name, b.object(t, use)
+	name := strings.ToUpper(t.Name()[:1]) + t.Name()[1:]
+	if first, used := b.firstUses[t]; !used {
+		b.firstUses[t] = use
+	} else if first != use {
+		name = string(use) + name
 	}
+	b.Components[name] = b.object(t, use)
 	return name
 }
 

@@ -4,6 +4,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/sandbox/textfile"
 )
 
 // The bounds on a document's shape. Without them, three bytes of "{}," would each become a struct.
@@ -54,6 +56,22 @@ func decode(data []byte, into any, options json.Options) error {
 		return explain(err, data)
 	}
 	return nil
+}
+
+// toUTF8 drops a byte order mark and converts UTF-16, which PowerShell writes.
+// It refuses damage, which would put U+FFFD into someone's code.
+func toUTF8(data []byte) ([]byte, error) {
+	switch {
+	case bytes.HasPrefix(data, []byte{0x1f, 0x8b}):
+		return nil, refuse("", "is compressed; send plain JSON")
+	case bytes.HasPrefix(data, []byte{0, 0}), bytes.HasPrefix(data[min(2, len(data)):], []byte{0, 0}):
+		return nil, refuse("", "looks like UTF-32; save it as UTF-8")
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, refuse("", "%v; save it as UTF-8, and send it unchanged (curl --data-binary)", err)
+	}
+	return bytes.TrimLeft(text, "\uFEFF"), nil // a file that was converted twice has two marks
 }
 
 // checkShape walks the document without building anything.
@@ -124,22 +142,14 @@ func explainSyntax(err *jsontext.SyntacticError, data []byte) error {
 }
 
 func describe(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.Pointer:
+	if t.Kind() == reflect.Pointer {
 		return describe(t.Elem())
-	case reflect.String:
-		return "a string"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Int, reflect.Int64:
-		return "a whole number of at most 15 digits, without quotes"
-	case reflect.Float64:
-		return "a number of a usual size, without quotes"
-	case reflect.Slice:
-		return "a list"
-	default:
-		return "an object"
 	}
+	const whole = "a whole number of at most 15 digits, without quotes"
+	return cmp.Or(map[reflect.Kind]string{
+		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list",
+		reflect.Int: whole, reflect.Int64: whole, reflect.Float64: "a number of a usual size, without quotes",
+	}[t.Kind()], "an object")
 }
 
 // Fields lists a struct's JSON names.

@@ -17,8 +17,8 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
-// maxWaitingBytes bounds the entries that are read and not yet written. It holds about 32,000,
-// far more than any backend reads ahead, so only a flood of bad lines reaches it.
+// maxWaitingBytes bounds the entries that are read and not yet written. It holds about 32,000 short
+// ones, far more than any backend reads ahead, so only long expected outputs or a flood of bad lines reach it.
 const maxWaitingBytes = 16 << 20
 
 // Backend runs the programs.

@@ -1,7 +1,7 @@
 // Package daemon puts brz's three servers together from the settings, and runs each until its context ends.
 //
-// Each starts in the same order: it checks its settings, opens its port, and only then starts what
-// is slow, such as a sandbox. So a mistake shows at once, and not after an image's build.
+// Each starts in the same order: it checks its profiles and TLS settings, opens its port, and only then
+// starts a sandbox. So a mistake in those shows at once, and not after an image's build.
 package daemon
 
 import (
@@ -36,7 +36,7 @@ func (d Daemon) Serve(ctx context.Context, buildImage func(context.Context, sand
 		return err
 	}
 	if _, err := sandbox.FindProfile(config.Profiles, d.FusionProfile); err != nil {
-		return fmt.Errorf("BRZ_FUSION_PROFILE: %w", err)
+		return fmt.Errorf("BRZ_FUSION_PROFILE names a wrong %w", err)
 	}
 	config.MissingImage = buildImage
 	return d.withSandbox(ctx, config, gatewayAddress, pki.GatewayServer, func(port listener, box *sandbox.Sandbox) error {
@@ -75,7 +75,7 @@ func (d Daemon) Worker(ctx context.Context) error {
 // withSandbox opens the port, then the sandbox, and closes the sandbox when serve returns.
 func (d Daemon) withSandbox(
 	ctx context.Context, config sandbox.Config, address setting.Address, loadTLS tlsLoader, serve func(listener, *sandbox.Sandbox) error,
-) error {
+) (err error) {
 	port, err := d.listen(address, loadTLS)
 	if err != nil {
 		return err
@@ -85,5 +85,6 @@ func (d Daemon) withSandbox(
 	if err != nil {
 		return err
 	}
-	return errors.Join(serve(port, box), box.Close())
+	defer func() { err = errors.Join(err, box.Close()) }()
+	return serve(port, box)
 }

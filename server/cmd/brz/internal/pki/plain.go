@@ -13,10 +13,7 @@ const optIn = "or, on a private network or behind a proxy that ends TLS, set BRZ
 
 // CheckListen refuses to serve plain HTTP off loopback, unless BRZ_ALLOW_PLAIN_HTTP allows it.
 func CheckListen(address string, config *tls.Config, allowPlain bool) error {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return fmt.Errorf("BRZ_LISTEN must be a host and a port, such as 127.0.0.1:8080: %w", err)
-	}
+	host, _, _ := net.SplitHostPort(address) // a malformed one has no host, which is not loopback
 	if config != nil || allowPlain || IsLoopback(host) {
 		return nil
 	}

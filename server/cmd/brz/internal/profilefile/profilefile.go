@@ -47,7 +47,7 @@ func Load(path string) ([]sandbox.Profile, error) {
 
 // Parse is [Load] for a file's content.
 func Parse(content []byte) ([]sandbox.Profile, error) {
-	text, _ := textfile.Decode(content) // damage outside a comment is refused below, with its line
+	text, _ := textfile.Decode(content) // damage becomes U+FFFD, which TOML takes only in a comment or a string
 	if !utf8.Valid(text) {
 		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
 	}

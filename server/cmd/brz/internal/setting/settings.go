@@ -135,7 +135,7 @@ func (s *Settings) OfferedProfiles() ([]sandbox.Profile, error) {
 	for i, name := range s.Profiles {
 		profile, err := sandbox.FindProfile(defined, name)
 		if err != nil {
-			return nil, fmt.Errorf("BRZ_PROFILES: %w", err)
+			return nil, fmt.Errorf("BRZ_PROFILES names a wrong %w", err)
 		}
 		if !slices.Contains(s.Profiles[:i], name) {
 			offered = append(offered, profile)
