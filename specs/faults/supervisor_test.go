@@ -28,9 +28,10 @@ func newImpostor() impostor {
 func (i impostor) play(script string) {
 	GinkgoHelper()
 	i.said.clear()
-	i.script.set(`import os, sys, time
+	i.script.set(`import os, re, sys, time
 host = sys.stdin.buffer
-host.read(int(host.readline()))
+if bytecode := re.search(rb"\nstart\(sys.stdin.buffer.read\((\d+)", host.read(int(host.readline()))):
+    host.read(int(bytecode[1]))
 request = bytes(4)
 def send(kind, payload=b""):
     sys.stdout.buffer.write(kind.encode() + request + len(payload).to_bytes(4, "big") + payload)
@@ -99,11 +100,11 @@ var _ = Describe("A supervisor", Ordered, ContinueOnFailure, func() {
 			expectUnavailable(execute(worker, "print(1)"), message)
 		},
 		Entry("text in place of its greeting", `print("Welcome!", flush=True)`, "broke the protocol.* must print nothing"),
-		Entry("a frame of 4 GiB", `start(); os.write(1, b"O" + request + b"\xff\xff\xff\xff")`, "broke the protocol"),
-		Entry("a frame of another request", `start(); request = bytes(4); send("O", b"x")`, "broke the protocol"),
-		Entry("a frame of no known kind", `start(); send("?")`, "broke the protocol"),
-		Entry("a verdict that is not JSON", `start(); send("X", b"[" * 100000)`, "broke the protocol"),
-		Entry("a file past the limit", `end(); send("F", b'{"name": "a", "size": 1099511627776}')`, "broke the protocol"),
+		Entry("a frame of 4 GiB", `start(); os.write(1, b"O" + request + b"\xff\xff\xff\xff")`, "broke the protocol.* a frame of 4294967295 bytes for request 1,"),
+		Entry("a frame of another request", `start(); request = bytes(4); send("O", b"x")`, "broke the protocol.* for request 0, during request 1"),
+		Entry("a frame of no known kind", `start(); send("?")`, "broke the protocol.* out of turn"),
+		Entry("a verdict that is not JSON", `start(); send("X", b"[" * 100000)`, "broke the protocol.* a malformed frame"),
+		Entry("a file past the limit", `end(); send("F", b'{"name": "a", "size": 1099511627776}')`, "broke the protocol.* files past the limit"),
 		Entry("half a frame and exits", `start(); os.write(1, b"O" + request + b"\0\0\1\0half"); sys.exit(3)`, "lost the container.* exit code 3"),
 	)
 
