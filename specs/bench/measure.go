@@ -9,12 +9,12 @@ import (
 	"time"
 )
 
-// job is a program and its right output.
-type job struct{ code, want string }
+// workload is a program and its right output.
+type workload struct{ code, want string }
 
-func factorial() job { return job{"import math\nprint(math.factorial(5))\n", "120\n"} }
+func factorial() workload { return workload{"import math\nprint(math.factorial(5))\n", "120\n"} }
 
-// way is one way to run a job. A wrong output fails the benchmark.
+// way is one way to run a workload. A wrong output fails the benchmark.
 type way struct {
 	name    string
 	want    string

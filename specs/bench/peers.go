@@ -41,7 +41,7 @@ func (b *bench) unsandboxed(python string) way {
 }
 
 // plainDocker has the profile's fixed flags, and then only the extra ones.
-func (b *bench) plainDocker(profile string, j job, workers int, extra ...string) way {
+func (b *bench) plainDocker(profile string, j workload, workers int, extra ...string) way {
 	words, err := sandbox.Command(sandbox.Config{}, profile)
 	if err != nil {
 		b.fail(err)

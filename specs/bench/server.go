@@ -88,8 +88,8 @@ func (b *bench) fetch(method, url, bearer string, body io.Reader) (string, error
 	return string(answer), err
 }
 
-// way runs the job through /v1/execute, and requires the cleanup that is named.
-func (s *server) way(name string, j job, cleanup sandbox.Cleanup) way {
+// way runs the workload through /v1/execute, and requires the cleanup that is named.
+func (s *server) way(name string, j workload, cleanup sandbox.Cleanup) way {
 	return way{name: name, want: j.want, settle: s.settle, workers: s.concurrency, run: func() (string, error) {
 		result, err := s.client.Run(s.ctx, sandbox.Program{Code: j.code, SkipCleanupWait: cleanup == sandbox.CleanupUnchecked})
 		if err == nil && (result.Status != sandbox.StatusOK || result.Cleanup != cleanup) {

@@ -48,7 +48,7 @@ func (b *bench) batches() {
 }
 
 func (b *bench) chart() {
-	j := job{`import os
+	j := workload{`import os
 import matplotlib.pyplot as plt
 import pandas as pd
 sales = pd.DataFrame({"month": [day % 12 + 1 for day in range(360)], "revenue": range(360)})
