@@ -23,8 +23,11 @@ func Decode(content []byte) (text []byte, err error) {
 	text = content
 	if utf16 := detectUTF16(content); utf16 != nil {
 		text, _ = utf16.NewDecoder().Bytes(content) // it replaces what it cannot read, and never fails
-		if again, _ := utf16.NewEncoder().Bytes(text); !bytes.Equal(again, content) {
-			err = ErrDamaged
+		// A U+FFFD is damage unless the content had it too.
+		if bytes.ContainsRune(text, '\uFFFD') {
+			if again, _ := utf16.NewEncoder().Bytes(text); !bytes.Equal(again, content) {
+				err = ErrDamaged
+			}
 		}
 	}
 	return bytes.TrimPrefix(text, []byte(byteOrderMark)), err

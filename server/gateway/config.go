@@ -60,7 +60,8 @@ type Observed struct {
 	inner *observe.Backend
 }
 
-// Observe wraps a sandbox, or the client of a worker.
+// Observe wraps a sandbox, or the client of a worker. Behind a gateway, that client's
+// [sandbox.ExitEvent] has the output and the files only if the gateway's caller asked for them.
 func Observe(backend api.Backend, audit Audit) *Observed {
 	inner := observe.New(backend, audit.File, audit.Code, audit.Logger)
 	return &Observed{inner, inner}

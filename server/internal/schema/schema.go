@@ -31,7 +31,7 @@ type Object = map[string]any
 // Use is where a type is used.
 type Use string
 
-// The uses. If a struct has several, its later components have these before their names.
+// The uses. A component whose name is taken gets its use before it, so describe requests first.
 const (
 	Request Use = ""
 	Answer  Use = "Returned"
@@ -43,12 +43,17 @@ const (
 type Builder struct {
 	Components map[string]Object // by name
 	enums      map[reflect.Type]any
-	firstUses  map[reflect.Type]Use
+	owners     map[string]component
+}
+
+type component struct {
+	reflect.Type
+	Use
 }
 
 // NewBuilder takes the values that each named string type may have.
 func NewBuilder(enums map[reflect.Type]any) *Builder {
-	return &Builder{map[string]Object{}, enums, map[reflect.Type]Use{}}
+	return &Builder{map[string]Object{}, enums, map[string]component{}}
 }
 
 // Of returns the schema of a type.
@@ -86,11 +91,13 @@ func (b *Builder) Of(t reflect.Type, use Use) Object {
 
 func (b *Builder) component(t reflect.Type, use Use) string {
 	name := strings.ToUpper(t.Name()[:1]) + t.Name()[1:]
-	if first, used := b.firstUses[t]; !used {
-		b.firstUses[t] = use
-	} else if first != use {
+	if owner, taken := b.owners[name]; taken && owner != (component{t, use}) {
 		name = string(use) + name
 	}
+	if owner, taken := b.owners[name]; taken && owner != (component{t, use}) {
+		panic("two schemas would have the name " + name)
+	}
+	b.owners[name] = component{t, use}
 	b.Components[name] = b.object(t, use)
 	return name
 }
