@@ -41,7 +41,7 @@ type container struct {
 
 const (
 	supervisorFailed = 70 // the exit code in guest/hook.py
-	killedExit       = 128 + sigkill
+	killedExit       = 128 + protocol.SIGKILL
 	// clientExitWait is how long the Docker client gets to exit once the container's output has ended.
 	clientExitWait = 5 * time.Second
 )

@@ -13,8 +13,6 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 
-const sigkill = 9
-
 // run has the container run a request. If the supervisor falls silent or dies in a way that has only one
 // explanation, the reply has the host's own verdict. Any other failure is an error.
 func (c *container) run(ctx context.Context, request protocol.Request, out *output) (*protocol.Reply, error) {
@@ -90,7 +88,7 @@ func (c *container) result(reply *protocol.Reply, queued time.Duration) Result {
 		result.Status, result.ExitCode = StatusTimeout, -1
 	case end.OutputLimited:
 		result.Status = StatusOutputLimit
-	case end.Code == -sigkill && end.OOMKilled:
+	case end.Code == -protocol.SIGKILL && end.OOMKilled:
 		result.Status = StatusMemoryLimit
 	case end.Code < 0:
 		result.Status = StatusKilled

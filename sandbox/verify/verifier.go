@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -89,9 +88,9 @@ func errProbe(result sandbox.Result) error {
 
 // describeEnd describes a result by its verdict and the last line of its errors.
 func describeEnd(result sandbox.Result) string {
-	text := strings.TrimSpace(result.Stderr)
-	if text == "" {
+	line := docker.Tail(result.Stderr).LastLine()
+	if line == "" {
 		return fmt.Sprintf("status %s", result.Status)
 	}
-	return fmt.Sprintf("status %s, %.120q", result.Status, text[strings.LastIndexByte(text, '\n')+1:])
+	return fmt.Sprintf("status %s, %.120q", result.Status, line)
 }

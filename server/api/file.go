@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"mime"
@@ -111,6 +110,13 @@ var commonMediaTypes = map[string]string{
 // mediaType goes by the name, then by the content.
 func mediaType(file sandbox.File) string {
 	extension := strings.ToLower(path.Ext(file.Name))
-	found, _, _ := strings.Cut(cmp.Or(commonMediaTypes[extension], mime.TypeByExtension(extension), http.DetectContentType(file.Content)), ";")
+	if common, ok := commonMediaTypes[extension]; ok {
+		return common
+	}
+	found := mime.TypeByExtension(extension)
+	if found == "" {
+		found = http.DetectContentType(file.Content)
+	}
+	found, _, _ = strings.Cut(found, ";")
 	return found
 }

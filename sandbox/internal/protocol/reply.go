@@ -56,10 +56,12 @@ type Reply struct {
 	outputBytes, fileBytes int64
 }
 
+// SIGKILL is that signal's number in the guest.
+const SIGKILL = 9
+
 // Abandon ends the reply with the host's own verdict on a program that it is about to kill.
 func (r *Reply) Abandon(verdict Exit) {
-	const sigkill = 9
-	verdict.Code, verdict.StateLost = -sigkill, true
+	verdict.Code, verdict.StateLost = -SIGKILL, true
 	r.State, r.Exit = Abandoned, verdict
 }
 

@@ -67,7 +67,9 @@ func (s *Server) Guarded(route wire.Route, handler http.Handler) {
 func (s *Server) Open(route wire.Route, handler http.Handler) {
 	method, path := route.Split(":id")
 	s.echo.Add(method, path, func(c echo.Context) error {
-		c.Request().SetPathValue("id", c.Param("id"))
+		if id := c.Param("id"); id != "" {
+			c.Request().SetPathValue("id", id)
+		}
 		handler.ServeHTTP(c.Response(), c.Request())
 		return nil
 	})

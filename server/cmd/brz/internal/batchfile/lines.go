@@ -42,15 +42,21 @@ func (l *lineReader) next() ([]byte, error) {
 // raw returns at a CR, without waiting to see whether an LF follows, so that a line from a pipe is not held up.
 func (l *lineReader) raw() (line []byte, err error) {
 	for {
-		char, err := l.source.ReadByte()
-		restOfCRLF := l.afterCR && char == '\n'
-		l.afterCR = char == '\r'
-		switch {
-		case restOfCRLF:
-		case err != nil, char == '\r', char == '\n':
+		if _, err := l.source.Peek(1); err != nil {
 			return line, err
-		case len(line) <= l.limit:
-			line = append(line, char)
+		}
+		chunk, _ := l.source.Peek(l.source.Buffered())
+		end := bytes.IndexAny(chunk, "\r\n")
+		restOfCRLF := l.afterCR && chunk[0] == '\n'
+		l.afterCR = end >= 0 && chunk[end] == '\r'
+		used := len(chunk)
+		if end >= 0 {
+			chunk, used = chunk[:end], end+1
+		}
+		line = append(line, chunk[:min(len(chunk), l.limit+1-len(line))]...)
+		_, _ = l.source.Discard(used) // they are in the buffer
+		if end >= 0 && !restOfCRLF {
+			return line, nil
 		}
 	}
 }
