@@ -30,22 +30,41 @@ type Session interface {
 
 // Open starts a session in the named profile; "" means the default.
 func (s *Sandbox) Open(ctx context.Context, profile string) (Session, error) {
+	session, _, err := s.OpenNamed(ctx, "", profile)
+	return session, err
+}
+
+// OpenNamed returns the caller's session with that name, whatever its profile, or else starts one and
+// reports that it did. Calls that bring one name at the same time get one session. An empty name always starts one.
+func (s *Sandbox) OpenNamed(ctx context.Context, name, profile string) (session Session, started bool, err error) {
 	ctx, cancel := s.untilClosed(ctx)
 	defer cancel(nil)
 	served, err := findProfile(s.profiles, profile)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	state, err := s.reserveSession(Caller(ctx), served)
+	state, started, err := s.reserveSession(Caller(ctx), name, served)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if _, err := s.sessionContainer(ctx, state, 0); err != nil {
-		s.endSession(state)
-		return nil, err
+	if started {
+		if _, err := s.sessionContainer(ctx, state, 0); err != nil {
+			s.endSession(state)
+			return nil, false, err
+		}
+		s.sessions.endTurn(state)
 	}
-	s.sessions.endTurn(state)
-	return handle{s, state.id, state.expires}, nil
+	return handle{s, state.id, state.expires}, started, nil
+}
+
+// FindNamed returns the caller's session that [Sandbox.OpenNamed] started under that name, or [ErrNoSession].
+func (s *Sandbox) FindNamed(ctx context.Context, name string) (Session, error) {
+	s.sessions.mu.Lock()
+	defer s.sessions.mu.Unlock()
+	if state := s.sessions.named(Caller(ctx), name); state != nil {
+		return handle{s, state.id, state.expires}, nil
+	}
+	return nil, ErrNoSession
 }
 
 // Session returns the session with that id. Whether there is one shows when it is used.

@@ -15,6 +15,7 @@ type sessions struct {
 type session struct {
 	id      string
 	caller  string
+	name    string // the caller's own for it, or ""
 	profile *servedProfile
 	expires time.Time
 
@@ -29,10 +30,14 @@ type session struct {
 }
 
 // reserveSession makes a session, whose turn the caller then holds, if the limits allow one more.
-func (s *Sandbox) reserveSession(caller string, profile *servedProfile) (*session, error) {
+// If the caller has a session with that name, it returns that one and false.
+func (s *Sandbox) reserveSession(caller, name string, profile *servedProfile) (*session, bool, error) {
 	t, limits := &s.sessions, s.cfg.Sessions
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if state := t.named(caller, name); state != nil {
+		return state, false, nil
+	}
 	own, memory := 0, profile.Memory
 	for _, other := range t.open {
 		memory += other.profile.Memory
@@ -42,22 +47,32 @@ func (s *Sandbox) reserveSession(caller string, profile *servedProfile) (*sessio
 	}
 	switch {
 	case own >= limits.PerCaller:
-		return nil, busy("you have %d sessions open, which is the limit; close one", own)
+		return nil, false, busy("you have %d sessions open, which is the limit; close one", own)
 	case len(t.open) >= limits.Total:
-		return nil, busy("%d sessions are open, which is the limit; try again later", len(t.open))
+		return nil, false, busy("%d sessions are open, which is the limit; try again later", len(t.open))
 	case memory+s.profiles[0].Memory > s.containers.budget:
-		return nil, busy("one more session in the profile %q would leave no memory for runs; close one, or choose a smaller profile", profile.Name)
+		return nil, false, busy("one more session in the profile %q would leave no memory for runs; close one, or choose a smaller profile", profile.Name)
 	}
 
 	state := &session{
-		id: s.cfg.Name + "." + randomHex(16), caller: caller, profile: profile,
+		id: s.cfg.Name + "." + randomHex(16), caller: caller, name: name, profile: profile,
 		expires: time.Now().Add(limits.Lifetime), idleLimit: limits.Idle, turn: make(chan struct{}, 1),
 	}
 	state.life, state.end = context.WithCancelCause(context.Background())
 	expire := func() { s.endSession(state) }
 	state.idle, state.expiry = time.AfterFunc(limits.Lifetime, expire), time.AfterFunc(limits.Lifetime, expire)
 	t.open[state.id] = state
-	return state, nil
+	return state, true, nil
+}
+
+// named returns the caller's session with that name, or nil. The lock must be held.
+func (t *sessions) named(caller, name string) *session {
+	for _, state := range t.open {
+		if name != "" && state.name == name && state.caller == caller {
+			return state
+		}
+	}
+	return nil
 }
 
 // sessionContainer returns the session's container, and starts one if it has none that lives.

@@ -24,8 +24,12 @@ type permanent struct{ error }
 // dropped is a connection that was refused or ended early.
 type dropped struct{ error }
 
-func (p permanent) Unwrap() error { return p.error }
-func (d dropped) Unwrap() error   { return d.error }
+// unknownRoute comes from a worker of an earlier release.
+type unknownRoute struct{ error }
+
+func (u unknownRoute) Unwrap() []error { return []error{u.error, errors.ErrUnsupported} }
+func (p permanent) Unwrap() error      { return p.error }
+func (d dropped) Unwrap() error        { return d.error }
 
 // malformed explains an answer that cannot be used. It returns nil for nil.
 func (c *Client) malformed(cause error) error {
@@ -81,6 +85,8 @@ func (c *Client) decodeError(body []byte, status int) error {
 	switch {
 	case c.config.Worker && status == http.StatusUnauthorized:
 		return permanent{api.Errorf(api.CodeUnavailable, "the worker refused the gateway's token; give both the same BRZ_WORKER_TOKEN")}
+	case understood && status == http.StatusNotFound && c.config.Worker && !errors.Is(answer.Error, sandbox.ErrNoSession):
+		return unknownRoute{c.sanitized(answer.Error)}
 	case understood && status == answer.Error.Status():
 		return c.sanitized(answer.Error)
 	case status == http.StatusRequestEntityTooLarge:

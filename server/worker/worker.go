@@ -40,11 +40,13 @@ func New(config Config) (*Server, error) {
 	if len(config.Token) < MinTokenLength {
 		return nil, fmt.Errorf("the worker's token needs %d characters or more", MinTokenLength)
 	}
-	return &Server{routes.New(routes.Config{
+	s := routes.New(routes.Config{
 		Backend: observe.New(config.Backend, nil, false, config.Logger),
 		Guard:   guard(routes.NewSecret(config.Token), httpio.NewBodies(config.BodyBudget, wire.WorkerBodyWait, config.Backend.Info)),
 		Version: config.Version, Logger: config.Logger,
-	})}, nil
+	})
+	s.MountNames()
+	return &Server{s}, nil
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/names"
 )
 
 // Backend is an [api.Backend] that records what it does.
@@ -61,6 +62,24 @@ func (b *Backend) Open(ctx context.Context, profile string) (sandbox.Session, er
 		return nil, err
 	}
 	return session{opened, b}, nil
+}
+
+// OpenNamed implements [names.Keeper].
+func (b *Backend) OpenNamed(ctx context.Context, name, profile string) (sandbox.Session, bool, error) {
+	opened, started, err := names.Of(b.Backend).OpenNamed(ctx, name, profile)
+	if err != nil {
+		return nil, false, err
+	}
+	return session{opened, b}, started, nil
+}
+
+// FindNamed implements [names.Keeper].
+func (b *Backend) FindNamed(ctx context.Context, name string) (sandbox.Session, error) {
+	found, err := names.Of(b.Backend).FindNamed(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return session{found, b}, nil
 }
 
 // Session implements [api.Backend].

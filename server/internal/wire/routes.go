@@ -19,6 +19,12 @@ const (
 	Metrics      Route = "GET /metrics"
 )
 
+// The routes of a worker alone. The id stands for a session's name, so a load balancer can choose the worker by the path.
+const (
+	OpenNamed Route = "PUT /v1/session-names/{id}"
+	FindNamed Route = "GET /v1/session-names/{id}"
+)
+
 // The routes of a gateway alone.
 const (
 	Generate   Route = "POST /v1/generate"
