@@ -20,6 +20,10 @@ type Config struct {
 	// MissingImage, if set, is called to build a profile's image when it is first needed.
 	// Without it, a missing image is [ErrUnavailable].
 	MissingImage func(ctx context.Context, profile Profile) error
+	// StartTimeout is how long a container may take to start, up to an hour; each of a profile's
+	// packages adds 5 seconds. Zero means 30 seconds. Raise it on a slow host: those 5 seconds, and the
+	// waits for the engine's answers, for files and for a removal, grow in proportion.
+	StartTimeout time.Duration
 
 	// Concurrency is how many programs run at once. Zero means the engine's CPUs divided
 	// by the profile's, memory allowing.

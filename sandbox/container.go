@@ -14,7 +14,7 @@ import (
 // container is one `docker run` and the supervisor at the far end of its pipes. It serves
 // single runs, batches and sessions alike, and one goroutine at a time.
 type container struct {
-	cli        docker.CLI
+	cli        docker.Client
 	name       string
 	profile    *servedProfile
 	image      string // its id
@@ -42,14 +42,12 @@ type container struct {
 const (
 	supervisorFailed = 70 // the exit code in guest/hook.py
 	killedExit       = 128 + protocol.SIGKILL
-	// clientExitWait is how long the Docker client gets to exit once the container's output has ended.
-	clientExitWait = 5 * time.Second
 )
 
-var errSlowStart = errors.New("the Docker engine did not start a container in time; check its load and its log, or restart it")
+var errSlowStart = errors.New("the Docker engine did not start a container in time")
 
 // startContainer returns at once. The container is usable when ready is closed with no startErr.
-func startContainer(cli docker.CLI, run docker.Invocation, profile *servedProfile, preload bool) (*container, error) {
+func startContainer(cli docker.Client, run docker.Invocation, profile *servedProfile, preload bool) (*container, error) {
 	clientIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -86,7 +84,7 @@ func startContainer(cli docker.CLI, run docker.Invocation, profile *servedProfil
 
 // startSupervisor waits until the supervisor has finished its preloads, or explains why it has not.
 func (c *container) startSupervisor(preload bool) error {
-	bytecode, err := c.conn.Start(c.profile.startScript(c.image, preload), c.profile.startTimeout())
+	bytecode, err := c.conn.Start(c.profile.startScript(c.image, preload), c.profile.startTimeout)
 	if bytecode != nil {
 		c.profile.compiled.Store(&compiled{c.image, bytecode})
 	}
@@ -94,10 +92,11 @@ func (c *container) startSupervisor(preload bool) error {
 	case err == nil, errors.Is(err, os.ErrClosed):
 		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return errSlowStart
+		return fmt.Errorf("%w (%s); on a slow host raise BRZ_START_TIMEOUT, or else check the engine's load and its log",
+			errSlowStart, c.profile.startTimeout)
 	case errors.Is(err, protocol.ErrBroken):
 		return fmt.Errorf("%w at its start; the image's python3 and BRZ_DOCKER must print nothing of their own", protocol.ErrBroken)
-	case !closedWithin(c.exited, clientExitWait):
+	case !closedWithin(c.exited, c.clientExitWait()):
 		return fmt.Errorf("the container closed its output as it started; check BRZ_DOCKER (%w)", err)
 	case c.exitCode == supervisorFailed:
 		return fmt.Errorf("the supervisor could not start in the image %s; check that it has CPython 3.9 or later and the profile's preloads (%s)",
@@ -107,6 +106,9 @@ func (c *container) startSupervisor(preload bool) error {
 	}
 	return c.cli.Explain(errors.Join(c.exitErr, err), string(c.stderr))
 }
+
+// clientExitWait is how long the Docker client gets to exit once the container's output has ended.
+func (c *container) clientExitWait() time.Duration { return c.cli.Patience / 3 }
 
 // dead reports whether the container is known to be of no use.
 func (c *container) dead() bool {

@@ -30,7 +30,7 @@ type tenant struct {
 // containers owns every container from its start until the engine confirms that it is gone,
 // and keeps the sum of their memory limits within one budget.
 type containers struct {
-	cli    docker.CLI
+	cli    docker.Client
 	engine docker.Engine
 	owner  string // the label on them all
 	log    *slog.Logger

@@ -16,7 +16,7 @@ import (
 
 // images remembers what each image's name resolves to, and builds those that are missing.
 type images struct {
-	cli   docker.CLI
+	cli   docker.Client
 	build func(context.Context, Profile) error // nil for never
 	life  context.Context
 

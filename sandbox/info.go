@@ -104,8 +104,9 @@ func (s *Sandbox) Ready(context.Context) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if time.Since(h.checked) > time.Second {
-		ctx, cancel := context.WithTimeoutCause(s.life, readyWait,
-			unavailable("the Docker engine did not answer in %s; check that it is running, or restart it", readyWait))
+		wait := s.cfg.stretch(readyWait)
+		ctx, cancel := context.WithTimeoutCause(s.life, wait,
+			unavailable("the Docker engine did not answer in %s; check that it is running, or on a slow host raise BRZ_START_TIMEOUT", wait))
 		defer cancel()
 		_, h.err = s.images.check(ctx, s.cfg.Profiles[0])
 		h.checked = time.Now()

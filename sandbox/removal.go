@@ -6,17 +6,11 @@ import (
 	"maps"
 	"sync"
 	"time"
-
-	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
 )
 
-const (
-	// selfRemovalWait is how long --rm gets before `docker rm -f` is sent too. Sending it at once
-	// would cost a process for each run, and be no faster.
-	selfRemovalWait = time.Second
-	// cleanupWait is how long a removal may take before it is reported as failed.
-	cleanupWait = docker.Patience
-)
+// selfRemovalWait is how long --rm gets before `docker rm -f` is sent too. Sending it at once
+// would cost a process for each run, and be no faster.
+const selfRemovalWait = time.Second
 
 var errStillThere = errors.New("the engine still lists it")
 
@@ -30,7 +24,7 @@ func (all *containers) remove(c *container) {
 			close(c.unconfirmed)
 		})
 	}
-	defer time.AfterFunc(cleanupWait, func() { reportFailure(errStillThere) }).Stop()
+	defer time.AfterFunc(all.cli.Patience, func() { reportFailure(errStillThere) }).Stop()
 
 	c.conn.Close()
 	// The client is killed only as a last resort: while it lives, a slow create may still land.

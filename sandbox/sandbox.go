@@ -50,6 +50,7 @@ func (cfg Config) withDefaults() (Config, error) {
 	}
 	cfg.Profiles = slices.Clone(cfg.Profiles)
 	cfg.Name = cmp.Or(cfg.Name, "brz")
+	cfg.StartTimeout = cmp.Or(cfg.StartTimeout, defaultStartTimeout)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	limits := &cfg.Sessions
 	limits.Idle, limits.Lifetime = cmp.Or(limits.Idle, 10*time.Minute), cmp.Or(limits.Lifetime, time.Hour)
@@ -60,6 +61,8 @@ func (cfg Config) withDefaults() (Config, error) {
 		return cfg, errors.New("the concurrency, the queue and the pool cannot be negative")
 	case limits.Idle < 0 || limits.Lifetime < 0:
 		return cfg, errors.New("a session's lifetimes cannot be negative")
+	case cfg.StartTimeout < 0 || cfg.StartTimeout > maxStartTimeout:
+		return cfg, errors.New("the start timeout (BRZ_START_TIMEOUT) must be above zero, and an hour at most")
 	case !sandboxName.MatchString(cfg.Name):
 		return cfg, fmt.Errorf("the name %q must be up to 63 letters, digits, - and _", cfg.Name)
 	}
@@ -81,7 +84,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	engine, err := docker.CLI(cfg.Docker).Engine(ctx, cfg.Runtime)
+	engine, err := cfg.client().Engine(ctx, cfg.Runtime)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), unavailable("%w", err))
 	}
@@ -121,15 +124,15 @@ func assemble(cfg Config, engine docker.Engine) (*Sandbox, error) {
 	engineCalls, giveUp := context.WithCancel(context.Background())
 	s.life = life
 	s.admission = &admission{queue: orDefault(cfg.Queue, 4*s.profiles[0].concurrency), held: map[flow]int{}}
-	s.images = &images{cli: cfg.Docker, build: cfg.MissingImage, life: life, resolved: map[string]docker.Image{}}
+	s.images = &images{cli: cfg.client(), build: cfg.MissingImage, life: life, resolved: map[string]docker.Image{}}
 	s.containers = &containers{
-		cli: cfg.Docker, engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget,
+		cli: cfg.client(), engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget,
 		life: life, engineCalls: engineCalls, wake: make(chan struct{}, 1),
 		live: map[string]*container{}, changed: make(chan struct{}),
 	}
 	s.close = sync.OnceValue(func() error {
 		defer giveUp()
-		defer time.AfterFunc(cleanupWait, giveUp).Stop()
+		defer time.AfterFunc(s.containers.cli.Patience, giveUp).Stop()
 		endLife(errClosed)
 		return s.removeEverything()
 	})

@@ -21,6 +21,8 @@ type servedProfile struct {
 	pool        int
 	inUse       bool // only then does it have a pool; under the lock of [containers]
 	compiled    atomic.Pointer[compiled]
+
+	startTimeout, transferTimeout time.Duration
 }
 
 func newServedProfile(profile Profile, cfg Config, engine docker.Engine, budget int64) (*servedProfile, error) {
@@ -28,6 +30,7 @@ func newServedProfile(profile Profile, cfg Config, engine docker.Engine, budget 
 		return nil, fmt.Errorf("profile %q has %g cpus, and the engine only %d", profile.Name, profile.CPUs, engine.CPUs)
 	}
 	p := &servedProfile{Profile: profile, gVisor: engine.GVisor(), concurrency: cfg.Concurrency}
+	p.startTimeout, p.transferTimeout = cfg.startTimeout(profile), cfg.transferTimeout(profile)
 	if p.concurrency == 0 {
 		p.concurrency = max(1, min(int(float64(engine.CPUs)/profile.CPUs), int(budget/profile.Memory)))
 	}
@@ -79,13 +82,6 @@ func (p Profile) command(cli docker.CLI, engine docker.Engine, image string) []s
 // weight is the part of the machine that one of its programs takes.
 func (p *servedProfile) weight() int { return max(1, wholeMachine/p.concurrency) }
 
-// startTimeout bounds the wait for a new container. Importing packages takes seconds of its own.
-func (p *servedProfile) startTimeout() time.Duration {
-	return 30*time.Second + time.Duration(len(p.Packages))*5*time.Second
-}
-
-// limits allows 5 s for a transfer, and a second more for each 4 MiB of files that the profile takes.
 func (p *servedProfile) limits() protocol.Limits {
-	transfer := 5*time.Second + time.Duration(p.Files/(4*mib))*time.Second
-	return protocol.Limits{Output: p.Output, FileBytes: p.Files, Files: MaxFiles, Transfer: transfer}
+	return protocol.Limits{Output: p.Output, FileBytes: p.Files, Files: MaxFiles, Transfer: p.transferTimeout}
 }

@@ -45,7 +45,7 @@ func (c *container) diagnose(reply *protocol.Reply, err error, inSession bool) e
 		return errNeverStarted
 	case late && running:
 		verdict.TimedOut = true
-	case late || !closedWithin(c.exited, clientExitWait):
+	case late || !closedWithin(c.exited, c.clientExitWait()):
 		return errors.New("it stopped answering")
 	case c.exitCode == killedExit && running:
 		verdict.OOMKilled = c.profile.gVisor // there the memory kill takes gVisor's kernel, and PID 1 with it
@@ -62,7 +62,7 @@ func (c *container) diagnose(reply *protocol.Reply, err error, inSession bool) e
 
 // pingEngine returns nil if the engine answers at all.
 func (c *container) pingEngine() error {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*clientExitWait)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*c.clientExitWait())
 	defer cancel()
 	_, err := c.cli.Exists(ctx, c.name)
 	return err

@@ -15,7 +15,7 @@ import (
 //
 // The lock file is always taken first, and a name's file only while it is held. No gate waits for
 // a name's file that another holds, so two gates cannot deadlock.
-func reserve(ctx context.Context, cli docker.CLI, lockFile, name string, limit int) (release func(), err error) {
+func reserve(ctx context.Context, cli docker.Client, lockFile, name string, limit int) (release func(), err error) {
 	turn, err := lock(lockFile, syscall.LOCK_EX)
 	if err != nil {
 		return nil, err

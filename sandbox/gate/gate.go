@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
@@ -30,6 +31,10 @@ type Config struct {
 	LockFile      string            // where gates take turns to count; they also make the folder LockFile+".d"
 }
 
+// patience bounds the gate's own questions to the engine. It is long enough for the slowest host,
+// since the worker has the deadline that counts, and the gate does not know it.
+const patience = 5 * time.Minute
+
 // Refusal is the error for a command that the gate does not pass on.
 type Refusal struct{ Reason string }
 
@@ -39,9 +44,9 @@ func refuse(format string, args ...any) error { return &Refusal{fmt.Sprintf(form
 
 // Run runs Docker with the arguments if they are allowed, and returns its exit code.
 func Run(ctx context.Context, cfg Config, args []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	cli := docker.CLI(cfg.Docker)
-	if len(cli) == 0 {
-		cli = docker.CLI{"docker"}
+	cli := docker.Client{CLI: cfg.Docker, Patience: patience}
+	if len(cli.CLI) == 0 {
+		cli.CLI = docker.CLI{"docker"}
 	}
 	if len(cfg.Profiles) == 0 {
 		cfg.Profiles = sandbox.Profiles()
@@ -91,7 +96,7 @@ func isQuery(profiles []sandbox.Profile, args []string) bool {
 }
 
 // checkRun returns the container's name if the command is a profile's invocation with its image.
-func checkRun(ctx context.Context, cli docker.CLI, cfg Config, args []string) (string, error) {
+func checkRun(ctx context.Context, cli docker.Client, cfg Config, args []string) (string, error) {
 	asked, ok := variableWords(args)
 	if !ok {
 		return "", refuse("the run lacks brz's name, owner or image id")

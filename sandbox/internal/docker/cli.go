@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// Patience is how long the engine has to answer a query. Docker Desktop takes up to 10 s to wake.
+// Patience is how long the engine has to answer a query on an ordinary host. Docker Desktop takes up to 10 s to wake.
 const Patience = 15 * time.Second
 
 // CLI is the command that reaches the engine, such as {"docker"}.
@@ -33,16 +33,22 @@ func (c CLI) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// Client puts questions to the engine.
+type Client struct {
+	CLI
+	Patience time.Duration // for each answer
+}
+
 // output runs a short command and returns what it printed.
-func (c CLI) output(ctx context.Context, args []string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+func (c Client) output(ctx context.Context, args []string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := c.Command(ctx, args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		if ctx.Err() != nil {
-			return nil, fmt.Errorf("the Docker engine did not answer `%s` in time; check that it is running, or restart it", args[0])
+			return nil, fmt.Errorf("the Docker engine did not answer `%s` in time; check that it is running, or on a slow host raise BRZ_START_TIMEOUT", args[0])
 		}
 		return nil, c.Explain(err, stderr.String())
 	}
@@ -76,14 +82,14 @@ func (c CLI) Explain(err error, stderr string) error {
 	return fmt.Errorf("`%s` failed; check that the Docker engine is running (%w)", strings.Join(c, " "), err)
 }
 
-// Remove asks the engine to kill and remove a container. Only [CLI.Exists] tells whether it did.
-func (c CLI) Remove(ctx context.Context, name string) error {
+// Remove asks the engine to kill and remove a container. Only [Client.Exists] tells whether it did.
+func (c Client) Remove(ctx context.Context, name string) error {
 	_, err := c.output(ctx, RemoveArgs(name))
 	return err
 }
 
 // Exists asks the engine whether one of brz's containers exists.
-func (c CLI) Exists(ctx context.Context, name string) (bool, error) {
+func (c Client) Exists(ctx context.Context, name string) (bool, error) {
 	out, err := c.output(ctx, FindArgs(name))
 	return slices.Contains(strings.Fields(string(out)), name), err
 }
@@ -92,7 +98,7 @@ func (c CLI) Exists(ctx context.Context, name string) (bool, error) {
 var ownerInLabels = regexp.MustCompile(`[ ,\[]` + regexp.QuoteMeta(OwnerLabel) + `[=:]([^ ,\]]*)`)
 
 // Owners returns the owner of each of brz's containers, by name; "" for one that has none.
-func (c CLI) Owners(ctx context.Context) (map[string]string, error) {
+func (c Client) Owners(ctx context.Context) (map[string]string, error) {
 	out, err := c.output(ctx, ListArgs())
 	owners := map[string]string{}
 	for line := range strings.Lines(string(out)) {

@@ -43,14 +43,14 @@ type engineInfo struct {
 
 // Engine describes the engine, and refuses one that would drop a limit with only a warning.
 // An empty runtime means the engine's default.
-func (c CLI) Engine(ctx context.Context, runtime string) (Engine, error) {
+func (c Client) Engine(ctx context.Context, runtime string) (Engine, error) {
 	out, err := c.output(ctx, InfoArgs())
 	if err != nil {
 		return Engine{}, err
 	}
 	var info engineInfo
 	if err := json.Unmarshal(out, &info); err != nil {
-		return Engine{}, fmt.Errorf("`%s info` did not describe a Docker engine; check BRZ_DOCKER (%w)", strings.Join(c, " "), err)
+		return Engine{}, fmt.Errorf("`%s info` did not describe a Docker engine; check BRZ_DOCKER (%w)", strings.Join(c.CLI, " "), err)
 	}
 	if len(info.ServerErrors) > 0 { // some clients exit 0 with the engine down
 		return Engine{}, c.Explain(errors.New("no answer"), strings.Join(info.ServerErrors, "; "))
@@ -97,7 +97,7 @@ type Image struct {
 
 // Image resolves a name. It refuses an image with a volume, which would be writable,
 // unbounded and on the host's disk.
-func (c CLI) Image(ctx context.Context, name string) (Image, error) {
+func (c Client) Image(ctx context.Context, name string) (Image, error) {
 	out, err := c.output(ctx, InspectArgs(name))
 	if err != nil {
 		return Image{}, err
@@ -111,7 +111,7 @@ func (c CLI) Image(ctx context.Context, name string) (Image, error) {
 	}
 	out = bytes.Trim(out, "[] \n") // Podman prints a list of one
 	if json.Unmarshal(out, &image) != nil || !IDPattern.MatchString(image.ID) {
-		return Image{}, fmt.Errorf("`%s image inspect` did not describe the image %s; check BRZ_DOCKER", strings.Join(c, " "), name)
+		return Image{}, fmt.Errorf("`%s image inspect` did not describe the image %s; check BRZ_DOCKER", strings.Join(c.CLI, " "), name)
 	}
 	if volumes := image.Config.Volumes; len(volumes) > 0 {
 		return Image{}, fmt.Errorf("the image %s declares the volume %s, which a program could fill on the host's disk; build it without VOLUME",

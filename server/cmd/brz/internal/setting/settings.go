@@ -30,6 +30,7 @@ type Settings struct {
 	Profiles          List     `envconfig:"BRZ_PROFILES"`
 	ProfileFile       string   `envconfig:"BRZ_PROFILE_FILE"`
 	NoPull            Switch   `envconfig:"BRZ_NO_PULL"`
+	StartTimeout      Period   `envconfig:"BRZ_START_TIMEOUT"`
 	Concurrency       Count    `envconfig:"BRZ_CONCURRENCY"`
 	Queue             Capacity `envconfig:"BRZ_QUEUE"`
 	Pool              Capacity `envconfig:"BRZ_POOL"`
@@ -108,7 +109,7 @@ func (s *Settings) SandboxConfig(first string) (sandbox.Config, error) {
 	return sandbox.Config{
 		Docker: s.Docker, Runtime: s.Runtime, Profiles: append([]sandbox.Profile{chosen}, others...),
 		Concurrency: int(s.Concurrency), Queue: int(s.Queue), Pool: int(s.Pool), Reuse: s.ReuseKeys,
-		Name: string(cmp.Or(s.WorkerName, safeName(host))),
+		Name: string(cmp.Or(s.WorkerName, safeName(host))), StartTimeout: time.Duration(s.StartTimeout),
 		Sessions: sandbox.SessionLimits{
 			Idle: time.Duration(s.SessionIdle), Lifetime: time.Duration(s.SessionLifetime),
 			PerCaller: int(s.MaxSessionsPerKey), Total: int(s.MaxSessions),
