@@ -6,16 +6,11 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
 )
 
-const (
-	defaultStartTimeout = 30 * time.Second
-	maxStartTimeout     = time.Hour
-)
+const maxStartTimeout = time.Hour
 
-// stretch lengthens a wait for the engine or a container by as much as StartTimeout exceeds its
-// default, since a host that is slow to start containers is slow at the rest too. It never shortens
-// one. A program's time limit is not such a wait.
+// stretch fits a wait for the engine or a container to a slow host. A program's time limit is not such a wait.
 func (cfg Config) stretch(wait time.Duration) time.Duration {
-	return max(wait, time.Duration(float64(wait)*float64(cfg.StartTimeout)/float64(defaultStartTimeout)))
+	return docker.Stretch(wait, cfg.StartTimeout)
 }
 
 // client reaches the engine. Its patience also bounds a removal, which is then reported as failed.

@@ -53,7 +53,7 @@ func (s *Sandbox) Info(ctx context.Context) (Info, error) {
 
 // lookUpImages looks for every profile's image. One that is not built yet is described without it.
 func (s *Sandbox) lookUpImages(ctx context.Context) {
-	bounded, cancel := context.WithTimeout(ctx, readyWait)
+	bounded, cancel := context.WithTimeout(ctx, s.cfg.stretch(readyWait))
 	defer cancel()
 	var looks sync.WaitGroup
 	for _, profile := range s.cfg.Profiles {

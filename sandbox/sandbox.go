@@ -50,7 +50,7 @@ func (cfg Config) withDefaults() (Config, error) {
 	}
 	cfg.Profiles = slices.Clone(cfg.Profiles)
 	cfg.Name = cmp.Or(cfg.Name, "brz")
-	cfg.StartTimeout = cmp.Or(cfg.StartTimeout, defaultStartTimeout)
+	cfg.StartTimeout = cmp.Or(cfg.StartTimeout, docker.StartTimeout)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	limits := &cfg.Sessions
 	limits.Idle, limits.Lifetime = cmp.Or(limits.Idle, 10*time.Minute), cmp.Or(limits.Lifetime, time.Hour)

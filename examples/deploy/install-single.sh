@@ -11,4 +11,4 @@ check_host client "$binary" "$config/client"
 
 bash "$here/install-worker.sh" "$binary" "$config/worker" 127.0.0.1
 bash "$here/install-gateway.sh" "$binary" "$config/gateway"
-verify /usr/local/bin/brz "$config/client"
+BRZ_START_TIMEOUT=$(setting worker BRZ_START_TIMEOUT 30s) verify /usr/local/bin/brz "$config/client"

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
-
-	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
 )
 
 // hostConfig is part of what the engine has on record for a container. It shows what a program cannot
@@ -33,11 +31,11 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 // askEngine keeps a container running while it asks about it. It returns nil where the engine is
 // out of reach or will not say, as behind `brz gate`.
 func (v *verifier) askEngine() (*hostConfig, error) {
-	if len(v.engine) == 0 {
+	if len(v.engine.CLI) == 0 {
 		return nil, nil
 	}
 	var answer *hostConfig
-	program := action("linger", docker.Patience.Seconds())
+	program := action("linger", v.engine.Patience.Seconds())
 	program.Stdout = writerFunc(func(line []byte) (int, error) {
 		if id := bytes.TrimSpace(line); containerID.Match(id) {
 			answer = v.inspect(string(id))
@@ -51,7 +49,7 @@ func (v *verifier) askEngine() (*hostConfig, error) {
 }
 
 func (v *verifier) inspect(id string) (answer *hostConfig) {
-	ctx, cancel := context.WithTimeout(v.ctx, docker.Patience)
+	ctx, cancel := context.WithTimeout(v.ctx, v.engine.Patience)
 	defer cancel()
 	out, err := v.engine.Command(ctx, "container", "inspect", "--format", "{{json .HostConfig}}", id).Output()
 	if err != nil || json.Unmarshal(out, &answer) != nil {

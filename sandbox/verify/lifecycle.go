@@ -58,7 +58,7 @@ func cleanup(v *verifier, run echoRun) finding {
 	case run.Cleanup != sandbox.CleanupConfirmed:
 		return fail("the engine did not confirm that %s is gone", run.Container)
 	}
-	if len(v.engine) > 0 {
+	if len(v.engine.CLI) > 0 {
 		if exists, err := v.engine.Exists(v.ctx, run.Container); err != nil {
 			return inconclusive(err)
 		} else if exists {
@@ -156,7 +156,7 @@ func busy(v *verifier) finding {
 		return pass("of %d runs at once, one was refused as busy", slots+1)
 	case err != nil:
 		return inconclusive(err)
-	case len(v.engine) == 0:
+	case len(v.engine.CLI) == 0:
 		return skip("all %d runs were served, which several workers can do", slots+1)
 	}
 	return fail("all %d runs were served at once, with %d slots", slots+1, slots)

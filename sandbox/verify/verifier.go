@@ -22,13 +22,14 @@ var actionsScript string
 
 // verifier is the state of one [Run]. A probe that several checks read runs once, when the first of them asks.
 type verifier struct {
-	ctx     context.Context
-	abort   context.CancelCauseFunc
-	box     Sandbox
-	info    sandbox.Info
-	profile sandbox.Profile
-	engine  docker.CLI // empty if it is out of reach
-	slots   chan struct{}
+	ctx      context.Context
+	abort    context.CancelCauseFunc
+	box      Sandbox
+	info     sandbox.Info
+	profile  sandbox.Profile
+	engine   docker.Client // its CLI is empty if it is out of reach
+	busyWait time.Duration
+	slots    chan struct{}
 
 	facts      func() (facts, error)
 	echo       func() (echoRun, error)
@@ -56,7 +57,7 @@ func (v *verifier) run(program sandbox.Program) (sandbox.Result, error) {
 // runWhenFree tries again while the sandbox is busy. One that stays busy or is down ends all the checks.
 func (v *verifier) runWhenFree(program sandbox.Program) (sandbox.Result, error) {
 	program.Profile, program.MaxWait = v.profile.Name, sandbox.MaxQueueWait
-	for deadline := time.Now().Add(maxBusyWait); v.ctx.Err() == nil; {
+	for deadline := time.Now().Add(v.busyWait); v.ctx.Err() == nil; {
 		result, err := v.box.Run(v.ctx, program)
 		if errors.Is(err, sandbox.ErrBusy) && time.Now().Before(deadline) {
 			select {

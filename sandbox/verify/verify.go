@@ -15,8 +15,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
 )
 
 // Sandbox is what is checked. [sandbox.Sandbox] and the HTTP client are both one.
@@ -34,6 +36,9 @@ type Options struct {
 	// Docker is the command that reaches the sandbox's engine, where it has just one and that is
 	// within reach. The checks then ask the engine too, for what does not show inside a container.
 	Docker []string
+	// StartTimeout is the sandbox's [sandbox.Config.StartTimeout]. The checks' own waits, for the
+	// engine and for a free slot, grow with it as the sandbox's do.
+	StartTimeout time.Duration
 }
 
 // Status is the outcome of a check.
@@ -95,8 +100,10 @@ func Run(ctx context.Context, box Sandbox, options Options) (Report, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	v := &verifier{
-		ctx: ctx, abort: abort, box: box, info: info, profile: profile.Profile, engine: options.Docker,
-		slots: make(chan struct{}, min(max(1, info.Concurrency), maxParallel)),
+		ctx: ctx, abort: abort, box: box, info: info, profile: profile.Profile,
+		engine:   docker.Client{CLI: options.Docker, Patience: docker.Stretch(docker.Patience, options.StartTimeout)},
+		busyWait: docker.Stretch(maxBusyWait, options.StartTimeout),
+		slots:    make(chan struct{}, min(max(1, info.Concurrency), maxParallel)),
 	}
 	v.facts, v.echo = sync.OnceValues(v.gatherFacts), sync.OnceValues(v.runEcho)
 	v.pair, v.hostConfig = sync.OnceValues(v.runTwo), sync.OnceValues(v.askEngine)

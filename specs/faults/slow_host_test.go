@@ -27,3 +27,11 @@ var _ = Describe("A worker on a slow host", func() {
 		Expect(worker.Get("/readyz").Status).To(Equal(http.StatusOK))
 	})
 })
+
+var _ = Describe("brz verify on a slow host", func() {
+	It("names BRZ_START_TIMEOUT when a container misses it", func() {
+		slow := harness.DockerWrapper(`if [[ $1 == run ]]; then sleep 0.5; fi`)
+		out := harness.Brz("verify", "--only", "normal-run").Env("BRZ_DOCKER="+slow, "BRZ_START_TIMEOUT=200ms").Run()
+		Expect(out).To(And(HaveField("Code", 125), HaveField("Stderr", MatchRegexp(`in time \(200ms\).*raise BRZ_START_TIMEOUT`))))
+	})
+})

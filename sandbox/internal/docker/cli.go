@@ -14,8 +14,19 @@ import (
 	"time"
 )
 
-// Patience is how long the engine has to answer a query on an ordinary host. Docker Desktop takes up to 10 s to wake.
-const Patience = 15 * time.Second
+// The waits on an ordinary host.
+const (
+	// Patience is how long the engine has to answer a query. Docker Desktop takes up to 10 s to wake.
+	Patience = 15 * time.Second
+	// StartTimeout is how long a container has to start.
+	StartTimeout = 30 * time.Second
+)
+
+// Stretch lengthens a wait by as much as a host's start timeout exceeds [StartTimeout], since a host
+// that is slow to start containers is slow at the rest too. It never shortens one.
+func Stretch(wait, startTimeout time.Duration) time.Duration {
+	return max(wait, time.Duration(float64(wait)*float64(startTimeout)/float64(StartTimeout)))
+}
 
 // CLI is the command that reaches the engine, such as {"docker"}.
 type CLI []string

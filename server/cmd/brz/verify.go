@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox/verify"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/authcheck"
@@ -34,6 +35,7 @@ func (c *verifyCommand) Run(ctx context.Context, console *terminal.Console, s *s
 		}
 	}
 	options := verify.Options{Profile: c.Profile, Select: func(id string) bool { return len(c.Only) == 0 || slices.Contains(c.Only, id) }}
+	options.StartTimeout = time.Duration(s.StartTimeout)
 	gateway := authcheck.Gateway{URL: string(s.URL), Key: s.APIKey}
 	var err error
 	if s.URL == "" {
