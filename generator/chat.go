@@ -137,9 +137,19 @@ func (c *chat) post(ctx context.Context, messages []message, options dialect) (*
 	request.Header.Set("Accept", "text/event-stream, application/json")
 	request.Header["Idempotency-Key"] = nil // not sent: lets net/http resend on a connection that had gone stale
 	if c.Key != "" {
-		request.Header.Set("Authorization", "Bearer "+c.Key)
+		request.Header.Set(keyHeader(request.URL, c.Key))
 	}
 	return c.client.Do(request)
+}
+
+// keyHeader returns the one header that carries the key. Azure's deployment URLs take a key as
+// api-key, and only an Entra token, which is a JWT, as a bearer. Some gateways refuse to get both.
+func keyHeader(to *url.URL, key string) (name, value string) {
+	token := strings.HasPrefix(key, "eyJ") && strings.Count(key, ".") == 2
+	if strings.Contains(to.Path, "/openai/deployments/") && !token {
+		return "Api-Key", key
+	}
+	return "Authorization", "Bearer " + key
 }
 
 // read gathers the stream into r.
@@ -186,6 +196,18 @@ func (c *chat) checkFinish(r *reply) error {
 		return fmt.Errorf("%w: the reply broke off with no finish reason, so nothing ran; try again", ErrInference)
 	}
 	return fmt.Errorf("%w: the reply ended with the reason %q, so nothing ran; try again", ErrInference, c.quote(r.finish))
+}
+
+// program returns what to run for a whole reply, or else ErrNoCode.
+func (c *chat) program(r *reply) (string, error) {
+	if code := extract(r.text.String()); code != "" {
+		return code, nil
+	}
+	said := strings.Join(readDocument(r.text.String(), false).loose, " ") + r.refusal.String()
+	if said = c.quote(said); said != "" {
+		return "", fmt.Errorf("%w; reword the task. It said: %s", ErrNoCode, said)
+	}
+	return "", fmt.Errorf("%w; try again, or reword the task", ErrNoCode)
 }
 
 // quote makes the server's words fit for an error: without the key, on one short line.

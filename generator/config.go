@@ -19,7 +19,7 @@ const (
 type Config struct {
 	// URL is the base of an OpenAI-compatible API, and usually ends in /v1.
 	URL string
-	// Key is sent as a bearer token. Empty sends none.
+	// Key is sent as a bearer token, or as api-key to Azure's /openai/deployments/ URLs. Empty sends none.
 	Key string
 	// Model is the id to ask for. Empty means [VultrModel] at Vultr, and the server's choice elsewhere.
 	Model string

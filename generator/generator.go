@@ -3,9 +3,7 @@ package generator
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 )
@@ -114,12 +112,8 @@ func (g *Generator) draft(ctx context.Context, task Task, messages []message) (D
 	if err != nil {
 		return draft, err
 	}
-	if draft.Code = extract(reply.text.String()); draft.Code != "" {
-		return draft, live.finish(draft.Code)
+	if draft.Code, err = g.chat.program(reply); err != nil {
+		return draft, err
 	}
-	said := strings.Join(readDocument(reply.text.String(), false).loose, " ") + reply.refusal.String()
-	if said = g.chat.quote(said); said != "" {
-		return draft, fmt.Errorf("%w; reword the task. It said: %s", ErrNoCode, said)
-	}
-	return draft, fmt.Errorf("%w; try again, or reword the task", ErrNoCode)
+	return draft, live.finish(draft.Code)
 }

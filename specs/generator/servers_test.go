@@ -1,10 +1,13 @@
 package generator_test
 
 import (
+	"maps"
 	"net/http"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/ghttp"
 
 	"github.com/blast-radius-zero/brz/generator"
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
@@ -30,6 +33,25 @@ var _ = Describe("The chat client", func() {
 			HaveKeyWithValue("model", harness.ModelName), HaveKeyWithValue("stream", true), HaveKeyWithValue("max_tokens", 8192.0),
 			Not(HaveKey("temperature")), Not(HaveKey("reasoning_effort")), Not(HaveKey("max_completion_tokens"))))
 	})
+
+	DescribeTable("sends the key in one header, and not on to where it is redirected:", func(ctx SpecContext, path, key string, want http.Header) {
+		elsewhere, server := harness.NewModel(writes), ghttp.NewServer()
+		DeferCleanup(server.Close)
+		server.AppendHandlers(answers(307, "", "Location", elsewhere.URL+"/chat/completions"))
+		gen, err := generator.New(generator.Config{URL: server.URL() + path + "?api-version=2024-10-21", Key: key}, box)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(gen.Generate(ctx, generator.Task{Prompt: "Print 1."})).Error().To(MatchError(generator.ErrInference))
+
+		request := server.ReceivedRequests()[0]
+		Expect(request.RequestURI).To(Equal(path + "/chat/completions?api-version=2024-10-21"))
+		maps.DeleteFunc(request.Header, func(_ string, values []string) bool { return !strings.Contains(values[0], key) })
+		Expect(request.Header).To(Equal(want))
+		Expect(elsewhere.Requests()).To(BeEmpty())
+	},
+		Entry("api-key for an Azure deployment", "/openai/deployments/gpt", "secret", http.Header{"Api-Key": {"secret"}}),
+		Entry("a bearer for an Entra token", "/openai/deployments/gpt", "eyJh.eyJi.c", http.Header{"Authorization": {"Bearer eyJh.eyJi.c"}}),
+		Entry("a bearer for any other URL", "/openai/v1", "secret", http.Header{"Authorization": {"Bearer secret"}}),
+	)
 
 	It("sends a temperature that is set, even 0", func(ctx SpecContext) {
 		s := configured(generator.Config{Temperature: new(0.0)}, writes)
