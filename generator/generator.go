@@ -68,11 +68,15 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 			return answer, err
 		}
 		attempt := Attempt{Number: number, Code: draft.Code, Result: result}
-		answer.Attempts = append(answer.Attempts, attempt)
+		if task.Brief {
+			answer.Attempts = append(answer.Attempts, attempt.brief())
+		} else {
+			answer.Attempts = append(answer.Attempts, attempt)
+		}
 		if task.OnAttempt != nil {
 			task.OnAttempt(attempt)
 		}
-		if result.Status == sandbox.StatusOK {
+		if answer.Attempts[number-1].Result.Status == sandbox.StatusOK {
 			break
 		}
 	}

@@ -34,6 +34,9 @@ type Task struct {
 	OnDraft func(Draft)
 	// OnAttempt, if set, is called after each attempt has run.
 	OnAttempt func(Attempt)
+	// Brief saves memory for a caller that takes each attempt from OnAttempt. The attempts
+	// in the [Answer] then need have no files, and only the end of their output.
+	Brief bool
 }
 
 func (t Task) validate() error {
@@ -81,6 +84,14 @@ type Attempt struct {
 	Number int // from 1
 	Code   string
 	Result sandbox.Result
+}
+
+// brief keeps more output than a repair shows the model.
+func (a Attempt) brief() Attempt {
+	const kept = 8 << 10
+	a.Result.Stdout, a.Result.Stderr = strings.Clone(tail(a.Result.Stdout, kept)), strings.Clone(tail(a.Result.Stderr, kept))
+	a.Result.Files, a.Result.FilesOmitted = nil, nil
+	return a
 }
 
 // Answer is every attempt at a task. The last one counts.

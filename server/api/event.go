@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -21,7 +22,7 @@ type RunExitEvent RunEvent
 // AnswerEvent ends a stream that succeeded. It is the JSON that the route answers with when not streaming.
 type AnswerEvent []byte
 
-const answerEventName = "result"
+const answerEventName = wire.AnswerEvent
 
 // eventKinds has a row for each kind of server-sent event but the answer: its name, and the way from
 // the event to its data and back. The folder transcripts has a recording of each.
@@ -40,7 +41,7 @@ var eventKinds = []eventKind{
 	kind("exit", func(e RunExitEvent) exit { return exit{Index: &e.Index, BatchResult: e.BatchResult} }, exit.parse),
 	kind("run", func(e RunEvent) RunEvent { return e }, func(data RunEvent) (any, error) { return data, nil }),
 	kind("code", func(e CodeEvent) CodeEvent { return e }, func(data CodeEvent) (any, error) { return data, nil }),
-	kind("attempt", NewAttempt, func(data Attempt) (any, error) { return data.Parse() }),
+	kind(wire.AttemptEvent, NewAttempt, func(data Attempt) (any, error) { return data.Parse() }),
 	kind("error", func(e *Error) ErrorResponse { return ErrorResponse{e} }, func(data ErrorResponse) (any, error) {
 		if data.Error == nil || data.Error.Message == "" {
 			return nil, errors.New("an error event has no message")
@@ -56,10 +57,29 @@ func EncodeEvent(event any) (name string, data []byte, err error) {
 	if answer, ok := event.(AnswerEvent); ok {
 		return answerEventName, answer, nil
 	}
+	name, value, err := eventData(event)
+	if err == nil {
+		data, err = wire.Encode(value)
+	}
+	return name, data, err
+}
+
+// WriteEvent writes one of [EncodeEvent]'s events as it stands in a stream, and makes no copy of its JSON.
+func WriteEvent(w io.Writer, event any) error {
+	if answer, ok := event.(AnswerEvent); ok {
+		return wire.WriteEvent(w, wire.AnswerEvent, wire.Raw(answer))
+	}
+	name, value, err := eventData(event)
+	if err != nil {
+		return err
+	}
+	return wire.WriteEvent(w, name, value)
+}
+
+func eventData(event any) (name string, data any, err error) {
 	for _, kind := range eventKinds {
-		if value, ok := kind.encode(event); ok {
-			data, err = wire.Encode(value)
-			return kind.name, data, err
+		if data, ok := kind.encode(event); ok {
+			return kind.name, data, nil
 		}
 	}
 	return "", nil, fmt.Errorf("a %T is not an event", event)

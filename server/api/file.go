@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"path"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // File is a file under /work. An empty Encoding means "utf8".
@@ -21,46 +21,22 @@ type File struct {
 	MediaType string `json:"media_type,omitzero" schema:"always,ignored" doc:"Ignored in a request."`
 }
 
-// spareBytes is how much longer than base64 JSON's escapes may make a program's text.
-const spareBytes = 1 << 20
-
 // NewFiles encodes text as utf8 and all else as base64.
 func NewFiles(files []sandbox.File) []File {
-	encoded, spare := make([]File, len(files)), spareBytes
+	encoded, spare := make([]File, len(files)), wire.SpareBytes
 	for i, file := range files {
 		encoded[i] = File{Name: file.Name, Encoding: "utf8"}
-		if content := string(file.Content); fitsAsText(content, &spare) {
-			encoded[i].Content = content
+		if wire.FitsAsText(wire.Text(file.Content), &spare) {
+			encoded[i].Content = string(file.Content)
 		} else {
-			encoded[i].Content, encoded[i].Encoding = base64.StdEncoding.EncodeToString(file.Content), "base64"
+			encoded[i].Content, encoded[i].Encoding = toBase64(file.Content), "base64"
 		}
 	}
 	return encoded
 }
 
-// fitsAsText reports whether the bytes are text whose JSON is hardly longer than their base64,
-// so that a body's size follows from its files' sizes. It takes any excess from spare.
-func fitsAsText(content string, spare *int) bool {
-	if !utf8.ValidString(content) {
-		return false
-	}
-	excess := -len(content) / 3
-	for i := range len(content) {
-		switch char := content[i]; {
-		case char == 0:
-			return false
-		case char == '\n' || char == '\r' || char == '\t' || char == '"' || char == '\\':
-			excess++
-		case char < ' ':
-			excess += len(`\u0000`) - 1
-		}
-	}
-	if excess > *spare {
-		return false
-	}
-	*spare -= max(excess, 0)
-	return true
-}
+// toBase64 makes one copy, where EncodeToString makes two.
+func toBase64(content []byte) string { return wire.Text(base64.StdEncoding.AppendEncode(nil, content)) }
 
 func parseFiles(files []File) ([]sandbox.File, error) {
 	if len(files) > sandbox.MaxFiles+1 { // main.py does not count
@@ -80,6 +56,9 @@ func parseFiles(files []File) ([]sandbox.File, error) {
 func (f File) bytes(field string) ([]byte, error) {
 	switch f.Encoding {
 	case "", "utf8", "utf-8":
+		if (*int64)(f.Size) == wire.InPlace && f.Content != "" {
+			return wire.Bytes(f.Content), nil
+		}
 		return []byte(f.Content), nil
 	case "base64":
 		return parseBase64(field+".content", f.Content)

@@ -1,11 +1,11 @@
 package api
 
 import (
-	"encoding/base64"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Input is what a program is given.
@@ -47,10 +47,10 @@ func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 		Program{p.Code, Input{Args: p.Args, Env: p.Env, Files: NewFiles(p.Files), Profile: p.Profile, TimeoutMS: wholeMS(p.Timeout)}},
 		Waits{MaxWaitMS: wholeMS(p.MaxWait)},
 	}
-	if fitsAsText(p.Stdin, new(spareBytes)) {
+	if wire.FitsAsText(p.Stdin, new(wire.SpareBytes)) {
 		request.Stdin = p.Stdin
 	} else {
-		request.StdinBase64 = base64.StdEncoding.EncodeToString([]byte(p.Stdin))
+		request.StdinBase64 = toBase64(wire.Bytes(p.Stdin))
 	}
 	if p.SkipCleanupWait {
 		request.WaitForCleanup = new(false)
@@ -89,7 +89,7 @@ func (p Program) Parse() (program sandbox.Program, err error) {
 		if err != nil {
 			return program, err
 		}
-		program.Stdin = string(stdin)
+		program.Stdin = wire.Text(stdin)
 	}
 	if program.Timeout, err = parseLimit("timeout_ms", p.TimeoutMS); err != nil {
 		return program, err

@@ -1,12 +1,12 @@
 package api
 
 import (
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Result is a [sandbox.Result] as JSON.
@@ -118,7 +118,7 @@ func NewText(content string) Text {
 	if utf8.ValidString(content) {
 		return Text{Text: content}
 	}
-	return Text{string([]rune(content)), base64.StdEncoding.EncodeToString([]byte(content))}
+	return Text{string([]rune(content)), toBase64(wire.Bytes(content))}
 }
 
 // Parse returns the exact bytes.
@@ -127,5 +127,5 @@ func (t Text) Parse() (string, error) {
 		return t.Text, nil
 	}
 	content, err := parseBase64("base64", t.Base64)
-	return string(content), err
+	return wire.Text(content), err
 }

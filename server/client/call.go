@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -20,7 +20,7 @@ const smallAnswerBytes = 1 << 20
 type call struct {
 	route           wire.Route
 	id, query       string
-	request, answer any  // a request that is a []byte is already JSON
+	request, answer any  // a request that is a *budget.Spool is already JSON
 	small           bool // the answer holds no program's output
 
 	// onEvent, if set, asks for a stream, and gets every event but the last.
@@ -41,6 +41,17 @@ func (c *Client) try(ctx context.Context, call call) (heard bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	spool, encoded := call.request.(*budget.Spool)
+	if !encoded && call.request != nil {
+		spool, err = encode(ctx, call.request)
+		defer spool.Close()
+	}
+	if err != nil {
+		return false, err
+	}
+	if spool != nil {
+		setBody(request, spool)
+	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
 		return false, c.connectionError(ctx, answer, err)
@@ -60,7 +71,7 @@ func (c *Client) try(ctx context.Context, call call) (heard bool, err error) {
 	if response.ContentLength > limit {
 		return false, c.malformed(wire.ErrTooLong)
 	}
-	body, err := wire.ReadAll(answer, limit)
+	body, err := budget.Of(ctx).ReadAnswer(ctx, answer, limit)
 	if err != nil {
 		return false, c.connectionError(ctx, answer, err)
 	}
@@ -68,18 +79,8 @@ func (c *Client) try(ctx context.Context, call call) (heard bool, err error) {
 }
 
 func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, error) {
-	var body io.Reader
-	if encoded, ok := call.request.([]byte); ok {
-		body = bytes.NewReader(encoded)
-	} else if call.request != nil {
-		encoded, err := wire.Encode(call.request)
-		if err != nil {
-			return nil, err
-		}
-		body = bytes.NewReader(encoded)
-	}
 	method, path := call.route.Split(call.id)
-	request, err := http.NewRequestWithContext(ctx, method, c.config.URL+path+call.query, body)
+	request, err := http.NewRequestWithContext(ctx, method, c.config.URL+path+call.query, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -103,17 +104,18 @@ func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, erro
 
 // readEvents bounds each event, and the sum of them, as it would one answer.
 func (c *Client) readEvents(ctx context.Context, answer *answerReader, call call) (heard bool, err error) {
-	events := wire.NewEvents(answer, c.config.MaxAnswerBytes)
+	account, events := budget.Of(ctx), wire.NewEvents(answer, c.config.MaxAnswerBytes)
+	events.ReadLong = func(line io.Reader, limit int64) ([]byte, error) { return account.ReadAnswer(ctx, line, limit) }
 	for total, exits := int64(0), int64(0); max(total, exits) <= c.config.MaxAnswerBytes; heard = true {
 		name, data, err := events.Next()
 		if err != nil {
 			return heard, c.connectionError(ctx, answer, err)
 		}
+		size := int64(len(name) + len(data) + 1)
 		event, err := api.DecodeEvent(name, data)
 		if err != nil {
 			return heard, c.malformed(err)
 		}
-		size := int64(len(name) + len(data) + 1)
 		switch event := event.(type) {
 		case api.AnswerEvent:
 			err = wire.DecodeKnown(event, call.answer)
@@ -129,8 +131,8 @@ func (c *Client) readEvents(ctx context.Context, answer *answerReader, call call
 			}
 		}
 		total += size
-		answer.release() // before onEvent, which a slow reader can hold up
-		if err := call.onEvent(event); err != nil {
+		err = call.onEvent(event)
+		if account.ReleaseAnswer(); err != nil {
 			return true, err
 		}
 	}

@@ -45,7 +45,6 @@ type Client struct {
 	config       Config
 	transport    *http.Transport // not an http.Client, so that no redirect is ever followed
 	peer, advice string          // for errors: who did not answer, and what to check
-	large        chan struct{}   // a place for each large answer being read
 }
 
 // New checks the config. It does not call the server: see [Client.Ready].
@@ -65,7 +64,7 @@ func New(config Config) (*Client, error) {
 		maxAnswer = 128 << 20
 	}
 	config.MaxAnswerBytes = cmp.Or(config.MaxAnswerBytes, maxAnswer)
-	return &Client{config, newTransport(config), peer, advice, make(chan struct{}, largeAnswers)}, nil
+	return &Client{config, newTransport(config), peer, advice}, nil
 }
 
 // Close drops the idle connections. Calls under way go on.

@@ -165,7 +165,7 @@ func newBatchRequest(programs []sandbox.Program) (request api.BatchRequest, unse
 		weights = weights.with(program)
 	}
 	shared := sandbox.Program{Code: weights.code.shared().value, Files: weights.files.shared().value, MaxWait: programs[0].MaxWait}
-	encoded, err := api.NewExecuteRequest(shared)
+	encoded, err := newRun(shared)
 	if err != nil || !utf8.ValidString(shared.Code) || slices.ContainsFunc(programs, givesMainTwice) {
 		shared, encoded = sandbox.Program{}, api.ExecuteRequest{Waits: encoded.Waits}
 	}
@@ -177,7 +177,7 @@ func newBatchRequest(programs []sandbox.Program) (request api.BatchRequest, unse
 		if sameFiles(program.Files, shared.Files) && utf8.ValidString(program.Code) {
 			program.Files = nil
 		}
-		run, err := api.NewExecuteRequest(program)
+		run, err := newRun(program)
 		if err != nil {
 			run = api.ExecuteRequest{Program: api.Program{Input: api.Input{TimeoutMS: new(api.Whole(0))}}}
 		}

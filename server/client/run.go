@@ -10,6 +10,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/sandbox/textfile"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -18,22 +19,25 @@ func (c *Client) Run(ctx context.Context, program sandbox.Program) (sandbox.Resu
 	return c.run(ctx, call{route: wire.Execute, repeatable: true}, &program)
 }
 
-// run makes a single run or a session's call. It empties the program once that is encoded,
-// so that a gateway holds one copy of a large input while it runs.
+// run makes a single run or a session's call. It empties the program once that is in
+// a spool, so that a gateway has none of a large input in memory while it runs.
 func (c *Client) run(ctx context.Context, run call, program *sandbox.Program) (sandbox.Result, error) {
-	request, err := api.NewExecuteRequest(*program)
-	if err == nil {
-		run.request, err = wire.Encode(request)
+	request, err := newRun(*program)
+	if err != nil {
+		return sandbox.Result{}, err
 	}
+	spool, err := encode(ctx, request)
+	defer spool.Close()
 	if err != nil {
 		return sandbox.Result{}, err
 	}
 	var answer api.SessionResult
-	run.answer, run.wholeExit = &answer, wantsWholeExit(ctx, *program)
+	run.request, run.answer, run.wholeExit = spool, &answer, wantsWholeExit(ctx, *program)
 	if listen := program.Listener(); listen != nil {
 		run.onEvent = func(event any) error { return relay(listen, event) }
 	}
 	*program = sandbox.Program{}
+	budget.Of(ctx).PassedOn()
 
 	if err := c.do(ctx, run); err != nil {
 		return sandbox.Result{}, err

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/routes"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
@@ -21,30 +21,32 @@ import (
 type caller struct {
 	name            string
 	requests, tasks *allowance
-	bodies          *httpio.Bodies
 }
 
 type callers struct {
 	byName   map[string]*caller
 	bySecret map[routes.Secret]*caller
+	bounds   httpio.Bounds
 }
 
 func newCallers(config Config) (callers, error) {
-	all, limits := callers{map[string]*caller{}, map[routes.Secret]*caller{}}, config.Limits
+	all, limits := callers{byName: map[string]*caller{}, bySecret: map[routes.Secret]*caller{}}, config.Limits
 	if len(config.Keys) == 0 {
 		return all, errors.New("a gateway needs at least one key")
 	}
 	if min(limits.Rate, limits.Concurrency, limits.ModelRate, limits.ModelConcurrency) < 0 {
 		return all, errors.New("a gateway's limits cannot be negative")
 	}
-	bodies := httpio.NewBodies(limits.BodyBudget, wire.GatewayBodyWait, config.Backend.Info)
+	all.bounds = httpio.Bounds{Info: config.Backend.Info, Budget: budget.New(budget.Config{
+		Bodies: limits.BodyBudget, Spool: limits.SpoolBudget, Requests: limits.Concurrency, Wait: wire.GatewayBodyWait,
+	})}
 	for i, key := range config.Keys {
 		secret := routes.NewSecret(key.Secret)
 		if key.Name == "" || len(key.Name) > 256 || len(key.Secret) < MinKeyLength || all.bySecret[secret] != nil {
 			return all, fmt.Errorf("key %d needs a short name, and a secret of its own of %d characters or more", i+1, MinKeyLength)
 		}
 		if all.byName[key.Name] == nil {
-			all.byName[key.Name] = &caller{key.Name, requestAllowance(limits), taskAllowance(limits), bodies.Half()}
+			all.byName[key.Name] = &caller{key.Name, requestAllowance(limits), taskAllowance(limits)}
 		}
 		all.bySecret[secret] = all.byName[key.Name]
 	}
@@ -72,14 +74,18 @@ func (c callers) guard(keyOf func(*http.Request) string, refuse func(http.Respon
 					"the key is missing or wrong; send one of the gateway's BRZ_API_KEYS, without its name, as Authorization: Bearer KEY"))
 				return
 			}
-			state := httpio.StateOf(r.Context())
-			state.Key, state.Bodies = caller.name, caller.bodies
+			httpio.StateOf(r.Context()).Key = caller.name
 			if err := caller.requests.enter(); err != nil {
 				refuse(w, r, err)
 				return
 			}
 			defer caller.requests.leave()
-			next.ServeHTTP(w, r.WithContext(sandbox.WithCaller(r.Context(), caller.name)))
+			r, err := c.bounds.Admit(r, caller.name)
+			if err != nil {
+				refuse(w, r, err)
+				return
+			}
+			next.ServeHTTP(w, r)
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/generator"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/observe"
 )
 
@@ -41,9 +42,12 @@ type Limits struct {
 	Concurrency      int // requests at once for each name; zero means 512
 	ModelRate        int // model calls a minute for each name, and the burst; zero means 120
 	ModelConcurrency int // tasks at once for each name; zero means 16
-	// BodyBudget bounds the bytes of the large request bodies under way, of which
-	// one name may hold half. Zero means 128 MiB.
+	// BodyBudget bounds the bytes of the large request bodies in memory. Zero means 192 MiB.
+	// A name may hold half of what the other names leave, or one body.
 	BodyBudget int64
+	// SpoolBudget bounds the bytes that wait in temporary files, for a worker or for a slow reader. Zero means 4 GiB.
+	// A name that is past its share, which is as in BodyBudget, starts nothing new. No result is dropped.
+	SpoolBudget int64
 }
 
 // Audit says where runs are recorded.
@@ -58,11 +62,15 @@ type Audit struct {
 type Observed struct {
 	api.Backend
 	inner *observe.Backend
+	*link
 }
+
+// link lets jobs, which have only the backend, charge their chunks to the gateway's budget.
+type link = budget.Link
 
 // Observe wraps a sandbox, or the client of a worker. Behind a gateway, that client's
 // [sandbox.ExitEvent] has the output and the files only if the gateway's caller asked for them.
 func Observe(backend api.Backend, audit Audit) *Observed {
 	inner := observe.New(backend, audit.File, audit.Code, audit.Logger)
-	return &Observed{inner, inner}
+	return &Observed{inner, inner, &link{}}
 }

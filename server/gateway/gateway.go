@@ -25,6 +25,7 @@ func New(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	callers.bounds.Budget.Attach(config.Backend.link)
 	model := model{config.Generator, config.Backend.inner.Metrics, callers}
 	s := routes.New(routes.Config{
 		Backend: config.Backend.inner, Guard: callers.guard(routes.Bearer, httpio.WriteError),

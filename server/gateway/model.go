@@ -8,6 +8,7 @@ import (
 	"github.com/blast-radius-zero/brz/generator"
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/observe"
 	"github.com/blast-radius-zero/brz/server/internal/routes"
@@ -37,6 +38,10 @@ func (m model) limited(next http.Handler) http.Handler {
 			"on the gateway; /v1/execute works without one")
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := budget.Of(r.Context()).Charge(taskBytes); err != nil {
+			httpio.WriteError(w, r, err)
+			return
+		}
 		tasks := m.allowance(r.Context())
 		if err := tasks.enter(); err != nil {
 			httpio.WriteError(w, r, err)
@@ -74,16 +79,18 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 		m.metrics.Stage("generate", time.Since(began))
 		_ = reply.Send(api.CodeEvent{Draft: new(api.NewGenerateResponse(draft))}) // a failure ends the task's context
 	}
+	made := attempts{account: budget.Of(ctx)}
+	task.Brief = true
 	task.OnAttempt = func(attempt generator.Attempt) {
 		if began = time.Now(); attempt.Number > 1 {
 			m.allowance(ctx).charge()
 		}
-		_ = reply.Send(attempt)
+		_ = reply.SendPart(made.add(attempt))
 	}
 	answer, err := m.generator.Ask(observe.WithTask(ctx, task.Prompt), task)
 	m.metrics.Tokens(answer.Usage)
 	if err != nil && (len(answer.Attempts) == 0 || ctx.Err() != nil) {
 		return nil, err
 	}
-	return api.NewAskResponse(answer, err), nil
+	return made.into(api.NewAskResponse(answer, err)), nil
 }

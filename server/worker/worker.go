@@ -10,6 +10,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/observe"
 	"github.com/blast-radius-zero/brz/server/internal/routes"
@@ -19,14 +20,20 @@ import (
 // MinTokenLength is the fewest characters that a token may have.
 const MinTokenLength = 32
 
+// requestsPerKey is above what a sandbox lets wait, so that its queue is the limit that a caller meets.
+const requestsPerKey = 2048
+
 // Config sets up a [Server].
 type Config struct {
 	Backend api.Backend // usually a *sandbox.Sandbox
 	Token   string      // what gateways must send as their bearer token
-	// BodyBudget bounds the bytes of the large request bodies under way. Zero means 128 MiB.
+	// BodyBudget bounds the bytes of the large request bodies in memory. Zero means 192 MiB.
 	BodyBudget int64
-	Version    string       // for /v1/info
-	Logger     *slog.Logger // gets a line for each request; nil means silence
+	// SpoolBudget bounds the bytes of the answers that wait in temporary files. Zero means 4 GiB.
+	SpoolBudget int64
+
+	Version string       // for /v1/info
+	Logger  *slog.Logger // gets a line for each request; nil means silence
 }
 
 // Server is the worker's [http.Handler].
@@ -40,9 +47,12 @@ func New(config Config) (*Server, error) {
 	if len(config.Token) < MinTokenLength {
 		return nil, fmt.Errorf("the worker's token needs %d characters or more", MinTokenLength)
 	}
+	bounds := httpio.Bounds{Info: config.Backend.Info, Budget: budget.New(budget.Config{
+		Bodies: config.BodyBudget, Spool: config.SpoolBudget, Requests: requestsPerKey, Wait: wire.WorkerBodyWait,
+	})}
 	s := routes.New(routes.Config{
 		Backend: observe.New(config.Backend, nil, false, config.Logger),
-		Guard:   guard(routes.NewSecret(config.Token), httpio.NewBodies(config.BodyBudget, wire.WorkerBodyWait, config.Backend.Info)),
+		Guard:   guard(routes.NewSecret(config.Token), bounds),
 		Version: config.Version, Logger: config.Logger,
 	})
 	s.MountNames()
@@ -55,7 +65,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.Se
 func (s *Server) Drain() { s.routes.Drain() }
 
 // guard lets in whoever holds the token, and takes their word for the caller's name.
-func guard(token routes.Secret, bodies *httpio.Bodies) func(http.Handler) http.Handler {
+func guard(token routes.Secret, bounds httpio.Bounds) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if !token.Equal(routes.NewSecret(routes.Bearer(r))) {
@@ -67,9 +77,11 @@ func guard(token routes.Secret, bodies *httpio.Bodies) func(http.Handler) http.H
 				httpio.WriteError(w, r, &sandbox.InputError{Field: wire.CallerHeader, Reason: "must be a percent-encoded name of up to 256 bytes"})
 				return
 			}
-			state := httpio.StateOf(r.Context())
-			state.Key, state.Bodies = caller, bodies
-			next.ServeHTTP(w, r.WithContext(sandbox.WithCaller(r.Context(), caller)))
+			if r, err = bounds.Admit(r, caller); err != nil {
+				httpio.WriteError(w, r, err)
+				return
+			}
+			next.ServeHTTP(w, r)
 		})
 	}
 }

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -53,29 +55,42 @@ func Each(ctx context.Context, backend api.Backend, request api.BatchRequest, gi
 	return giveRefusals()
 }
 
+// Collected is an [api.BatchResponse] whose results wait in a spool.
+type Collected struct {
+	Results wire.Part `json:"results"`
+	api.BatchResponse
+}
+
 // Collect is [Each] for a caller that wants one answer, which it keeps within [api.MaxBatchAnswerBytes].
 // An error means that there is no result at all.
-func Collect(ctx context.Context, backend api.Backend, request api.BatchRequest, tell func(int, api.BatchResult) error) (api.BatchResponse, error) {
-	var results []api.BatchResult
-	room := api.MaxBatchAnswerBytes
+func Collect(ctx context.Context, backend api.Backend, request api.BatchRequest, tell func(int, api.BatchResult) error) (Collected, error) {
+	results, count := budget.Of(ctx).NewSpool(), 0
+	add := func(result api.BatchResult) error {
+		separator := ","
+		if count++; count == 1 {
+			separator = "["
+		}
+		_, _ = io.WriteString(results, separator) // a spool takes anything
+		return wire.Write(results, result)
+	}
+	room := int64(api.MaxBatchAnswerBytes)
 	err := Each(ctx, backend, request, func(i int, result api.BatchResult) error {
-		encoded, err := wire.Encode(result)
-		if len(encoded) <= room {
-			room -= len(encoded)
+		if size, _ := wire.Size(result); size <= room { // add reports a failure
+			room -= size
 		} else {
 			result = Omit(result, fmt.Sprintf("the answer had no room in its %d MiB for this run's output and files; "+
 				"send it in a smaller batch, or set stream_results", api.MaxBatchAnswerBytes>>20))
 		}
-		results = append(results, result)
-		return errors.Join(err, tell(i, result))
+		return errors.Join(add(result), tell(i, result))
 	})
-	if err != nil && (len(results) == 0 || ctx.Err() != nil) {
-		return api.BatchResponse{}, err
+	if err != nil && (count == 0 || ctx.Err() != nil) {
+		return Collected{}, err
 	}
-	for len(results) < len(request.Runs) { // the verdicts so far outlive a backend that failed midway
-		results = append(results, api.BatchResult{Error: api.ErrorOf(err)})
+	for count < len(request.Runs) { // the verdicts so far outlive a backend that failed midway
+		_ = add(api.BatchResult{Error: api.ErrorOf(err)})
 	}
-	return api.BatchResponse{Results: results, CleanupSuccess: err == nil}, nil
+	_, _ = io.WriteString(results, "]")
+	return Collected{results.CopyTo, api.BatchResponse{CleanupSuccess: err == nil}}, nil
 }
 
 // Omit drops a result's output and files, if it has any, and says so with the hint.

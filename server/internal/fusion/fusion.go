@@ -12,7 +12,6 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
-	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 const (
@@ -49,10 +48,7 @@ type runner struct {
 
 func (f *runner) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var call request
-	body, err := httpio.ReadBody(w, r)
-	if err == nil {
-		err = wire.DecodeKnown(body, &call)
-	}
+	err := httpio.ReadKnownJSON(w, r, &call)
 	if err == nil {
 		err = call.check()
 	}

@@ -24,6 +24,7 @@ type Reply struct {
 	heartbeat bool
 	began     time.Time
 	stopWork  context.CancelFunc
+	out       *outbox
 
 	mu     sync.Mutex
 	timer  *time.Timer
@@ -55,6 +56,7 @@ func handle[Request any](status int, mayStream bool, work Work[Request]) http.Ha
 		}
 		reply := &Reply{
 			w: w, r: r, began: time.Now(), stopWork: cancel,
+			out:       &outbox{w: w, account: accountOf(w), onFailure: cancel},
 			streams:   mayStream && strings.Contains(strings.ToLower(r.Header.Get("Accept")), wire.EventStream),
 			heartbeat: r.Header.Get(wire.HeartbeatHeader) != "" && r.ProtoAtLeast(1, 1),
 		}
@@ -74,16 +76,25 @@ func (r *Reply) Streams() bool { return r.streams }
 // Send sends one of [api.EncodeEvent]'s events, if the caller asked for them.
 // A failure to write also ends the work's context.
 func (r *Reply) Send(event any) error {
+	return r.SendPart(func(w io.Writer) error { return api.WriteEvent(w, event) })
+}
+
+// CatchUp waits for the reader if the key's spools have passed its share. Work whose events have no bound calls it between them.
+func (r *Reply) CatchUp() {
+	if r.out.account.CheckBacklog() != nil {
+		r.out.wait()
+	}
+}
+
+// SendPart is [Reply.Send] for an event that writes itself. Both return once a large
+// event is in a spool, so that their caller need not hold its content for a slow reader.
+func (r *Reply) SendPart(part wire.Part) error {
 	if !r.streams {
 		return nil
 	}
-	name, data, err := api.EncodeEvent(event)
-	if err != nil {
-		return err
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.write([]byte("event: "+name+"\ndata: "), data, []byte("\n\n"))
+	return r.write(part)
 }
 
 // Writer sends the event that each write makes. It is nil if the caller did not ask for events.
@@ -107,7 +118,7 @@ func (w eventWriter) Write(text []byte) (int, error) {
 }
 
 // write needs the lock.
-func (r *Reply) write(parts ...[]byte) error {
+func (r *Reply) write(part wire.Part) error {
 	if r.broken != nil {
 		return r.broken
 	}
@@ -117,7 +128,7 @@ func (r *Reply) write(parts ...[]byte) error {
 		r.w.Header().Set("X-Accel-Buffering", "no")
 		r.w.WriteHeader(http.StatusOK)
 	}
-	if r.broken = send(r.w, parts...); r.broken != nil {
+	if r.broken = r.out.put(part); r.broken != nil {
 		r.stopWork()
 	}
 	return r.broken
@@ -138,8 +149,9 @@ func (r *Reply) keepAlive() {
 	switch {
 	case r.broken != nil:
 		return
+	case r.out.busy():
 	case r.opened, r.streams && time.Since(r.began) > wire.FirstKeepAlive:
-		_ = r.write([]byte(": keep-alive\n\n")) // a failure ends the work
+		_ = r.write(wire.Raw([]byte(": keep-alive\n\n"))) // a failure ends the work
 	case r.heartbeat:
 		innermost(r.w).WriteHeader(http.StatusProcessing)
 	}
@@ -156,7 +168,7 @@ func innermost(w http.ResponseWriter) http.ResponseWriter {
 
 func (r *Reply) finish(status int, answer any, err error) {
 	if err == nil && r.streams {
-		_ = r.Send(api.AnswerEvent(mustEncode(answer))) // nobody is left to tell
+		_ = r.SendPart(func(w io.Writer) error { return wire.WriteEvent(w, wire.AnswerEvent, answer) }) // nobody is left to tell
 		return
 	}
 	r.mu.Lock()
@@ -179,6 +191,7 @@ func (r *Reply) finish(status int, answer any, err error) {
 
 func (r *Reply) end() {
 	r.stopWork()
+	defer r.out.wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.broken = errFinished

@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -15,26 +17,85 @@ import (
 type State struct {
 	Route   string     // the pattern that matched
 	Key     string     // the caller's name, once it is known
-	Bodies  *Bodies    // the caller's bounds on a body
 	Failure *api.Error // what the caller was told, if it was an error
 
+	account  *budget.Account
+	info     func(context.Context) (sandbox.Info, error)
+	visit    visit
 	bodyRead bool
-	reserved int64 // of Bodies' budget
 }
 
 type stateKey struct{}
 
-// Begin starts a request's state, which the caller must End.
-func Begin(w http.ResponseWriter, r *http.Request) (context.Context, *State) {
-	state := &State{bodyRead: r.ContentLength == 0}
+// stateWriter lets those who have only the writer find the state.
+type stateWriter struct {
+	http.ResponseWriter
+	state *State
+}
+
+func (w stateWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+// Begin starts a request's state, which the caller must End. The answer must go through the writer that it returns.
+func Begin(w http.ResponseWriter, r *http.Request) (context.Context, http.ResponseWriter, *State) {
+	state := &State{bodyRead: r.ContentLength == 0, visit: beginVisit(r)}
 	if !state.bodyRead { // net/http waits for a body that no handler wanted
 		setReadDeadline(w, time.Now().Add(wire.ReadStall))
 	}
-	return context.WithValue(r.Context(), stateKey{}, state), state
+	return context.WithValue(r.Context(), stateKey{}, state), stateWriter{w, state}, state
 }
 
-// End gives back the request's room in the budget.
-func (s *State) End() { s.release(s.reserved) }
+// End gives back all that the request holds.
+func (s *State) End() {
+	s.account.Close()
+	s.visit.end()
+}
+
+// Bounds are a server's bounds on the requests of known callers.
+type Bounds struct {
+	Budget *budget.Budget
+	Info   func(context.Context) (sandbox.Info, error) // its profiles set the limit on one body
+}
+
+// Admit charges a request to its caller, and returns it with a context that names both caller and account.
+func (b Bounds) Admit(r *http.Request, caller string) (*http.Request, error) {
+	state := StateOf(r.Context())
+	state.Key, state.account, state.info = caller, b.Budget.Open(caller), b.Info
+	err := state.account.Charge(budget.RequestBytes + headBytes(r))
+	if err == nil && r.Method == http.MethodPost { // the others ask for little, and may be how a key makes room
+		err = state.account.CheckBacklog()
+	}
+	if err == nil {
+		state.visit.admit()
+	}
+	return r.WithContext(budget.With(sandbox.WithCaller(r.Context(), caller), state.account)), err
+}
+
+// headBytes is the memory of a request's line and headers, and of what HTTP/2 takes in of a body that nobody reads yet.
+func headBytes(r *http.Request) int64 {
+	const entryBytes = 128
+	size := int64(3 * len(r.RequestURI))
+	for name, values := range r.Header {
+		for _, value := range values {
+			size += int64(entryBytes + len(name) + len(value))
+		}
+	}
+	if r.ProtoMajor > 1 && (r.ContentLength < 0 || r.ContentLength > budget.Small) {
+		size += ReceiveWindow
+	}
+	return size
+}
+
+// accountOf returns the account of the request that the writer answers, or nil.
+func accountOf(w http.ResponseWriter) *budget.Account {
+	switch w := w.(type) {
+	case stateWriter:
+		return w.state.account
+	case interface{ Unwrap() http.ResponseWriter }:
+		return accountOf(w.Unwrap())
+	default:
+		return nil
+	}
+}
 
 // StateOf returns the context's state, or a blank one.
 func StateOf(ctx context.Context) *State {

@@ -4,7 +4,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -19,21 +18,20 @@ const (
 	lingerTime = 2 * time.Second
 )
 
-// WriteJSON answers with a value.
+// WriteJSON answers with a value. It is done with the value before it waits for the reader.
 func WriteJSON(w http.ResponseWriter, status int, value any) {
-	body := mustEncode(value)
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
-	w.WriteHeader(status)
-	_ = send(w, body, []byte("\n")) // nobody is left to tell
-}
-
-func mustEncode(value any) []byte {
-	encoded, err := wire.Encode(value)
-	if err != nil {
+	account := accountOf(w)
+	body := account.NewSpool()
+	defer body.Close()
+	if err := wire.Write(body, value); err != nil {
 		panic(err) // a type that JSON cannot hold
 	}
-	return encoded
+	_, _ = io.WriteString(body, "\n")
+	account.ReleaseAnswer()
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.FormatInt(body.Size(), 10))
+	w.WriteHeader(status)
+	_ = send(w, body.CopyTo) // nobody is left to tell
 }
 
 // WriteError answers with the error's code and status: see [api.ErrorOf].
@@ -64,32 +62,59 @@ func WriteErrorAs(w http.ResponseWriter, r *http.Request, status int, failure *a
 }
 
 // send writes and flushes. It fails if the reader stalls, however long the whole answer takes.
-func send(w http.ResponseWriter, parts ...[]byte) error {
+func send(w http.ResponseWriter, content wire.Part) error {
 	defer setWriteDeadline(w, time.Time{})
-	for _, part := range parts {
-		for piece := range slices.Chunk(part, writePiece) {
-			setWriteDeadline(w, time.Now().Add(wire.WriteStall))
-			if _, err := w.Write(piece); err != nil {
-				return err
-			}
-		}
+	if err := content(&pacedWriter{w: w}); err != nil {
+		return err
 	}
 	return http.NewResponseController(w).Flush()
 }
 
-// WithWriteDeadline gives the same bound on slow readers to a handler that writes its answer by itself.
-func WithWriteDeadline(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { next.ServeHTTP(deadlineWriter{w}, r) })
+// pacedWriter moves the connection's deadline on after every writePiece bytes.
+type pacedWriter struct {
+	w    http.ResponseWriter
+	left int // until then
 }
 
-type deadlineWriter struct{ http.ResponseWriter }
+func (p *pacedWriter) Write(data []byte) (written int, err error) {
+	for written < len(data) && err == nil {
+		if p.left == 0 {
+			p.left = writePiece
+			setWriteDeadline(p.w, time.Now().Add(wire.WriteStall))
+		}
+		var n int
+		n, err = p.w.Write(data[written:min(len(data), written+p.left)])
+		written, p.left = written+n, p.left-n
+	}
+	return written, err
+}
 
-func (w deadlineWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+// WithWriteDeadline gives the same bounds on slow readers to a handler that writes its answer by itself.
+func WithWriteDeadline(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		out := &outbox{w: w, account: accountOf(w), onFailure: func() {}}
+		defer out.wait()
+		next.ServeHTTP(outboxWriter{w, out}, r)
+	})
+}
 
-func (w deadlineWriter) Flush() { _ = send(w.ResponseWriter) }
+type outboxWriter struct {
+	http.ResponseWriter
+	out *outbox
+}
 
-func (w deadlineWriter) Write(data []byte) (int, error) {
-	if err := send(w.ResponseWriter, data); err != nil {
+func (w outboxWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w outboxWriter) Flush() { _, _ = w.Write(nil) }
+
+func (w outboxWriter) Write(data []byte) (int, error) {
+	var err error
+	if w.out.account == nil { // a file of the page, which is in memory anyway
+		err = send(w.ResponseWriter, wire.Raw(data))
+	} else {
+		err = w.out.put(wire.Raw(data))
+	}
+	if err != nil {
 		return 0, err
 	}
 	return len(data), nil

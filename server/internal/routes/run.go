@@ -8,6 +8,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/batches"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
@@ -44,6 +45,7 @@ func run(ctx context.Context, reply *httpio.Reply, runner sandbox.Runner, reques
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	budget.Of(ctx).Forwards()
 	return runner.Run(ctx, Streaming(ctx, reply, program))
 }
 
@@ -62,6 +64,7 @@ func (s *Server) batch(ctx context.Context, reply *httpio.Reply, request api.Bat
 		return nil, &sandbox.InputError{Field: "stream_results", Reason: "needs the header Accept: " + wire.EventStream}
 	}
 	err := batches.Each(ctx, s.config.Backend, request, func(i int, result api.BatchResult) error {
+		defer reply.CatchUp()
 		return reply.Send(api.RunEvent{Index: i, BatchResult: result})
 	})
 	if errors.Is(err, sandbox.ErrCleanup) {

@@ -102,7 +102,8 @@ func (s *Server) track(next echo.HandlerFunc) echo.HandlerFunc {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 
-		ctx, state := httpio.Begin(w, c.Request())
+		ctx, writer, state := httpio.Begin(w.Writer, c.Request())
+		w.Writer = writer
 		ctx = api.WithRequestID(ctx, id)
 		c.SetRequest(c.Request().WithContext(ctx))
 		state.Route = cmp.Or(c.Path(), "unknown")

@@ -35,27 +35,61 @@ func Encode(value any) ([]byte, error) {
 
 // Decode reads one JSON object as people save it, and refuses an unknown field.
 // Its error is a [sandbox.InputError].
-func Decode(data []byte, into any) error {
-	return decode(data, into, json.RejectUnknownMembers(true))
-}
+func Decode(data []byte, into any) error { return decode(data, into, true) }
 
 // DecodeKnown is [Decode] for a peer that may be newer: it skips the fields that it does not know.
-func DecodeKnown(data []byte, into any) error {
-	return decode(data, into, json.RejectUnknownMembers(false))
-}
+func DecodeKnown(data []byte, into any) error { return decode(data, into, false) }
 
-func decode(data []byte, into any, options json.Options) error {
-	data, err := toUTF8(data)
+func decode(data []byte, into any, strict bool) error {
+	document, err := Check(data)
 	if err != nil {
 		return err
 	}
-	if err := checkShape(data); err != nil {
-		return err
+	return document.decode(into, strict, copyOnce)
+}
+
+// Document is one JSON object in UTF-8, whose shape is within the bounds.
+type Document struct {
+	data   []byte
+	Tokens int
+}
+
+// Check is the first half of [Decode], which builds nothing.
+func Check(data []byte) (document Document, err error) {
+	if document.data, err = toUTF8(data); err == nil {
+		document.Tokens, err = checkShape(document.data)
 	}
-	if err := json.Unmarshal(data, into, options); err != nil {
-		return explain(err, data)
+	return document, err
+}
+
+// Consume is the second half, for bytes that nobody reads again: a large document's files are decoded where they lie.
+func (d Document) Consume(into any, strict bool, unmarshalers *json.Unmarshalers) error {
+	if len(d.data) > largeDocument {
+		unmarshalers = json.JoinUnmarshalers(unmarshalers, filesInPlace)
+	}
+	return d.decode(into, strict, unmarshalers)
+}
+
+func (d Document) decode(into any, strict bool, ifLarge *json.Unmarshalers) error {
+	options := json.RejectUnknownMembers(strict)
+	if len(d.data) > largeDocument {
+		options = json.JoinOptions(options, json.WithUnmarshalers(ifLarge))
+	}
+	if err := json.Unmarshal(d.data, into, options); err != nil {
+		return explain(err, d.data)
 	}
 	return nil
+}
+
+// CountTokens counts the tokens of any JSON, as far as it is valid, and refuses more than a document may have.
+func CountTokens(data []byte) (tokens int, err error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for ; tokens <= maxTokens; tokens++ {
+		if _, end := decoder.ReadToken(); end != nil {
+			return tokens, nil //nolint:nilerr // whoever decodes it says what is wrong
+		}
+	}
+	return 0, tooMany("", maxTokens)
 }
 
 // toUTF8 drops a byte order mark and converts UTF-16, which PowerShell writes.
@@ -75,15 +109,15 @@ func toUTF8(data []byte) ([]byte, error) {
 }
 
 // checkShape walks the document without building anything.
-func checkShape(data []byte) error {
+func checkShape(data []byte) (tokens int, err error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
 	if decoder.PeekKind() != '{' {
-		return refuse("", `must be one JSON object, such as {"code": "print(1)"}, with no quotes, fence or comment around it; check the shell's quoting`)
+		return 0, refuse("", `must be one JSON object, such as {"code": "print(1)"}, with no quotes, fence or comment around it; check the shell's quoting`)
 	}
-	for tokens := 0; tokens == 0 || decoder.StackDepth() > 0; tokens++ {
+	for ; tokens == 0 || decoder.StackDepth() > 0; tokens++ {
 		token, err := decoder.ReadToken()
 		if err != nil {
-			return explain(err, data)
+			return 0, explain(err, data)
 		}
 		depth := decoder.StackDepth()
 		parent, length := decoder.StackIndex(depth)
@@ -92,19 +126,19 @@ func checkShape(data []byte) error {
 		}
 		switch {
 		case depth > maxDepth:
-			return refuse(decoder.StackPointer(), "is nested more than %d deep", maxDepth)
+			return 0, refuse(decoder.StackPointer(), "is nested more than %d deep", maxDepth)
 		case length > maxEntries:
-			return tooMany(decoder.StackPointer().Parent(), maxEntries)
+			return 0, tooMany(decoder.StackPointer().Parent(), maxEntries)
 		case tokens > maxTokens:
-			return tooMany("", maxTokens)
+			return 0, tooMany("", maxTokens)
 		case token.Kind() == 'n' && (parent == '[' || needsValue(decoder.StackPointer())):
-			return refuse(decoder.StackPointer(), "must not be null")
+			return 0, refuse(decoder.StackPointer(), "must not be null")
 		}
 	}
 	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
-		return refuse("", "has more after its JSON object, which ends at byte %d; send one object", decoder.InputOffset())
+		return 0, refuse("", "has more after its JSON object, which ends at byte %d; send one object", decoder.InputOffset())
 	}
-	return nil
+	return tokens, nil
 }
 
 // needsValue reports whether null is refused here: as a variable's value or a file's content it cannot mean "left out".

@@ -11,6 +11,8 @@ import (
 // What client and server must agree on.
 const (
 	EventStream     = "text/event-stream"
+	AnswerEvent     = "result" // the name of the event that ends a stream that succeeded
+	AttemptEvent    = "attempt"
 	RequestIDHeader = "X-Request-Id"
 	// CallerHeader carries a key's name, path-escaped, from gateway to worker.
 	CallerHeader = "Brz-Caller"
@@ -60,14 +62,27 @@ func join(pieces [][]byte, last []byte) []byte {
 	return bytes.Join(append(pieces, last), nil)
 }
 
+// WriteEvent writes a server-sent event whose data is the value's JSON.
+func WriteEvent(w io.Writer, name string, value any) error {
+	_, before := io.WriteString(w, "event: "+name+"\ndata: ")
+	err := Write(w, value)
+	_, after := io.WriteString(w, "\n\n")
+	return errors.Join(before, err, after)
+}
+
 // Events reads brz's server-sent events, each of which has a name and one line of data.
 type Events struct {
+	// ReadLong reads a line that is longer than the buffer. It is [ReadAll] unless it is replaced.
+	ReadLong func(line io.Reader, limit int64) ([]byte, error)
+
 	lines *bufio.Reader
 	limit int64
 }
 
 // NewEvents reads events of at most limit bytes each.
-func NewEvents(stream io.Reader, limit int64) *Events { return &Events{bufio.NewReader(stream), limit} }
+func NewEvents(stream io.Reader, limit int64) *Events {
+	return &Events{ReadAll, bufio.NewReader(stream), limit}
+}
 
 // Next returns the next event, whose data is valid until the next call. A stream's
 // last event says so by its name, so any end of input is [io.ErrUnexpectedEOF].
@@ -87,20 +102,49 @@ func (e *Events) Next() (name string, data []byte, err error) {
 }
 
 func (e *Events) line(left *int64) ([]byte, error) {
-	var pieces [][]byte
-	for {
-		piece, err := e.lines.ReadSlice('\n')
-		*left -= int64(len(piece))
-		switch {
-		case *left < 0:
-			return nil, ErrTooLong
-		case err == nil:
-			return join(pieces, piece), nil
-		case errors.Is(err, io.EOF):
-			return nil, io.ErrUnexpectedEOF
-		case !errors.Is(err, bufio.ErrBufferFull):
-			return nil, err
-		}
-		pieces = append(pieces, bytes.Clone(piece))
+	long := &lineReader{lines: e.lines}
+	long.fill()
+	line, err := long.piece, long.err
+	switch {
+	case int64(len(line)) > *left:
+		return nil, ErrTooLong
+	case err == nil:
+		line, err = e.ReadLong(long, *left)
+	case errors.Is(err, io.EOF):
+		err = nil
 	}
+	*left -= int64(len(line))
+	return line, err
+}
+
+// lineReader reads up to the end of a line, which is its [io.EOF].
+type lineReader struct {
+	lines *bufio.Reader
+	piece []byte
+	err   error // what comes after the piece; nil means more
+}
+
+func (l *lineReader) fill() {
+	switch l.piece, l.err = l.lines.ReadSlice('\n'); {
+	case l.err == nil:
+		l.err = io.EOF
+	case errors.Is(l.err, io.EOF):
+		l.err = io.ErrUnexpectedEOF
+	case errors.Is(l.err, bufio.ErrBufferFull):
+		l.err = nil
+	}
+}
+
+func (l *lineReader) Read(buffer []byte) (n int, err error) {
+	for n < len(buffer) && (len(l.piece) > 0 || l.err == nil) {
+		if len(l.piece) == 0 {
+			l.fill()
+		}
+		copied := copy(buffer[n:], l.piece)
+		n, l.piece = n+copied, l.piece[copied:]
+	}
+	if len(l.piece) > 0 {
+		return n, nil
+	}
+	return n, l.err
 }

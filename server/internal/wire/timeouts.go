@@ -25,9 +25,8 @@ const (
 	// MaxSilence is how long a gateway waits to hear anything from a worker. It is several heartbeats, and
 	// catches what TCP cannot: a frozen worker, or a cut behind a load balancer.
 	MaxSilence = 15 * time.Second
-	// WriteStall is how long a server waits for a reader to take more of an answer. A gateway reads only four
-	// large answers at once, and frozen workers can hold all four places for MaxSilence. A healthy worker,
-	// whose answer waits for a place meanwhile, must not give up sooner.
+	// WriteStall is how long a server waits for a reader to take more of an answer. It outlasts MaxSilence,
+	// so that a worker is never the first to give up on a link.
 	WriteStall = 20 * time.Second
 	// ReadStall is how long a server waits for more of a body. Its clock starts after the wait for room.
 	ReadStall = 10 * time.Second

@@ -1,0 +1,33 @@
+package httpio
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// baseLimit holds stdin as base64, the code, and JSON's own punctuation.
+const baseLimit = sandbox.MaxStdinBytes*4/3 + 8<<20
+
+// bodyLimit returns the largest body allowed. For a size that every profile allows, it spares the
+// backend the question and returns baseLimit. A negative size means that it is not known.
+func (s *State) bodyLimit(ctx context.Context, size int64) (int64, error) {
+	if s.info == nil || (size >= 0 && size <= baseLimit) {
+		return baseLimit, nil
+	}
+	info, err := s.info(ctx)
+	var files int64
+	for _, profile := range info.Profiles {
+		files = max(files, min(profile.Files, 2<<30)) // capped, since a worker could claim any limit
+	}
+	return baseLimit + files*4/3, err
+}
+
+// hold takes room for a body, or for more of it. It is the only wait for room before a run.
+func (s *State) hold(ctx context.Context, size int64) error { return s.account.HoldBody(ctx, size) }
+
+func overLimit(limit int64) error {
+	reason := fmt.Sprintf("is over the limit of %d bytes; send fewer or smaller files (GET /v1/info has each profile's limit)", limit)
+	return &sandbox.InputError{Field: "body", Reason: reason, TooLarge: true}
+}
