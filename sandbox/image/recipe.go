@@ -45,10 +45,15 @@ func newRecipe(profile sandbox.Profile) (recipe, error) {
 	return files, err
 }
 
+// dataPackages mark a profile as one for the data recipe. Profile files list them, so this list never grows.
+var dataPackages = []string{
+	"numpy", "pandas", "matplotlib", "scipy", "scikit-learn", "sympy", "pillow", "openpyxl", "python-calamine", "pytest",
+}
+
 func needsData(profile sandbox.Profile) bool {
 	data, _ := sandbox.FindProfile(sandbox.Profiles(), "data")
 	unlisted := func(name string) bool { return !slices.Contains(profile.Packages, name) }
-	return strings.TrimSuffix(profile.Image, ":latest") == data.Image || !slices.ContainsFunc(data.Packages, unlisted)
+	return strings.TrimSuffix(profile.Image, ":latest") == data.Image || !slices.ContainsFunc(dataPackages, unlisted)
 }
 
 func (r recipe) digest() string {
