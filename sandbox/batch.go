@@ -2,9 +2,11 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Outcomes are yielded in order, so those that end early are held. These bound how many, and their size.
@@ -26,15 +28,15 @@ func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Se
 	return func(yield func(Outcome, error) bool) {
 		ctx, cancel := s.untilClosed(ctx)
 		defer cancel(nil)
-		others := int(s.batches.Add(1)) - 1
+		b := &batch{
+			Sandbox: s, pending: make(chan chan Outcome, batchWindow), drained: make(chan struct{}, 1),
+			place:   &claim{flow: flow{Caller(ctx), liveCalls}, weight: s.profiles[0].weight(), startsBatch: true},
+			shutOut: map[*servedProfile]bool{},
+		}
+		s.batches.Add(1)
 		defer notify(s.containers.wake) // the pool may grow again
 		defer s.batches.Add(-1)
-		if others >= s.maxBatches() {
-			yield(Outcome{}, busy("%d batches are running; try again when one has ended", others))
-			return
-		}
-
-		b := &batch{Sandbox: s, pending: make(chan chan Outcome, batchWindow), drained: make(chan struct{}, 1)}
+		defer s.admission.release(b.place)
 		finish := sync.OnceValue(func() error {
 			cancel(nil)
 			return b.removeContainers()
@@ -60,32 +62,28 @@ func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Se
 	}
 }
 
-// maxBatches caps the batches under way. Their runs wait outside the queue's limit and each batch
-// holds outcomes, so nothing else would bound their memory. It is as many as there may be single
-// runs, running and waiting, and one more for each slot, since a batch is often waiting for its reader.
-func (s *Sandbox) maxBatches() int { return 2*s.profiles[0].concurrency + s.admission.queue }
-
 type batch struct {
 	*Sandbox
 	pending chan chan Outcome // in order; closed after the last program
 	held    atomic.Int64      // the bytes of outcomes that the reader has not had
 	drained chan struct{}
 	running sync.RWMutex // read-locked by each run, so that the batch can wait for them all
+
+	place   *claim                  // among the batches
+	shutOut map[*servedProfile]bool // the profiles whose last run was refused
 }
 
 // dispatch starts each program as soon as there is a slot for it and room for its outcome.
 func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program], refuse func(error)) {
 	defer close(b.pending)
-	admitted := false
+	first := true
 	for program := range programs {
-		if !admitted { // the batch waits its turn once, as a single run does
-			release, err := b.admission.acquire(ctx, flow{caller: Caller(ctx)}, b.profiles[0].weight(), min(max(0, program.MaxWait), MaxQueueWait))
-			if err != nil {
+		run, err := b.prepare(ctx, program)
+		if first {
+			if err := b.begin(ctx, program.MaxWait); err != nil {
 				refuse(err)
 				return
 			}
-			release()
-			admitted = true
 		}
 		for b.held.Load() > batchWindowBytes && ctx.Err() == nil {
 			select {
@@ -99,20 +97,50 @@ func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program], refuse
 		case <-ctx.Done():
 			return
 		}
-		run, err := b.prepare(ctx, program)
 		if err == nil {
-			run.tenant, run.MaxWait = tenant{batch: b}, run.profile.Timeout+MaxQueueWait // a run may have to wait out another's memory
-			run.freeSlot, err = b.admission.acquire(ctx, flow{Caller(ctx), true}, run.profile.weight(), 0)
+			err = b.admit(ctx, &run, first)
 		}
-		if err != nil {
+		switch {
+		case first && errors.Is(err, ErrBusy):
+			refuse(err)
+		case err != nil:
 			outcome <- Outcome{Err: err}
-		} else {
+		default:
 			go b.run(ctx, run, outcome)
 		}
-		if ctx.Err() != nil {
+		if first = false; ctx.Err() != nil {
 			return
 		}
 	}
+}
+
+// begin waits for a place among the batches. The batch waits its turn for that as a single run does.
+func (b *batch) begin(ctx context.Context, maxWait time.Duration) error {
+	b.place.wait = newWait(min(max(0, maxWait), MaxQueueWait))
+	err := b.admission.acquire(ctx, b.place)
+	if err != nil {
+		return err
+	}
+	b.admission.freeSlot(b.place)
+	if ctx.Err() != nil { // the batch has ended, perhaps too early to release its place
+		b.admission.release(b.place)
+	}
+	return context.Cause(ctx)
+}
+
+// admit waits for a run's slot and memory. The first run must start within the batch's MaxWait, if it
+// set one. The others wait for their turn, unless sessions leave them no memory for that long.
+func (b *batch) admit(ctx context.Context, run *pendingRun, first bool) error {
+	wait := b.place.wait
+	wait.patient = !first || !wait.deep
+	if !first && !b.shutOut[run.profile] { // one wait in vain speaks for the runs that follow
+		wait.deadline = time.Now().Add(wait.limit)
+	}
+	run.tenant, run.arrived = tenant{batch: b}, time.Now()
+	run.claim = run.profile.runClaim(flow{b.place.caller, batchRuns}, wait)
+	err := b.admission.acquire(ctx, run.claim)
+	b.shutOut[run.profile] = err != nil
+	return err
 }
 
 func (b *batch) run(ctx context.Context, run pendingRun, outcome chan<- Outcome) {

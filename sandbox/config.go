@@ -45,7 +45,8 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// SessionLimits bounds sessions. Past a count, [Sandbox.Open] answers [ErrBusy].
+// SessionLimits bounds sessions. Past a count, [Sandbox.Open] answers [ErrBusy],
+// unless it can end an idle session of a caller that has more than an equal share of the Total.
 type SessionLimits struct {
 	Idle      time.Duration // without a call; zero means 10 minutes
 	Lifetime  time.Duration // in all; zero means 1 hour

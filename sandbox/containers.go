@@ -36,6 +36,8 @@ type containers struct {
 	log    *slog.Logger
 	budget int64
 
+	withhold func(memory int64) // see [admission.withhold]
+
 	life        context.Context // ends when the sandbox begins to close
 	engineCalls context.Context // ends when the closing sandbox stops waiting for the engine
 	removals    sync.WaitGroup
@@ -47,20 +49,21 @@ type containers struct {
 	live    map[string]*container
 	idle    []*container  // in the pool, ready or not, or between a tenant's runs; the oldest first
 	used    int64         // of the budget
-	freeing int64         // the part of used that is being removed
-	waiting int           // calls that wait for memory
-	changed chan struct{} // closed and replaced when they should look again
+	freeing int64         // the part of used that is being removed, and is expected to go
+	waiting []*memoryWait // the oldest first
+	changed chan struct{} // closed and replaced when those waiting should look again
 }
 
 // take returns a container for the caller alone, which may still be starting. It prefers one that
 // the tenant has used, then one from the pool, then a new one, for which it evicts idle ones if it must.
-// If none fits the budget by the deadline, it is busy.
-func (all *containers) take(ctx context.Context, profile *servedProfile, image string, user tenant, deadline <-chan time.Time) (*container, error) {
+// The caller's claim to the memory has been granted, so it waits for nothing but removals.
+func (all *containers) take(ctx context.Context, profile *servedProfile, image string, user tenant) (*container, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	var place *memoryWait
 	for ctx.Err() == nil && all.life.Err() == nil {
-		c := all.takeIdle(profile, image, user)
-		if c == nil && all.fits(profile, all.used) {
+		c, promised := all.takeIdle(profile, image, user), all.wantedBefore(place)
+		if c == nil && all.fits(profile, all.used+promised) {
 			var err error
 			// Preloads would only delay a program that is waiting, unless others follow it.
 			if c, err = all.start(profile, image, user.reuse || user.batch != nil); err != nil {
@@ -75,14 +78,56 @@ func (all *containers) take(ctx context.Context, profile *servedProfile, image s
 			}
 			return c, nil
 		}
-		for len(all.idle) > 0 && !all.fits(profile, all.used-all.freeing) {
-			all.discardLocked(all.idle[0])
+		if place == nil {
+			place = &memoryWait{profile.Memory, time.After(all.cli.Patience)}
+			all.waiting = append(all.waiting, place)
+			defer all.stopWaiting(place)
 		}
-		if err := all.awaitChange(ctx, deadline); err != nil {
+		all.makeRoom(profile, promised)
+		if err := all.awaitChange(ctx, place.deadline); err != nil {
 			return nil, err
 		}
 	}
 	return nil, cmp.Or(context.Cause(ctx), errClosed)
+}
+
+// memoryWait is a call that waits for removals to make room for its container.
+type memoryWait struct {
+	memory   int64
+	deadline <-chan time.Time
+}
+
+func (all *containers) stopWaiting(place *memoryWait) {
+	all.waiting = without(all.waiting, place)
+	all.announceChange()
+}
+
+// wantedBefore sums the memory that earlier calls wait for, which a later one must leave them.
+func (all *containers) wantedBefore(place *memoryWait) (memory int64) {
+	for _, other := range all.waiting {
+		if other == place {
+			break
+		}
+		memory += other.memory
+	}
+	return memory
+}
+
+// makeRoom removes as few idle containers as it takes for one more to fit, the oldest first.
+// If all of them would not be enough, it removes none.
+func (all *containers) makeRoom(profile *servedProfile, promised int64) {
+	enough := func(evicted []*container) bool {
+		used := all.used + promised - all.freeing
+		for _, c := range evicted {
+			used -= c.profile.Memory
+		}
+		return all.fits(profile, used)
+	}
+	if enough(all.idle) {
+		for _, c := range fewest(slices.Clone(all.idle), enough) {
+			all.discardLocked(c)
+		}
+	}
 }
 
 // fits always has room for one container, however small the machine.
@@ -102,27 +147,23 @@ func (all *containers) takeIdle(profile *servedProfile, image string, user tenan
 	return nil
 }
 
-// awaitChange lets go of the lock until a container has been removed or has become idle.
+// awaitChange lets go of the lock until a container is on its way out, has been removed or has become idle.
 func (all *containers) awaitChange(ctx context.Context, deadline <-chan time.Time) error {
 	changed := all.changed
-	all.waiting++
 	all.mu.Unlock()
-	defer func() {
-		all.mu.Lock()
-		all.waiting--
-	}()
+	defer all.mu.Lock()
 	select {
 	case <-changed:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-deadline:
-		return busy("other containers hold all the memory; try again shortly, or close some sessions")
+		return busy("the Docker engine is slow to remove the containers that hold the memory; try again shortly")
 	}
 }
 
 func (all *containers) announceChange() {
-	if all.waiting > 0 {
+	if len(all.waiting) > 0 {
 		close(all.changed)
 		all.changed = make(chan struct{})
 	}
@@ -173,6 +214,7 @@ func (all *containers) discardLocked(c *container) {
 	all.freeing += c.profile.Memory
 	all.idle = slices.DeleteFunc(all.idle, func(other *container) bool { return other == c })
 	all.removals.Go(func() { all.remove(c) })
+	all.announceChange()
 }
 
 // discardAll starts the removal of the containers that match, and returns them.
@@ -186,6 +228,15 @@ func (all *containers) discardAll(match func(*container) bool) (discarded []*con
 		}
 	}
 	return discarded
+}
+
+// writeOff stops counting on memory that a failed removal should have freed. A negative amount undoes that.
+func (all *containers) writeOff(memory int64) {
+	all.withhold(memory)
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.freeing -= memory
+	all.announceChange()
 }
 
 // forget frees the budget of a container that the engine has confirmed gone.

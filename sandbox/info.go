@@ -123,9 +123,7 @@ const readyWait = 5 * time.Second
 // Stats counts programs, containers and sessions.
 func (s *Sandbox) Stats() Stats {
 	stats := Stats{CleanupFailures: s.containers.cleanupFailures.Load()}
-	s.admission.mu.Lock()
-	stats.Running, stats.Waiting = s.admission.running, len(s.admission.waiting)
-	s.admission.mu.Unlock()
+	stats.Running, stats.Waiting = s.admission.count()
 
 	s.sessions.mu.Lock()
 	stats.Sessions = len(s.sessions.open)

@@ -112,7 +112,7 @@ func (all *containers) pooled(profile *servedProfile) (count int) {
 }
 
 func (all *containers) shouldGrow(profile *servedProfile, most int) bool {
-	return profile.inUse && all.pooled(profile) < min(profile.pool, most) && all.life.Err() == nil && all.waiting == 0 && all.fits(profile, all.used)
+	return profile.inUse && all.pooled(profile) < min(profile.pool, most) && all.life.Err() == nil && len(all.waiting) == 0 && all.fits(profile, all.used)
 }
 
 func (all *containers) addToPool(profile *servedProfile, image string, most int) (*container, error) {

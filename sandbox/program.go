@@ -38,8 +38,8 @@ type Program struct {
 	Profile string
 	// Timeout lowers the profile's time limit. It starts when the program does.
 	Timeout time.Duration
-	// MaxWait is the longest wait for a free slot before [ErrBusy]. Zero means ten seconds,
-	// and [ErrBusy] at once if [Config.Queue] calls are waiting. Up to 1,024 calls that set it may wait.
+	// MaxWait is the longest wait before [ErrBusy], for a slot, memory and a session's turn together. Zero means
+	// ten seconds, and [ErrBusy] at once if [Config.Queue] calls are waiting. Up to 1,024 calls that set it may wait.
 	MaxWait time.Duration
 	// SkipCleanupWait returns the result at once, while the container is still being removed.
 	SkipCleanupWait bool

@@ -21,6 +21,7 @@ func (all *containers) remove(c *container) {
 		once.Do(func() {
 			all.cleanupFailures.Add(1)
 			all.log.Warn("a container's removal is not confirmed; retrying", "container", c.name, "error", err)
+			all.writeOff(c.profile.Memory)
 			close(c.unconfirmed)
 		})
 	}
@@ -41,6 +42,10 @@ func (all *containers) remove(c *container) {
 		lastTry := all.life.Err() != nil
 		exists, err := all.cli.Exists(all.engineCalls, c.name)
 		if err == nil && !exists {
+			once.Do(func() {}) // no failure is reported after this
+			if isClosed(c.unconfirmed) {
+				all.writeOff(-c.profile.Memory)
+			}
 			all.forget(c)
 			return
 		}

@@ -14,10 +14,10 @@ const stopWait = 2 * time.Second
 // pendingRun is a valid program on its way to a container.
 type pendingRun struct {
 	Program
-	profile  *servedProfile
-	tenant   tenant
-	arrived  time.Time
-	freeSlot func()
+	profile *servedProfile
+	tenant  tenant
+	arrived time.Time
+	claim   *claim
 }
 
 // Run runs the program in a container of its own, then removes the container and checks that it
@@ -33,7 +33,8 @@ func (s *Sandbox) Run(ctx context.Context, program Program) (Result, error) {
 	if slices.Contains(s.cfg.Reuse, caller) {
 		run.tenant = tenant{caller: caller, reuse: true}
 	}
-	if run.freeSlot, err = s.admission.acquire(ctx, flow{caller: caller}, run.profile.weight(), program.MaxWait); err != nil {
+	run.claim = run.profile.runClaim(flow{caller, liveCalls}, newWait(program.MaxWait))
+	if err := s.admission.acquire(ctx, run.claim); err != nil {
 		return Result{}, err
 	}
 	return s.execute(ctx, run)
@@ -52,13 +53,13 @@ func (s *Sandbox) prepare(ctx context.Context, program Program) (pendingRun, err
 	return pendingRun{Program: program, profile: profile, arrived: time.Now()}, err
 }
 
-// execute makes a run that holds a slot. It frees the slot before it waits for the listener or for cleanup.
+// execute makes a run whose claim was granted. It releases that before it waits for the listener or for cleanup.
 func (s *Sandbox) execute(ctx context.Context, run pendingRun) (Result, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	out := newOutput(run.Listener(), cancel)
 	discarded, result, err := s.runInContainer(ctx, run, out)
-	run.freeSlot()
+	s.admission.release(run.claim)
 
 	result, err = s.finish(run.profile, result, out, err)
 	switch {
@@ -80,7 +81,7 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 	request.Wipe = run.tenant != tenant{} && !run.profile.gVisor // under gVisor a program can reach into PID 1
 	for {
 		asked := time.Now()
-		c, err := s.readyContainer(ctx, run.profile, run.tenant, run.MaxWait)
+		c, err := s.readyContainer(ctx, run.profile, run.tenant)
 		if err != nil {
 			return nil, Result{}, err
 		}
@@ -104,14 +105,13 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 // readyContainer returns a container whose supervisor is waiting. If one fails to start it tries once
 // more, after asking the engine for the image again: that finds a rebuilt image, and names a missing
 // one or a stopped engine.
-func (s *Sandbox) readyContainer(ctx context.Context, profile *servedProfile, user tenant, maxWait time.Duration) (*container, error) {
-	deadline := time.After(cmp.Or(maxWait, DefaultQueueWait))
+func (s *Sandbox) readyContainer(ctx context.Context, profile *servedProfile, user tenant) (*container, error) {
 	for retried := false; ; retried = true {
 		image, err := s.images.ensure(ctx, profile.Profile)
 		if err != nil {
 			return nil, err
 		}
-		c, err := s.containers.take(ctx, profile, image.ID, user, deadline)
+		c, err := s.containers.take(ctx, profile, image.ID, user)
 		if err != nil {
 			return nil, err
 		}

@@ -17,7 +17,7 @@ import (
 
 // Sandbox runs programs on one Docker engine. It is safe for concurrent use.
 type Sandbox struct {
-	// A call takes what it needs in this order: its session's turn, a slot, and memory for a container.
+	// A call takes what it needs in this order: its session's turn, its claim to a slot and memory, and a container.
 	//
 	// Each part has a mutex of its own, and lets go of it before it calls another part, with three
 	// exceptions: containers and health may take the lock of images, which calls nobody, and a
@@ -123,10 +123,18 @@ func assemble(cfg Config, engine docker.Engine) (*Sandbox, error) {
 	life, endLife := context.WithCancelCause(context.Background())
 	engineCalls, giveUp := context.WithCancel(context.Background())
 	s.life = life
-	s.admission = &admission{queue: orDefault(cfg.Queue, 4*s.profiles[0].concurrency), held: map[flow]int{}}
+	slots := s.profiles[0].concurrency
+	queue := orDefault(cfg.Queue, 4*slots)
+	s.admission = &admission{capacity: capacity{
+		budget: budget, runReserve: s.profiles[0].Memory, queue: queue, maxSessions: cfg.Sessions.Total,
+		// A batch's runs wait outside the queue's limit and each batch holds outcomes, so nothing else would
+		// bound their memory. There may be as many as single runs, running and waiting, and one more for
+		// each slot, since a batch is often waiting for its reader.
+		maxBatches: 2*slots + queue,
+	}}
 	s.images = &images{cli: cfg.client(), build: cfg.MissingImage, life: life, resolved: map[string]docker.Image{}}
 	s.containers = &containers{
-		cli: cfg.client(), engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget,
+		cli: cfg.client(), engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget, withhold: s.admission.withhold,
 		life: life, engineCalls: engineCalls, wake: make(chan struct{}, 1),
 		live: map[string]*container{}, changed: make(chan struct{}),
 	}

@@ -82,6 +82,11 @@ func (p Profile) command(cli docker.CLI, engine docker.Engine, image string) []s
 // weight is the part of the machine that one of its programs takes.
 func (p *servedProfile) weight() int { return max(1, wholeMachine/p.concurrency) }
 
+// runClaim is what one of its programs needs, outside a session.
+func (p *servedProfile) runClaim(who flow, wait wait) *claim {
+	return &claim{flow: who, wait: wait, weight: p.weight(), memory: p.Memory}
+}
+
 func (p *servedProfile) limits() protocol.Limits {
 	return protocol.Limits{Output: p.Output, FileBytes: p.Files, Files: MaxFiles, Transfer: p.transferTimeout}
 }

@@ -28,7 +28,8 @@ type Session interface {
 	Close(ctx context.Context) error
 }
 
-// Open starts a session in the named profile; "" means the default.
+// Open starts a session in the named profile; "" means the default. While a caller's sessions hold
+// more than an equal share, those that are idle may be ended to make room for another caller.
 func (s *Sandbox) Open(ctx context.Context, profile string) (Session, error) {
 	session, _, err := s.OpenNamed(ctx, "", profile)
 	return session, err
@@ -48,13 +49,24 @@ func (s *Sandbox) OpenNamed(ctx context.Context, name, profile string) (session 
 		return nil, false, err
 	}
 	if started {
-		if _, err := s.sessionContainer(ctx, state, 0); err != nil {
-			s.endSession(state)
+		if err := s.startSession(ctx, state, cancel); err != nil {
+			s.endSession(state, ErrNoSession)
 			return nil, false, err
 		}
 		s.sessions.endTurn(state)
 	}
 	return handle{s, state.id, state.expires}, started, nil
+}
+
+// startSession gets a new session its memory and its container.
+func (s *Sandbox) startSession(ctx context.Context, state *session, cancel context.CancelCauseFunc) error {
+	defer context.AfterFunc(state.life, func() { cancel(context.Cause(state.life)) })()
+	if err := s.admission.acquire(ctx, state.claim); err != nil {
+		return err
+	}
+	defer s.admission.freeSlot(state.claim)
+	_, err := s.sessionContainer(ctx, state)
+	return err
 }
 
 // FindNamed returns the caller's session that [Sandbox.OpenNamed] started under that name, or [ErrNoSession].
@@ -85,7 +97,7 @@ func (h handle) Close(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return confirmGone(ctx, h.box.endSession(state))
+	return confirmGone(ctx, h.box.endSession(state, ErrNoSession))
 }
 
 func (h handle) Run(ctx context.Context, program Program) (Result, error) {
@@ -101,28 +113,28 @@ func (h handle) Run(ctx context.Context, program Program) (Result, error) {
 	ctx, cancel := s.untilClosed(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(state.life, func() { cancel(context.Cause(state.life)) })()
+	call := &claim{flow: flow{state.caller, liveCalls}, wait: newWait(program.MaxWait), weight: state.profile.weight(), session: state.claim}
 	select {
 	case <-state.turn:
 	case <-ctx.Done():
 		return Result{}, context.Cause(ctx)
-	case <-time.After(cmp.Or(program.MaxWait, DefaultQueueWait)):
+	case <-time.After(call.limit):
 		return Result{}, busy("an earlier call to this session is still running; wait for its result")
 	}
 	state.idle.Stop()
 	out := newOutput(program.Listener(), cancel)
-	result, err := s.runCell(ctx, state, program, out, arrived)
+	result, err := s.runCell(ctx, state, call, program, out, arrived)
 	s.sessions.endTurn(state)
 	return s.finish(state.profile, result, out, err)
 }
 
 // runCell makes one call. If the caller leaves, the call is interrupted and the state kept.
-func (s *Sandbox) runCell(ctx context.Context, state *session, program Program, out *output, arrived time.Time) (Result, error) {
-	freeSlot, err := s.admission.acquire(ctx, flow{caller: state.caller}, state.profile.weight(), program.MaxWait)
-	if err != nil {
-		return Result{}, err
+func (s *Sandbox) runCell(ctx context.Context, state *session, call *claim, program Program, out *output, arrived time.Time) (Result, error) {
+	if err := s.admission.acquire(ctx, call); err != nil {
+		return Result{}, cmp.Or(context.Cause(state.life), err)
 	}
-	defer freeSlot()
-	c, err := s.sessionContainer(ctx, state, program.MaxWait)
+	defer s.admission.release(call)
+	c, err := s.sessionContainer(ctx, state)
 	if err != nil {
 		return Result{}, err
 	}

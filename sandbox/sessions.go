@@ -2,24 +2,35 @@ package sandbox
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"time"
 )
 
-// sessions is the table of open sessions.
+// evictionsKept is how many of the last evicted sessions can still tell their callers what happened.
+const evictionsKept = 1024
+
+var errEvicted = explained{ErrNoSession, errors.New("no such session: it was ended between calls, because another caller needed room " +
+	"and your sessions held more than an equal share; open a new one, and close those that you do not need")}
+
+// sessions is the table of the sessions that are open or being opened.
 type sessions struct {
-	mu   sync.Mutex
-	open map[string]*session
+	mu      sync.Mutex
+	open    map[string]*session
+	evicted []sessionKey // the oldest first
 }
 
+type sessionKey struct{ id, caller string }
+
 type session struct {
-	id      string
-	caller  string
+	sessionKey
 	name    string // the caller's own for it, or ""
 	profile *servedProfile
 	expires time.Time
+	claim   *claim // to its memory
 
-	life         context.Context // its cause is ErrNoSession
+	life         context.Context // its cause is what a call is told
 	end          context.CancelCauseFunc
 	idle, expiry *time.Timer
 	idleLimit    time.Duration
@@ -29,7 +40,7 @@ type session struct {
 	lost      bool // the state went, and no result has said so yet
 }
 
-// reserveSession makes a session, whose turn the caller then holds, if the limits allow one more.
+// reserveSession makes a session, whose turn the caller then holds, if the caller may have one more.
 // If the caller has a session with that name, it returns that one and false.
 func (s *Sandbox) reserveSession(caller, name string, profile *servedProfile) (*session, bool, error) {
 	t, limits := &s.sessions, s.cfg.Sessions
@@ -38,28 +49,29 @@ func (s *Sandbox) reserveSession(caller, name string, profile *servedProfile) (*
 	if state := t.named(caller, name); state != nil {
 		return state, false, nil
 	}
-	own, memory := 0, profile.Memory
+	own := 0
 	for _, other := range t.open {
-		memory += other.profile.Memory
 		if other.caller == caller {
 			own++
 		}
 	}
-	switch {
-	case own >= limits.PerCaller:
+	if own >= limits.PerCaller {
 		return nil, false, busy("you have %d sessions open, which is the limit; close one", own)
-	case len(t.open) >= limits.Total:
-		return nil, false, busy("%d sessions are open, which is the limit; try again later", len(t.open))
-	case memory+s.profiles[0].Memory > s.containers.budget:
-		return nil, false, busy("one more session in the profile %q would leave no memory for runs; close one, or choose a smaller profile", profile.Name)
 	}
 
 	state := &session{
-		id: s.cfg.Name + "." + randomHex(16), caller: caller, name: name, profile: profile,
+		sessionKey: sessionKey{s.cfg.Name + "." + randomHex(16), caller}, name: name, profile: profile,
 		expires: time.Now().Add(limits.Lifetime), idleLimit: limits.Idle, turn: make(chan struct{}, 1),
 	}
 	state.life, state.end = context.WithCancelCause(context.Background())
-	expire := func() { s.endSession(state) }
+	state.claim = &claim{
+		flow: flow{caller, newSessions}, wait: newWait(0), memory: profile.Memory,
+		evict: func() {
+			s.cfg.Logger.Info("ending an idle session to give another caller its share", "key", caller, "profile", profile.Name)
+			s.endSession(state, errEvicted)
+		},
+	}
+	expire := func() { s.endSession(state, ErrNoSession) }
 	state.idle, state.expiry = time.AfterFunc(limits.Lifetime, expire), time.AfterFunc(limits.Lifetime, expire)
 	t.open[state.id] = state
 	return state, true, nil
@@ -76,7 +88,7 @@ func (t *sessions) named(caller, name string) *session {
 }
 
 // sessionContainer returns the session's container, and starts one if it has none that lives.
-func (s *Sandbox) sessionContainer(ctx context.Context, state *session, maxWait time.Duration) (*container, error) {
+func (s *Sandbox) sessionContainer(ctx context.Context, state *session) (*container, error) {
 	if c := state.container; c != nil {
 		if !c.dead() {
 			return c, nil
@@ -84,7 +96,7 @@ func (s *Sandbox) sessionContainer(ctx context.Context, state *session, maxWait 
 		s.containers.discard(c)
 		state.container, state.lost = nil, true
 	}
-	c, err := s.readyContainer(ctx, state.profile, tenant{session: state}, maxWait)
+	c, err := s.readyContainer(ctx, state.profile, tenant{session: state})
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +115,9 @@ func (t *sessions) find(id, caller string) (*session, error) {
 	if state := t.open[id]; state != nil && state.caller == caller {
 		return state, nil
 	}
+	if slices.Contains(t.evicted, sessionKey{id, caller}) {
+		return nil, errEvicted
+	}
 	return nil, ErrNoSession
 }
 
@@ -117,14 +132,18 @@ func (t *sessions) endTurn(state *session) {
 }
 
 // endSession starts the removal of the session's containers, and returns them.
-func (s *Sandbox) endSession(state *session) []*container {
+func (s *Sandbox) endSession(state *session, cause error) []*container {
 	s.sessions.mu.Lock()
-	s.sessions.forget(state, ErrNoSession)
+	s.sessions.forget(state, cause)
 	s.sessions.mu.Unlock()
+	defer s.admission.release(state.claim)
 	return s.containers.discardAll(func(c *container) bool { return c.tenant.session == state })
 }
 
 func (t *sessions) forget(state *session, cause error) {
+	if errors.Is(cause, errEvicted) {
+		t.evicted = append(t.evicted[max(0, len(t.evicted)+1-evictionsKept):], state.sessionKey)
+	}
 	delete(t.open, state.id)
 	state.idle.Stop()
 	state.expiry.Stop()
