@@ -38,12 +38,12 @@ var _ = Describe("SandboxFusion's /run_code", func() {
 		Expect(quick.Post("/run_code", object{"code": "int main() {}", "language": "cpp"})).To(refuse(400, "invalid_request", "language: ", "cpp"))
 	})
 
-	It("uses BRZ_FUSION_PROFILE, waits up to 25 s for a slot, and answers overload with 504", func() {
+	It("uses BRZ_FUSION_PROFILE, waits for a slot 8 s longer than compile_timeout, and answers overload with 504", func() {
 		between := newLink(worker.URL)
 		front := checked(harness.Gateway(between.URL, "BRZ_FUSION_PROFILE=judge"))
 		request := object{"language": "python", "code": "print('a' * 70000)"}
 		Expect(front.Post("/run_code", request).Field("status")).To(Equal("Success"))
-		Expect(between.requests()[1].Field("max_wait_ms")).To(Equal(25000.0))
+		Expect(between.requests()[1].Field("max_wait_ms")).To(BeNumerically("~", 17000, 1000))
 
 		busy := fails(429, "busy")
 		between.inject(busy, busy, busy)

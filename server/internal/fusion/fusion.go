@@ -14,11 +14,7 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 )
 
-const (
-	// maxWait is a deep queue that still answers within the 30 s that verl waits.
-	maxWait    = 25 * time.Second
-	profileTTL = 10 * time.Second
-)
+const profileTTL = 10 * time.Second
 
 // Ping serves GET /v1/ping.
 func Ping(w http.ResponseWriter, _ *http.Request) { httpio.WriteJSON(w, http.StatusOK, "pong") }
@@ -70,6 +66,9 @@ func (f *runner) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (f *runner) run(ctx context.Context, call request) (response, error) {
+	began := time.Now()
+	ctx, cancel := context.WithTimeoutCause(ctx, call.answerWithin(), errLate)
+	defer cancel()
 	limit, err := f.limit(ctx)
 	if err != nil {
 		return response{}, err
@@ -78,7 +77,7 @@ func (f *runner) run(ctx context.Context, call request) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
-	program.Profile, program.MaxWait = f.profile, maxWait
+	program.Profile, program.MaxWait = f.profile, max(time.Millisecond, call.maxWait()-time.Since(began))
 	result, err := f.backend.Run(ctx, program)
 	return newResponse(result, program.Files, call.FetchFiles), err
 }

@@ -13,8 +13,6 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/fusionjson"
 )
 
-const defaultTimeout = 10.0 // seconds
-
 type (
 	request   fusionjson.FusionRequest
 	response  = fusionjson.FusionResponse
@@ -42,13 +40,9 @@ func (r request) program(limit time.Duration) (sandbox.Program, error) {
 			given.Files = append(given.Files, api.File{Name: fileName(name), Content: *content, Encoding: "base64"})
 		}
 	}
-	seconds := defaultTimeout
-	if r.RunTimeout != nil {
-		seconds = max(*r.RunTimeout, 0.001)
-	}
 	program, err := given.Parse()
-	if seconds < limit.Seconds() {
-		program.Timeout = time.Duration(seconds * float64(time.Second))
+	if timeout := max(duration(r.RunTimeout), time.Millisecond); timeout < limit {
+		program.Timeout = timeout
 	}
 	return program, err
 }

@@ -1,7 +1,7 @@
 // Package fusionjson has SandboxFusion's JSON, apart from package fusion so that the OpenAPI document can describe it.
 package fusionjson
 
-// FusionRequest leaves out compile_timeout and memory_limit_MB: nothing is compiled, and memory is the profile's.
+// FusionRequest leaves out memory_limit_MB: memory is the profile's.
 type FusionRequest struct {
 	Code       *string            `json:"code"`
 	Language   string             `json:"language" schema:"enum=python"`
@@ -9,6 +9,8 @@ type FusionRequest struct {
 	RunTimeout *float64           `json:"run_timeout,omitzero" schema:"default=10" doc:"Seconds, held to the profile's limit."`
 	Files      map[string]*string `json:"files,omitzero" doc:"Path to base64."`
 	FetchFiles []string           `json:"fetch_files,omitzero"`
+
+	CompileTimeout *float64 `json:"compile_timeout,omitzero" schema:"default=10" doc:"Nothing is compiled. The request waits for a slot this many seconds and 8 more, up to 60."`
 }
 
 // FusionResponse answers a [FusionRequest].
