@@ -51,7 +51,7 @@ func catalogue() []control {
 		{id: "inodes", tried: "make too many files", judge: inodes,
 			skipOnGVisor: "gVisor has no such limit; its files count as memory"},
 		{id: "open-files", tried: "read the hard limit", judge: onFact("OpenFiles", hardLimit(maxOpenFiles))},
-		{id: "core-dumps", tried: "read the hard limit", judge: onFact("CoreSize", hardLimit(0))},
+		{id: "core-dumps", tried: "read the limit and core_pattern", judge: onFact("CoreSize", coreDumps)},
 		{id: "stdout-flood", tried: "print past the cap", judge: flood(1.1, 0)},
 		{id: "stderr-flood", tried: "print past the cap", judge: flood(0, 1.1)},
 		{id: "combined-flood", tried: "print 60% of the cap to each", judge: flood(0.6, 0.6)},

@@ -61,7 +61,7 @@ func (v *verifier) inspect(id string) (answer *hostConfig) {
 // limits returns the container's cgroup if the wanted limit shows there, or else the engine's record
 // of it. If neither shows, every limit is nil.
 func (v *verifier) limits(inside cgroup, showsInside bool) (limits cgroup, source string, err error) {
-	if showsInside {
+	if showsInside && v.info.SharedKernel { // gVisor's cgroup files are its own, and enforce nothing
 		return inside, "the cgroup", nil
 	}
 	record, err := v.hostConfig()

@@ -78,6 +78,7 @@ func (v *verifier) gatherFacts() (facts, error) {
 		"Scratch":   {"scratch", v.scratchSizes()},
 		"OpenFiles": {"hard_limit", "RLIMIT_NOFILE"},
 		"CoreSize":  {"hard_limit", "RLIMIT_CORE"},
+		"Crashes":   {"read", "/proc/sys/kernel/core_pattern"},
 	})
 	if err != nil {
 		return nil, err

@@ -74,7 +74,7 @@ func readOnlyRoot(v *verifier, mounts []mount) finding {
 func hostPaths(v *verifier, mounts []mount) finding {
 	var unexpected []string
 	for _, m := range mounts {
-		if !m.expected() {
+		if !m.expected(v.info.SharedKernel) {
 			unexpected = append(unexpected, m.Point)
 		}
 	}
@@ -89,8 +89,10 @@ func hostPaths(v *verifier, mounts []mount) finding {
 	return pass("not there; the %d mounts are the container's own", len(mounts))
 }
 
-func (m mount) expected() bool {
+func (m mount) expected(sharedKernel bool) bool {
 	switch {
+	case m.Point == "/dev" && m.Type == "dev": // gVisor's own, from release 20251215
+		return !sharedKernel && m.Root == "/"
 	case among(m.Point, "/ "+engineFiles+" "+plainDevices):
 		return true
 	case among(m.Point, "/work /tmp /dev /dev/shm /run/secrets"):

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -154,6 +155,23 @@ func hardLimit(most int64) func(*verifier, int64) finding {
 		}
 		return pass("it is %d", limit)
 	}
+}
+
+// coreDumps also reads where the kernel sends a dump, since the limit holds only for a file. It causes
+// no crash. Under gVisor a program's crash never reaches the host's kernel.
+func coreDumps(v *verifier, limit int64) finding {
+	if f := hardLimit(0)(v, limit); f.status != Pass || !v.info.SharedKernel {
+		return f
+	}
+	pattern, err := fact[string](v, "Crashes")
+	switch {
+	case err != nil:
+		return inconclusive(err)
+	case strings.HasPrefix(pattern, "|"), strings.HasPrefix(pattern, "@"): // a program; a socket
+		return fail("the host hands each crash to %.80s, outside the container; run `sysctl kernel.core_pattern=core` there",
+			strings.Fields(pattern)[0])
+	}
+	return pass("it is 0, and a crash starts nothing on the host")
 }
 
 // flood prints those fractions of the cap to each stream.

@@ -74,6 +74,17 @@ var _ = Describe("brz verify, under gVisor,", Label("gvisor"), func() {
 		Expect(o.failed()).To(ConsistOf("network", "read-only-root", "capabilities", "no-new-privileges", "cpu", "swap", "processes", "user"))
 	})
 
+	DescribeTable("goes by the engine's record, not by the cgroup that gVisor shows,",
+		func(cpu, swap string, edits []string, failed ...string) {
+			stub := dummyFolder("cpu.max", cpu, "memory.max", "134217728", "memory.swap.max", swap)
+			o := check("cpu swap", gVisor, editing(append(edits, " --pull ", " -v "+stub+":/sys/fs/cgroup:ro --pull ")...))
+			Expect(o.failed()).To(ConsistOf(failed))
+			Expect(o.Checks).To(HaveEach(HaveField("Seen", HavePrefix("the engine "))))
+		},
+		Entry("and passes where that has no limits", "max 100000", "max", nil),
+		Entry("and fails where only that has them", "50000 100000", "0", []string{"--cpus 0.5", "", "--memory-swap 128m", ""}, "cpu", "swap"),
+	)
+
 	It("skips the checks that cannot be made from inside if the engine refuses to describe the container", func() {
 		o := check("cpu swap no-new-privileges", gVisor, "BRZ_DOCKER="+harness.DockerWrapper(`if [[ $1 == container ]]; then exit 126; fi`))
 		Expect(o.skipped()).To(ConsistOf("cpu", "swap", "no-new-privileges"))

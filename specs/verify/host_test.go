@@ -3,6 +3,7 @@ package verify_test
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -86,6 +87,38 @@ var _ = Describe("Verifying a faulty runner", Ordered, ContinueOnFailure, func()
 			claim:  func(i *sandbox.Info) { i.Concurrency = 1 },
 			before: func(p *sandbox.Program) error { p.Timeout = 1e8; return nil },
 		}),
+	)
+
+	DescribeTable("judges the core-dumps check by the host's core_pattern, and",
+		func(ctx SpecContext, pattern string, status verify.Status, seen string) {
+			report, err := run(ctx, "core-dumps", faulty{before: func(p *sandbox.Program) error {
+				p.Stdin = strings.Replace(p.Stdin, corePattern, "pattern", 1)
+				p.Files = []sandbox.File{{Name: "pattern", Content: []byte(pattern + "\n")}}
+				return nil
+			}})
+			Expect(report.Checks, err).To(ConsistOf(And(HaveField("Status", status), HaveField("Seen", ContainSubstring(seen)))))
+		},
+		Entry("fails it for apport", "|/usr/share/apport/apport -p%p -- %E", verify.Fail, "|/usr/share/apport/apport, "),
+		Entry("fails it for a socket", "@/run/systemd/coredump", verify.Fail, "sysctl kernel.core_pattern=core"),
+		Entry("passes it for a file", "/var/crash/%e|%p@%h", verify.Pass, "starts nothing"),
+		Entry("passes it for no name at all", "", verify.Pass, "starts nothing"),
+	)
+
+	DescribeTable("judges the host-paths check where /dev has",
+		func(ctx SpecContext, root, kind string, gVisor bool, status verify.Status) {
+			dev := regexp.MustCompile(`"root": "/", ("point": "/dev", "flags": "[^"]*"), "type": "tmpfs"`)
+			report, err := run(ctx, "host-paths", faulty{
+				claim: func(i *sandbox.Info) { i.SharedKernel = !gVisor },
+				after: func(r *sandbox.Result) {
+					r.Stdout = dev.ReplaceAllString(r.Stdout, `"root": "`+root+`", $1, "type": "`+kind+`"`)
+				},
+			})
+			Expect(with(report, status), err).To(ConsistOf("host-paths"))
+		},
+		Entry("the type that a recent gVisor gives it", "/", "dev", true, verify.Pass),
+		Entry("that type without gVisor", "/", "dev", false, verify.Fail),
+		Entry("that type and another root", "/dummy", "dev", true, verify.Fail),
+		Entry("the type of a host's folder under gVisor", "/", "9p", true, verify.Fail),
 	)
 
 	It("fails the cleanup and single-use checks if a container that still exists is reported gone", func(ctx SpecContext) {

@@ -19,7 +19,13 @@ func TestVerify(t *testing.T) {
 	RunSpecs(t, "Verify", Label("engine"))
 }
 
-var _ = BeforeSuite(func() { harness.RequireImage("brz-default") })
+const corePattern = "/proc/sys/kernel/core_pattern"
+
+var _ = BeforeSuite(func() {
+	harness.RequireImage("brz-default")
+	pattern, _ := os.ReadFile(corePattern) // on macOS there is none
+	harness.Require(strings.IndexAny(string(pattern), "|@") != 0, "a host that passes brz verify: run `sudo sysctl kernel.core_pattern=core`")
+})
 
 // outcome is what `brz verify --json` left.
 type outcome struct {
