@@ -4,6 +4,8 @@ set -euo pipefail
 here=$(dirname "$0")
 # shellcheck source-path=SCRIPTDIR source=host/lib.sh
 source "$here/host/lib.sh"
+# shellcheck source-path=SCRIPTDIR source=host/firewall.sh
+source "$here/host/firewall.sh"
 
 (($# == 2)) || fail "usage: install-gateway.sh BINARY brz-config/gateway"
 binary=$1 folder=$2

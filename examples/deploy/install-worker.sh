@@ -4,6 +4,10 @@ set -euo pipefail
 here=$(dirname "$0")
 # shellcheck source-path=SCRIPTDIR source=host/lib.sh
 source "$here/host/lib.sh"
+# shellcheck source-path=SCRIPTDIR source=host/firewall.sh
+source "$here/host/firewall.sh"
+# shellcheck source-path=SCRIPTDIR source=host/worker.sh
+source "$here/host/worker.sh"
 
 (($# >= 3)) || fail "usage: install-worker.sh BINARY brz-config/worker GATEWAY_IP..."
 binary=$1 folder=$2 gateways=("${@:3}")
@@ -26,10 +30,8 @@ for name in profiles.toml gate.toml; do
   if [[ -f $folder/$name ]]; then put 0644 root "/etc/brz/$name" <"$folder/$name"; fi
 done
 [[ -f /etc/brz/profiles.toml ]] || put 0644 root /etc/brz/profiles.toml <<<"# The profiles of the worker and its gate. Empty means the shipped ones."
-visudo -cqf "$here/host/sudoers"
-put 0440 root /etc/sudoers.d/brz-worker <"$here/host/sudoers"
-# Not every sudo knows these options, and the gate works without them.
-if visudo -cqf "$here/host/sudoers-quiet" &>/dev/null; then put 0440 root /etc/sudoers.d/brz-worker-quiet <"$here/host/sudoers-quiet"; fi
+install_gate "$here/host"
+stop_crash_helpers
 
 # The gate never builds, so root does.
 for profile in $(setting worker BRZ_PROFILES default | tr , ' '); do

@@ -15,7 +15,10 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
-const installed = "/usr/local/bin/brz"
+const (
+	installed     = "/usr/local/bin/brz"
+	addWorkerUser = "id brz-worker || useradd --system --user-group --no-log-init --no-create-home --shell /usr/sbin/nologin brz-worker"
+)
 
 func beRefused(reason string) types.GomegaMatcher {
 	return And(HaveField("Code", 126), HaveField("Stderr", And(HavePrefix("brz gate: refused"), ContainSubstring(reason))))
@@ -69,8 +72,7 @@ var _ = Describe("A worker with no privilege but the shipped sudo rule", Ordered
 		harness.RequireImage("brz-default")
 		harness.RequireProgram("sudo")
 		machine = newHost()
-		machine.sh(`
-			id brz-worker || useradd --system --user-group --no-log-init --no-create-home --shell /usr/sbin/nologin brz-worker
+		machine.sh(addWorkerUser+`
 			install -m 0755 "$1" `+installed+`
 			install -m 0440 "$2" "$3" /etc/sudoers.d/`, harness.Binary(), example("host/sudoers"), example("host/sudoers-quiet"))
 		// A binary with the race detector would sleep for a second at each exit.

@@ -80,32 +80,6 @@ setting() {
   printf '%s\n' "${value:-$3}"
 }
 
-is_loopback() { [[ $1 == 127.* || $1 == localhost:* || $1 == '[::1]':* ]]; }
-
-# open_port ROLE PORT SOURCE...: closes the host but for SSH and that port from those sources.
-open_port() {
-  local comment=brz-$1 port=$2 source ssh_port rule wanted=()
-  shift 2
-  need ufw ufw
-  say "Opening port $port to: $*"
-  for ssh_port in $(ssh_ports); do ufw allow "$ssh_port/tcp" >/dev/null; done
-  for source; do
-    if [[ $source == any ]]; then rule="allow $port/tcp"; else rule="allow from ${source%/32} to any port $port proto tcp"; fi
-    wanted+=(-e "$rule")
-    xargs ufw <<<"$rule comment $comment" >/dev/null
-  done
-  # Close what an earlier run opened to another address or on another port.
-  ufw show added | sed -n "s/^ufw \(.*\) comment '$comment'$/\1/p" | { grep -vxF "${wanted[@]}" || true; } |
-    xargs -r -L 1 ufw delete >/dev/null
-  ufw default deny incoming >/dev/null
-  ufw --force enable >/dev/null
-}
-
-ssh_ports() {
-  { sshd -T 2>/dev/null || echo 'port 22'; } | awk '$1 == "port" { print $2 }'
-  if [[ -n ${SSH_CONNECTION:-} ]]; then echo "${SSH_CONNECTION##* }"; fi
-}
-
 # start_role ROLE PORT: restarts the service if anything that it reads has changed, and waits for it.
 start_role() {
   local unit=brz-$1.service mark=/run/brz-$1.started fingerprint pid
