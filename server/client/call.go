@@ -6,7 +6,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
@@ -26,6 +28,9 @@ type call struct {
 	// onEvent, if set, asks for a stream, and gets every event but the last.
 	onEvent   func(event any) error
 	wholeExit bool // see [wire.WholeExitHeader]
+
+	// maxWait is the caller's own limit on waiting, or zero. All tries share it: waited is what the earlier ones took.
+	maxWait, waited time.Duration
 
 	// repeatable says that a second try does no harm, if the caller has heard nothing of the first.
 	repeatable bool
@@ -91,6 +96,9 @@ func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, erro
 	}
 	if call.wholeExit {
 		request.Header.Set(wire.WholeExitHeader, "1")
+	}
+	if call.maxWait > 0 {
+		request.Header.Set(wire.MaxWaitHeader, strconv.FormatInt(max(1, (call.maxWait-call.waited).Milliseconds()), 10))
 	}
 	if id := api.RequestID(ctx); id != "" {
 		request.Header.Set(wire.RequestIDHeader, url.PathEscape(id))

@@ -66,8 +66,8 @@ func (f *runner) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (f *runner) run(ctx context.Context, call request) (response, error) {
-	began := time.Now()
-	ctx, cancel := context.WithTimeoutCause(ctx, call.answerWithin(), errLate)
+	began := time.Now().Add(-httpio.StateOf(ctx).Waited)
+	ctx, cancel := context.WithDeadlineCause(ctx, began.Add(call.answerWithin()), errLate)
 	defer cancel()
 	limit, err := f.limit(ctx)
 	if err != nil {

@@ -24,9 +24,6 @@ func (s *State) bodyLimit(ctx context.Context, size int64) (int64, error) {
 	return baseLimit + files*4/3, err
 }
 
-// hold takes room for a body, or for more of it. It is the only wait for room before a run.
-func (s *State) hold(ctx context.Context, size int64) error { return s.account.HoldBody(ctx, size) }
-
 func overLimit(limit int64) error {
 	reason := fmt.Sprintf("is over the limit of %d bytes; send fewer or smaller files (GET /v1/info has each profile's limit)", limit)
 	return &sandbox.InputError{Field: "body", Reason: reason, TooLarge: true}

@@ -15,14 +15,16 @@ import (
 
 // State is what the layers of a server learn about one request.
 type State struct {
-	Route   string     // the pattern that matched
-	Key     string     // the caller's name, once it is known
-	Failure *api.Error // what the caller was told, if it was an error
+	Route   string        // the pattern that matched
+	Key     string        // the caller's name, once it is known
+	Failure *api.Error    // what the caller was told, if it was an error
+	Waited  time.Duration // for room for its body
 
 	account  *budget.Account
 	info     func(context.Context) (sandbox.Info, error)
 	visit    visit
 	bodyRead bool
+	maxWait  time.Duration // from its header, or zero
 }
 
 type stateKey struct{}
@@ -37,7 +39,7 @@ func (w stateWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // Begin starts a request's state, which the caller must End. The answer must go through the writer that it returns.
 func Begin(w http.ResponseWriter, r *http.Request) (context.Context, http.ResponseWriter, *State) {
-	state := &State{bodyRead: r.ContentLength == 0, visit: beginVisit(r)}
+	state := &State{bodyRead: r.ContentLength == 0, visit: beginVisit(r), maxWait: maxWaitOf(r)}
 	if !state.bodyRead { // net/http waits for a body that no handler wanted
 		setReadDeadline(w, time.Now().Add(wire.ReadStall))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
@@ -45,6 +46,7 @@ func run(ctx context.Context, reply *httpio.Reply, runner sandbox.Runner, reques
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	program.MaxWait = httpio.StateOf(ctx).WaitLeft(program.MaxWait)
 	budget.Of(ctx).Forwards()
 	return runner.Run(ctx, Streaming(ctx, reply, program))
 }
@@ -55,6 +57,9 @@ func (s *Server) execute(ctx context.Context, reply *httpio.Reply, request api.E
 }
 
 func (s *Server) batch(ctx context.Context, reply *httpio.Reply, request api.BatchRequest) (any, error) {
+	if ms := request.MaxWaitMS; ms != nil && *ms > 0 && int64(*ms) <= sandbox.MaxQueueWait.Milliseconds() { // any other is refused below
+		*ms = api.Whole(httpio.StateOf(ctx).WaitLeft(time.Duration(*ms) * time.Millisecond).Milliseconds())
+	}
 	if !request.StreamResults {
 		return batches.Collect(ctx, s.config.Backend, request, func(i int, result api.BatchResult) error {
 			return reply.Send(api.RunExitEvent{Index: i, BatchResult: batches.Verdict(result)})

@@ -18,6 +18,8 @@ const (
 	CallerHeader = "Brz-Caller"
 	// HeartbeatHeader asks for a 102 Processing every HeartbeatInterval until the answer starts.
 	HeartbeatHeader = "Brz-Heartbeat"
+	// MaxWaitHeader lowers a request's max_wait_ms to what is left of it. Unlike that, it is known before the body is read.
+	MaxWaitHeader = "Brz-Max-Wait-Ms"
 	// WholeExitHeader asks for a run's output and files in its exit event too.
 	WholeExitHeader = "Brz-Whole-Exit"
 )
