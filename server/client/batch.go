@@ -35,7 +35,7 @@ func (c *Client) Batch(ctx context.Context, programs iter.Seq[sandbox.Program]) 
 			err = sandbox.ErrCleanup
 		}
 		if err != nil && !errors.Is(err, errStopped) {
-			yield(sandbox.Outcome{}, err)
+			yield(sandbox.Outcome{}, afterLoss(b.unconfirmed, err))
 		}
 	}
 }
@@ -45,7 +45,7 @@ type batch struct {
 	yield       func(sandbox.Outcome, error) bool
 	started     bool // an outcome was yielded
 	busyTries   int  // since the last one
-	unconfirmed bool // an outcome came from a container that is not known to be gone
+	unconfirmed bool // some container is not known to be gone
 }
 
 // run yields an outcome for each program. If the server refuses the request, it finds the programs at fault.
@@ -80,17 +80,17 @@ func (b *batch) run(ctx context.Context, programs []sandbox.Program) error {
 // send makes one call, yields its outcomes, and returns the programs that have none.
 func (b *batch) send(ctx context.Context, programs []sandbox.Program) (left []sandbox.Program, err error) {
 	left = programs
-	var request api.BatchRequest
 	var unsendable []error // for each of left
 	unheard := func() any {
 		if len(left) == 0 {
 			return nil
 		}
+		var request api.BatchRequest
 		request, unsendable = newBatchRequest(left)
 		return request
 	}
 	var answer api.BatchResponse
-	err = b.client.do(ctx, call{route: wire.Batch, request: unheard(), answer: &answer, repeatable: true, unheard: unheard,
+	lost, err := b.client.doRuns(ctx, call{route: wire.Batch, request: unheard(), answer: &answer, repeatable: true, unheard: unheard,
 		onEvent: func(event any) error {
 			if event == nil {
 				return nil // of a later release
@@ -118,9 +118,7 @@ func (b *batch) send(ctx context.Context, programs []sandbox.Program) (left []sa
 	if err == nil && len(left) > 0 {
 		err = b.client.malformed(errIncomplete)
 	}
-	// The answer speaks only for the containers of the last try.
-	confirmed := err == nil && answer.CleanupSuccess && len(request.Runs) == len(programs)
-	b.unconfirmed = b.unconfirmed || (!confirmed && len(left) < len(programs))
+	b.unconfirmed = b.unconfirmed || lost || (err == nil && !answer.CleanupSuccess)
 	return left, err
 }
 

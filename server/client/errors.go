@@ -24,12 +24,15 @@ type permanent struct{ error }
 // dropped is a connection that was refused or ended early.
 type dropped struct{ error }
 
-// unknownRoute comes from a worker of an earlier release.
-type unknownRoute struct{ error }
+// marked is an error that is also its mark to [errors.Is], and keeps its own message.
+type marked struct {
+	error
+	mark error
+}
 
-func (u unknownRoute) Unwrap() []error { return []error{u.error, errors.ErrUnsupported} }
-func (p permanent) Unwrap() error      { return p.error }
-func (d dropped) Unwrap() error        { return d.error }
+func (p permanent) Unwrap() error { return p.error }
+func (d dropped) Unwrap() error   { return d.error }
+func (m marked) Unwrap() []error  { return []error{m.error, m.mark} }
 
 // malformed explains an answer that cannot be used. It returns nil for nil.
 func (c *Client) malformed(cause error) error {
@@ -59,10 +62,14 @@ func (c *Client) connectionError(ctx context.Context, answer *answerReader, caus
 	}
 	timeout, ok := errors.AsType[net.Error](cause)
 	timedOut := ok && timeout.Timeout()
-	if operation, ok := errors.AsType[*net.OpError](cause); ok {
+	operation, ofNetwork := errors.AsType[*net.OpError](cause)
+	if ofNetwork {
 		cause = operation.Err // without the addresses
 	}
-	failure := api.Errorf(api.CodeUnavailable, "cannot reach %s (%.300v); %s", c.peer, cause, c.advice)
+	var failure error = api.Errorf(api.CodeUnavailable, "cannot reach %s (%.300v); %s", c.peer, cause, c.advice)
+	if ofNetwork && operation.Op == "dial" {
+		failure = marked{failure, wire.ErrUnreached}
+	}
 	if timedOut {
 		return permanent{failure}
 	}
@@ -71,6 +78,9 @@ func (c *Client) connectionError(ctx context.Context, answer *answerReader, caus
 
 // statusError explains an answer that is not a success.
 func (c *Client) statusError(response *http.Response, answer io.Reader) error {
+	if response.StatusCode == http.StatusSwitchingProtocols { // its body is the bare connection, which no context can interrupt
+		return c.decodeError(nil, response.StatusCode)
+	}
 	body, _ := wire.ReadAll(answer, 64<<10) // if it cannot be read, the status alone must do
 	err := c.decodeError(body, response.StatusCode)
 	if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); seconds > 0 {
@@ -86,7 +96,7 @@ func (c *Client) decodeError(body []byte, status int) error {
 	case c.config.Worker && status == http.StatusUnauthorized:
 		return permanent{api.Errorf(api.CodeUnavailable, "the worker refused the gateway's token; give both the same BRZ_WORKER_TOKEN")}
 	case understood && status == http.StatusNotFound && c.config.Worker && !errors.Is(answer.Error, sandbox.ErrNoSession):
-		return unknownRoute{c.sanitized(answer.Error)}
+		return marked{c.sanitized(answer.Error), errors.ErrUnsupported} // a route that an earlier release lacks
 	case understood && status == answer.Error.Status():
 		return c.sanitized(answer.Error)
 	case status == http.StatusRequestEntityTooLarge:

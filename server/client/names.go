@@ -24,7 +24,7 @@ func (c *Client) OpenNamed(ctx context.Context, name, profile string) (session s
 
 // FindNamed is [sandbox.Sandbox.FindNamed], where [Client.OpenNamed] is supported.
 func (c *Client) FindNamed(ctx context.Context, name string) (sandbox.Session, error) {
-	session, _, err := c.callNamed(ctx, name, call{route: wire.FindNamed})
+	session, _, err := c.callNamed(ctx, name, call{route: wire.FindNamed, repeatable: true})
 	return session, err
 }
 
@@ -40,8 +40,6 @@ func (c *Client) callNamed(ctx context.Context, name string, named call) (sandbo
 	if err := c.do(ctx, named); err != nil {
 		return nil, false, err
 	}
-	if !validID.MatchString(answer.ID) {
-		return nil, false, c.malformed(errIncomplete)
-	}
-	return session{c, answer.Session}, answer.Started, nil
+	session, err := c.opened(answer.Session)
+	return session, answer.Started, err
 }

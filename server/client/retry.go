@@ -19,21 +19,43 @@ const (
 
 // do makes the call, and repeats it for as long as retryDelay allows.
 func (c *Client) do(ctx context.Context, call call) error {
+	_, err := c.doRuns(ctx, call)
+	return err
+}
+
+// doRuns is do for a call that starts containers. An answer speaks only for those of its own try,
+// so it also reports whether a try was lost: one that failed, and may have started some.
+func (c *Client) doRuns(ctx context.Context, call call) (lost bool, err error) {
 	for tries := 1; ; tries++ {
 		began := time.Now()
 		heard, err := c.try(ctx, call)
+		lost = lost || (err != nil && (heard || !startedNothing(err)))
 		delay, again := c.retryDelay(call, tries, time.Since(began), heard, err)
 		if again && call.unheard != nil {
 			call.request = call.unheard()
 			again = call.request != nil
 		}
 		if !again {
-			return err
+			return lost, err
 		}
 		if err := pause(ctx, delay); err != nil {
-			return err
+			return lost, err
 		}
 	}
+}
+
+// startedNothing is true only where that is certain. A load balancer's own error does not say how far a request got.
+func startedNothing(err error) bool {
+	_, invalid := errors.AsType[*sandbox.InputError](err)
+	return invalid || errors.Is(err, sandbox.ErrBusy) || errors.Is(err, sandbox.ErrNoSession) || errors.Is(err, wire.ErrUnreached)
+}
+
+// afterLoss keeps the last try's error from passing for "nothing ran" when an earlier try was lost.
+func afterLoss(lost bool, err error) error {
+	if lost && startedNothing(err) {
+		return marked{err, wire.ErrLostTry}
+	}
+	return err
 }
 
 // retryDelay is the one place that decides whether a run that may have begun is sent again.

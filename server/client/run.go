@@ -39,12 +39,16 @@ func (c *Client) run(ctx context.Context, run call, program *sandbox.Program) (s
 	*program = sandbox.Program{}
 	budget.Of(ctx).PassedOn()
 
-	if err := c.do(ctx, run); err != nil {
-		return sandbox.Result{}, err
+	lost, err := c.doRuns(ctx, run)
+	if err != nil {
+		return sandbox.Result{}, afterLoss(lost, err)
 	}
 	result, err := answer.Parse()
 	if err != nil {
 		return sandbox.Result{}, c.malformed(err)
+	}
+	if lost {
+		result.Cleanup = sandbox.CleanupFailed
 	}
 	return result, nil
 }
@@ -69,6 +73,14 @@ func (c *Client) Open(ctx context.Context, profile string) (sandbox.Session, err
 	err := c.do(ctx, call{route: wire.OpenSession, request: api.SessionRequest{Profile: profile}, answer: &answer, small: true})
 	if err != nil {
 		return nil, err
+	}
+	return c.opened(answer)
+}
+
+// opened checks a server's word on a session, which a gateway must be able to encode again.
+func (c *Client) opened(answer api.Session) (sandbox.Session, error) {
+	if _, err := answer.ExpiresAt.UTC().MarshalText(); err != nil {
+		return nil, c.malformed(err)
 	}
 	if !validID.MatchString(answer.ID) {
 		return nil, c.malformed(errIncomplete)
