@@ -61,12 +61,42 @@ var _ = Describe("The audit file", func() {
 		)))
 	})
 
-	It("has a line for each run of a batch, and none for what never ran", func() {
+	It("has a line for each run of a batch, one for its cleanup, and none for what never ran", func() {
 		Expect(audited(gateway.Client, "/v1/execute", object{})).To(BeEmpty())
-		Expect(audited(gateway.Client, "/v1/batch", object{"runs": []object{{"code": "1"}, {}, {"code": "x"}}})).To(HaveExactElements(
-			And(HaveKeyWithValue("code_sha256", hash("1")), HaveKeyWithValue("status", "ok"), HaveKeyWithValue("cleanup_success", true)),
-			And(HaveKeyWithValue("code_sha256", hash("x")), HaveKeyWithValue("status", "error")),
+		Expect(audited(gateway.Client, "/v1/batch", object{"runs": []object{{}}})).To(BeEmpty())
+		lines := audited(gateway.Client, "/v1/batch", object{"runs": []object{{"code": "1"}, {}, {"code": "x"}}})
+		Expect(lines).To(HaveExactElements(
+			And(HaveKeyWithValue("code_sha256", hash("1")), HaveKeyWithValue("status", "ok"), HaveKeyWithValue("kind", "batch")),
+			And(HaveKeyWithValue("code_sha256", hash("x")), HaveKeyWithValue("status", "error"), HaveKeyWithValue("cleanup_success", BeNil())),
+			And(HaveKeyWithValue("kind", "batch_end"), HaveKeyWithValue("cleanup_success", true)),
 		))
+		Expect(lines).To(HaveEach(And(HaveKeyWithValue("batch", lines[0]["batch"]),
+			HaveKey("time"), HaveKeyWithValue("key", "spec"), HaveKeyWithValue("route", "/v1/batch"), HaveKey("code_sha256"))))
+	})
+
+	Describe("of a gateway that is stopped during a batch", func() {
+		var front *harness.Server
+		var file string
+		BeforeEach(func() {
+			file = filepath.Join(GinkgoT().TempDir(), "audit")
+			front = harness.Gateway(worker.URL, "BRZ_AUDIT_FILE="+file, "BRZ_DRAIN_TIMEOUT=10ms")
+			stream := front.Stream("/v1/batch", object{"runs": []object{{"code": "1"}, {"code": "2"}, {"code": "import time; time.sleep(9)"}}})
+			stream.Until("exit")
+			stream.Until("exit")
+		})
+		delivered := []any{HaveKeyWithValue("code_sha256", hash("1")), HaveKeyWithValue("code_sha256", hash("2"))}
+
+		It("by SIGKILL has the line of every result that was delivered", func() {
+			front.Kill()
+			Expect(jsonLines(readFile(file), "key", "spec")).To(HaveExactElements(delivered...))
+		})
+
+		It("by SIGTERM also has the run that was cut short and the cleanup, and the request is logged", func() {
+			Expect(front.Stop().Code).To(BeZero())
+			Expect(jsonLines(readFile(file), "key", "spec")).To(HaveExactElements(append(delivered,
+				HaveKeyWithValue("error", "canceled"), And(HaveKeyWithValue("kind", "batch_end"), HaveKeyWithValue("cleanup_success", false)))...))
+			Expect(jsonLines(front.Logs(), "route", "/v1/batch")).To(HaveLen(1))
+		})
 	})
 
 	It("records a run as canceled, whatever the cause of its context", func(ctx context.Context) {

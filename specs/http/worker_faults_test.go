@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -87,14 +88,16 @@ var _ = Describe("A gateway", Ordered, ContinueOnFailure, func() {
 	var (
 		between *link
 		front   *harness.Server
+		audit   string
 	)
 	run, batch := object{"code": "print(1)"}, object{"runs": []object{{"code": "print(1)"}, {"code": "print(2)"}}}
 	const firstRun = "event: run\ndata: {\"index\": 0, \"status\": \"ok\", \"stdout\": \"first\"}\n\n"
 	filler := strings.Repeat("a", 64<<10)
 
 	BeforeAll(func() {
-		between = newLink(worker.URL)
-		front = checked(harness.Gateway(between.URL, "BRZ_MAX_ANSWER=4MiB", "BRZ_API_KEYS=reuse:"+harness.Key))
+		between, audit = newLink(worker.URL), filepath.Join(GinkgoT().TempDir(), "audit")
+		front = checked(harness.Gateway(between.URL, "BRZ_MAX_ANSWER=4MiB", "BRZ_AUDIT_FILE="+audit,
+			"BRZ_API_KEYS=reuse:"+harness.Key+",other:"+harness.OtherKey))
 	})
 
 	DescribeTable("answers 503, without trying again, for a worker that sends", func(fault http.HandlerFunc, word string) {
@@ -164,6 +167,34 @@ var _ = Describe("A gateway", Ordered, ContinueOnFailure, func() {
 		Expect([]any{answer.Field("results.0.stdout"), answer.Field("results.1.stdout")}).To(Equal([]any{"first", "2\n"}))
 		Expect(between.requests()[1].Field("runs")).To(HaveLen(1))
 		Expect(answer.Field("cleanup_success")).To(BeFalse())
+	})
+
+	DescribeTable("claims cleanup after a second try only if the first started nothing:", func(fault http.HandlerFunc, clean bool) {
+		for path, body := range map[string]object{"/v1/execute": run, "/v1/batch": batch} {
+			between.inject(fault)
+			answer := front.As(harness.OtherKey).Post(path, body)
+			Expect(answer.Status).To(Equal(http.StatusOK))
+			Expect(answer.Field("cleanup_success")).To(Equal(clean), path)
+		}
+	},
+		Entry("the connection drops", drops, false),
+		Entry("a load balancer has lost the worker", answers(502, "<html>"), false),
+		Entry("the worker was busy", fails(429, "busy"), true),
+	)
+
+	It("audits a run whose first try was lost, though its last was refused", func() {
+		busy := fails(429, "busy")
+		between.inject(drops, busy, busy)
+		Expect(front.WithHeader("X-Request-Id", "lost").Post("/v1/execute", run)).To(refuse(429, "busy"))
+		Expect(jsonLines(readFile(audit), "request_id", "lost")).To(ConsistOf(
+			And(HaveKeyWithValue("error", "busy"), HaveKeyWithValue("cleanup_success", false))))
+	})
+
+	It("keeps a batch's results, and claims no cleanup, when its worker says busy after the last", func() {
+		between.inject(streams(firstRun + firstRun + "event: error\ndata: {\"error\": {\"code\": \"busy\", \"message\": \"late\"}}\n\n"))
+		answer := front.Post("/v1/batch", batch)
+		Expect([]any{answer.Field("results.1.stdout"), answer.Field("cleanup_success")}).To(Equal([]any{"first", false}))
+		Expect(between.requests()).To(HaveLen(1))
 	})
 
 	It("keeps the results so far of a batch whose worker does not come back", func() {

@@ -16,13 +16,14 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
-// auditLine is one run in the audit file.
+// auditLine is one run in the audit file, or the end of a batch.
 type auditLine struct {
 	Time           time.Time      `json:"time"`
 	RequestID      string         `json:"request_id"`
 	Key            string         `json:"key"`
 	Route          string         `json:"route,omitzero"`
 	Kind           string         `json:"kind"`
+	Batch          string         `json:"batch,omitzero"` // a caller can choose the request's id, so that cannot tie a batch's lines together
 	CodeSHA256     string         `json:"code_sha256"`
 	Image          string         `json:"image,omitzero"`
 	Container      string         `json:"container,omitzero"`
@@ -80,6 +81,10 @@ func (l *auditLine) end(outcome sandbox.Outcome) bool {
 	}
 	if outcome.Err != nil {
 		l.Error = errorCode(outcome.Err)
+	}
+	if errors.Is(outcome.Err, wire.ErrLostTry) {
+		l.CleanupSuccess = new(false)
+		return true
 	}
 	return !refused(outcome.Err)
 }

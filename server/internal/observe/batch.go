@@ -2,20 +2,20 @@ package observe
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"iter"
 	"sync"
+	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
-// maxHeldLines bounds the audit lines that wait to hear of their batch's cleanup.
-const maxHeldLines = 10_000
-
-// Batch implements [api.Backend].
+// Batch implements [api.Backend]. A run's line is written before its outcome is yielded, so that no
+// result is delivered without one. The cleanup is known only later, and has a line of its own.
 func (b *Backend) Batch(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq2[sandbox.Outcome, error] {
 	return func(yield func(sandbox.Outcome, error) bool) {
-		lines := &batchLines{audit: b.audit}
+		lines := &batchLines{audit: b.audit, id: rand.Text()}
 		fed := func(feed func(sandbox.Program) bool) {
 			for program := range programs {
 				lines.begin(b.audit.begin(ctx, "batch", program))
@@ -48,10 +48,12 @@ func (b *Backend) Batch(ctx context.Context, programs iter.Seq[sandbox.Program])
 
 // batchLines pairs a batch's programs, which another goroutine feeds in, with their outcomes.
 type batchLines struct {
-	audit        *audit
-	mu           sync.Mutex
-	begun, ended []auditLine
-	lastCode     string
+	audit    *audit
+	id       string
+	mu       sync.Mutex
+	begun    []auditLine
+	lastCode string
+	written  *auditLine // the last, or nil
 }
 
 func (l *batchLines) begin(line auditLine) {
@@ -61,6 +63,7 @@ func (l *batchLines) begin(line auditLine) {
 		if line.Code == l.lastCode {
 			line.Code = l.lastCode // one copy of a main.py that the runs share
 		}
+		line.Batch = l.id
 		l.begun, l.lastCode = append(l.begun, line), line.Code
 	}
 }
@@ -68,30 +71,32 @@ func (l *batchLines) begin(line auditLine) {
 func (l *batchLines) end(outcome sandbox.Outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.begun) == 0 {
-		return
-	}
-	line := l.begun[0]
-	if l.begun = l.begun[1:]; line.end(outcome) {
-		l.ended = append(l.ended, line)
-	}
-	if len(l.ended) > maxHeldLines {
-		l.audit.write(l.ended[0])
-		l.ended = l.ended[1:]
+	if len(l.begun) > 0 {
+		l.write(l.begun[0], outcome)
+		l.begun = l.begun[1:]
 	}
 }
 
-// close writes the lines. A program that was handed over and got no outcome may have run, so it has one too.
+func (l *batchLines) write(line auditLine, outcome sandbox.Outcome) {
+	if line.end(outcome) {
+		l.audit.write(line)
+		l.written = &line
+	}
+}
+
+// close records the cleanup. A program that was handed over and got no outcome may have run, so it has a line too.
 func (l *batchLines) close(err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, line := range l.ended {
-		line.CleanupSuccess = new(err == nil)
-		l.audit.write(line)
-	}
-	for _, line := range l.begun {
-		if err != nil && line.end(sandbox.Outcome{Err: err}) {
-			l.audit.write(line)
+	if err != nil {
+		for _, line := range l.begun {
+			l.write(line, sandbox.Outcome{Err: err})
 		}
+	}
+	if run := l.written; run != nil {
+		l.audit.write(auditLine{
+			Time: time.Now().UTC(), RequestID: run.RequestID, Key: run.Key, Route: run.Route,
+			Kind: "batch_end", Batch: l.id, CleanupSuccess: new(err == nil),
+		})
 	}
 }

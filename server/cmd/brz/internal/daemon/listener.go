@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
@@ -49,6 +50,9 @@ func (l listener) url() string {
 	return scheme + l.Addr().String()
 }
 
+// stopTime is how long a request that is cut off at shutdown may take to remove its containers and end.
+const stopTime = 10 * time.Second
+
 // drainer is a handler whose /readyz can be told to answer 503.
 type drainer interface {
 	http.Handler
@@ -60,8 +64,13 @@ type drainer interface {
 func (d Daemon) serveHTTP(ctx context.Context, port listener, handler drainer) error {
 	// These limits free what a silent peer holds, and are far above what a slow network needs.
 	// A read or write timeout would cut streams, so the handlers set a deadline for each read and write.
+	var serving sync.RWMutex // read-locked by each request
 	server := &http.Server{
-		Handler:           handler,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			serving.RLock()
+			defer serving.RUnlock()
+			handler.ServeHTTP(w, r)
+		}),
 		TLSConfig:         port.tls,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
@@ -93,5 +102,19 @@ func (d Daemon) serveHTTP(ctx context.Context, port listener, handler drainer) e
 	if server.Shutdown(draining) != nil {
 		d.Log.Warn("stopping the requests that outlasted BRZ_DRAIN_TIMEOUT")
 	}
-	return server.Close()
+	err := server.Close()
+
+	// Close ends the requests' contexts and does not wait. They have yet to write their audit and log lines.
+	stopped := make(chan struct{})
+	go func() {
+		serving.Lock()
+		defer serving.Unlock()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(stopTime):
+		d.Log.Warn("some requests did not stop in time, so their audit and log lines are missing")
+	}
+	return err
 }
