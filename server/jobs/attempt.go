@@ -13,6 +13,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // attempt is one gateway's try at the runs of a chunk that have no result yet.
@@ -23,7 +24,7 @@ type attempt struct {
 	job    *job
 	chunk  chunk
 
-	last         bool // it began as the last allowed, so it records a run's failure rather than retry it
+	last         bool // it is the last allowed, so it records a run's failure rather than retry it
 	unsaved      []api.BatchResult
 	unsavedBytes int
 }
@@ -98,21 +99,19 @@ func (a *attempt) discard(ctx context.Context) error {
 // So settle takes the attempt off Attempts if the chunk was not at fault, and off Unconfirmed if it left no container.
 func (a *attempt) settle(err error, gatewayStopping, gotResults bool) {
 	c := &a.chunk
-	if gotResults {
-		c.Attempts = 1 // the count starts again, with this attempt
+	_, refused := errors.AsType[*sandbox.InputError](err)
+	noWorker := errors.Is(err, sandbox.ErrBusy) || errors.Is(err, wire.ErrUnreached)
+	lostTry := errors.Is(err, wire.ErrLostTry)
+	if err == nil || ((refused || noWorker) && !lostTry && !gotResults) { // the containers are gone, or nothing ran
+		c.Unconfirmed--
 	}
-	switch _, refused := errors.AsType[*sandbox.InputError](err); {
-	case err == nil: // Every run has its result, and the containers are gone.
-		c.Unconfirmed--
-	case a.results() == c.runs: // Every run has its result, but the removal failed or was not seen.
-	case gatewayStopping: // The runs were cut short, through no fault of the chunk's.
+	switch {
+	case gotResults: // Whatever came after them, the count starts again.
+		c.Attempts = 0
+	case gatewayStopping, noWorker && !lostTry, errors.Is(err, errRunBusy): // The chunk was not at fault.
 		c.Attempts--
-	case errors.Is(err, sandbox.ErrBusy) && !gotResults: // The worker had no room, so nothing ran.
-		c.Attempts--
-		c.Unconfirmed--
-	case refused: // Nothing ran, and the same request would be refused again.
+	case refused: // The same request would be refused again.
 		c.Failed, c.Rest = true, api.ErrorOf(err)
-		c.Unconfirmed--
 	case c.Attempts >= a.config.Attempts: // A real failure, and the last allowed. An earlier one just stays counted.
 		a.giveUp(err)
 	}

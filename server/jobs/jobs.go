@@ -34,6 +34,9 @@ type Config struct {
 	PerKey int
 	// ResultBytes bounds a job's output and files, past which a result keeps only its verdict; zero means 1 GiB.
 	ResultBytes int64
+	// KeyBytes bounds the input and results of all of a key's stored jobs. Past it a job is refused,
+	// and a result keeps only its verdict. Zero means 4 GiB, or twice ResultBytes if that is more.
+	KeyBytes int64
 	// Grace is how long chunks may go on after [Service.Run] is told to stop; zero means none.
 	Grace time.Duration
 
@@ -53,7 +56,7 @@ func New(config Config) (*Service, error) {
 	if config.Backend == nil || config.URL == "" {
 		return nil, errors.New("jobs need a backend and a NATS server's URL")
 	}
-	if config.Chunks < 0 || config.Attempts < 0 || config.Lifetime < 0 || config.PerKey < 0 || config.ResultBytes < 0 {
+	if config.Chunks < 0 || config.Attempts < 0 || config.Lifetime < 0 || config.PerKey < 0 || config.ResultBytes < 0 || config.KeyBytes < 0 {
 		return nil, errors.New("no limit on jobs may be negative")
 	}
 	config.Chunks = cmp.Or(config.Chunks, 2)
@@ -61,6 +64,7 @@ func New(config Config) (*Service, error) {
 	config.Lifetime = cmp.Or(config.Lifetime, 24*time.Hour)
 	config.PerKey = cmp.Or(config.PerKey, 1000)
 	config.ResultBytes = cmp.Or(config.ResultBytes, 1<<30)
+	config.KeyBytes = cmp.Or(config.KeyBytes, max(4<<30, 2*config.ResultBytes))
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 
 	connection, err := connect(config)

@@ -53,6 +53,12 @@ func (k jobKey) data(rest string) address {
 func (k jobKey) chunk(index int) address    { return k.data("chunk." + strconv.Itoa(index)) }
 func (k jobKey) part(b blob, i int) address { return k.data("blob." + b.Name + "." + strconv.Itoa(i)) }
 
+const chargeInfix = ".bytes."
+
+func (k jobKey) charge(size string) address {
+	return address{jobStream, k.record().subject + chargeInfix + size}
+}
+
 // An id starts with the time of its job's expiry, so that a key's jobs can be counted without reading them.
 var idForm = regexp.MustCompile(`^([0-9a-f]{10})[0-9a-f]{24}$`)
 
@@ -78,7 +84,8 @@ type jobRecord struct {
 	CreatedAt   time.Time `json:"created_at"`
 	Total       int       `json:"total"`
 	ResultBytes int64     `json:"result_bytes"`
-	Shared      blob      `json:"shared"` // an api.BatchRequest without its runs
+	Shared      blob      `json:"shared"`           // an api.BatchRequest without its runs
+	Charged     bool      `json:"charged,omitzero"` // it counts against Config.KeyBytes; one that an earlier release accepted does not
 }
 
 // ticket asks any gateway to run a chunk. JetStream delivers it again until one acknowledges it.

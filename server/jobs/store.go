@@ -6,8 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -163,19 +163,26 @@ func (s store) enqueue(ctx context.Context, owner string, t ticket) error {
 	return err
 }
 
-// list takes a pattern that ends in *, and returns what stands for the * in each stored subject.
-func (s store) list(ctx context.Context, pattern address) (tokens []string, err error) {
+// count takes a pattern that ends in a wildcard, and counts the stored messages by what stands for it in their subjects.
+func (s store) count(ctx context.Context, pattern address) (counts map[string]uint64, err error) {
+	counts = map[string]uint64{}
 	err = s.do(ctx, pattern, func(ctx context.Context, stream jetstream.Stream) error {
 		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(pattern.subject))
 		if err != nil {
 			return err
 		}
-		for subject := range info.State.Subjects {
-			tokens = append(tokens, strings.TrimPrefix(subject, strings.TrimSuffix(pattern.subject, "*")))
+		for subject, count := range info.State.Subjects {
+			counts[subject[len(pattern.subject)-1:]] = count
 		}
 		return nil
 	})
-	return tokens, err
+	return counts, err
+}
+
+// list is count without the numbers.
+func (s store) list(ctx context.Context, pattern address) ([]string, error) {
+	counts, err := s.count(ctx, pattern)
+	return slices.Collect(maps.Keys(counts)), err
 }
 
 // purge deletes one message at a time, because NATS 2.9 goes on counting the bytes of a
@@ -187,8 +194,7 @@ func (s store) purge(ctx context.Context, pattern address) (err error) {
 			if err != nil {
 				return err
 			}
-			// An unsuccessful deletion is of a message that has gone meanwhile.
-			if err := stream.DeleteMsg(ctx, message.Sequence); err != nil && !errors.Is(err, jetstream.ErrMsgDeleteUnsuccessful) {
+			if err := deleteMessage(ctx, stream, message.Sequence); err != nil {
 				return err
 			}
 			next = message.Sequence + 1
@@ -201,10 +207,20 @@ func (s store) purge(ctx context.Context, pattern address) (err error) {
 	return err
 }
 
-// remove deletes a job. Its tickets are dropped as they come up.
-func (s store) remove(ctx context.Context, job jobKey) error {
-	if err := s.purge(ctx, job.record()); err != nil {
+func deleteMessage(ctx context.Context, stream jetstream.Stream, sequence uint64) error {
+	// An unsuccessful deletion is of a message that has gone meanwhile.
+	if err := stream.DeleteMsg(ctx, sequence); !errors.Is(err, jetstream.ErrMsgDeleteUnsuccessful) {
 		return err
 	}
-	return s.purge(ctx, job.data(">"))
+	return nil
+}
+
+// remove deletes a job. Its tickets are dropped as they come up.
+func (s store) remove(ctx context.Context, job jobKey) error {
+	for _, pattern := range []address{job.record(), job.data(">"), job.charge("*")} {
+		if err := s.purge(ctx, pattern); err != nil {
+			return err
+		}
+	}
+	return nil
 }

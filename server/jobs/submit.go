@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -20,10 +21,15 @@ func (s *Service) submit(ctx context.Context, request api.BatchRequest) (*job, e
 	if err := s.validate(ctx, request); err != nil {
 		return nil, err
 	}
+	size, limit := storedSize(request), s.config.KeyBytes
+	if size > limit {
+		return nil, &sandbox.InputError{Field: "body", TooLarge: true, Reason: fmt.Sprintf(
+			"takes %d bytes as a job, and all of a key's jobs may take %s; send a smaller one, or raise BRZ_JOB_BYTES_PER_KEY", size, sandbox.FormatSize(limit))}
+	}
 	now, caller := time.Now().UTC(), sandbox.Caller(ctx)
 	j := &job{
 		jobKey{ownerOf(caller), newID(now.Add(s.config.Lifetime + time.Second - 1))},
-		jobRecord{Caller: caller, CreatedAt: now.Truncate(time.Second), Total: len(request.Runs), ResultBytes: s.config.ResultBytes},
+		jobRecord{Caller: caller, CreatedAt: now.Truncate(time.Second), Total: len(request.Runs), ResultBytes: s.config.ResultBytes, Charged: true},
 	}
 	ctx, cancel := context.WithTimeout(ctx, submitTimeout)
 	defer cancel()
@@ -31,8 +37,11 @@ func (s *Service) submit(ctx context.Context, request api.BatchRequest) (*job, e
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkRoom(ctx, j.owner); err != nil {
-		_ = s.store.purge(context.WithoutCancel(ctx), j.record()) // or else it expires
+	if err = s.checkRoom(ctx, j.owner); err == nil {
+		err = s.takeBytes(ctx, j.jobKey, size)
+	}
+	if err != nil {
+		_ = s.store.remove(context.WithoutCancel(ctx), j.jobKey) // or else it expires
 		return nil, err
 	}
 	if err = s.storeParts(ctx, j, request); err == nil {
@@ -78,6 +87,28 @@ func (s *Service) checkRoom(ctx context.Context, owner string) error {
 		"remove one with DELETE /v1/jobs/{id}?purge=true, or wait until one expires", s.config.PerKey)
 	refusal.RetryAfter = min(time.Until(expiryOf(slices.Min(ids))), time.Minute)
 	return refusal
+}
+
+func (s *Service) takeBytes(ctx context.Context, job jobKey, size int64) error {
+	held, err := s.store.charge(ctx, job, size, s.config.KeyBytes)
+	if !errors.Is(err, errNoRoom) {
+		return err
+	}
+	refusal := api.Errorf(api.CodeBusy, "this job takes %d bytes, and this key's stored jobs take %d of its %s (BRZ_JOB_BYTES_PER_KEY); "+
+		"remove some with DELETE /v1/jobs/{id}?purge=true, or wait until they expire", size, held, sandbox.FormatSize(s.config.KeyBytes))
+	refusal.RetryAfter = time.Minute
+	return refusal
+}
+
+// storedSize is what a job is charged when it is accepted: its input, and room for its verdicts.
+func storedSize(request api.BatchRequest) int64 {
+	runs := request.Runs
+	request.Runs = nil
+	size := int64(encodedSize(request))
+	for _, run := range runs {
+		size += int64(encodedSize(run) + verdictBytes)
+	}
+	return size
 }
 
 // storeParts stores the shared code and files once, then each chunk's runs, then the tickets.

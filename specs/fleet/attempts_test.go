@@ -9,6 +9,8 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -99,6 +101,48 @@ var _ = Describe("A chunk of a job's runs", Ordered, func() {
 		j.ends(api.JobFailed)
 		Expect(j.results()).To(HaveExactElements(HaveField("Error.Message", "the container died"), HaveField("Stdout", "spared")))
 		Expect(sent.Load()).To(BeEquivalentTo(2))
+	})
+
+	// scripted answers a gateway's batches with these streams, and leaves the later ones to the worker.
+	scripted := func(attempts string, streams ...string) *harness.Server {
+		return nats.gateway(inFrontOf(worker, func(w http.ResponseWriter, path, _ string) bool {
+			if path != "/v1/batch" || int(sent.Add(1)) > len(streams) {
+				return false
+			}
+			w.Header().Set("Content-Type", "text/event-stream")
+			_, _ = io.WriteString(w, streams[sent.Load()-1])
+			return true
+		}), "BRZ_JOB_ATTEMPTS="+attempts)
+	}
+	const first = "event: run\ndata: " + `{"status": "ok", "stdout": "0 0123456789abcdef\n"}` + "\n\n"
+	failed := func(event string, code api.Code) string {
+		return fmt.Sprintf("event: %s\ndata: {\"error\": {\"code\": %q, \"message\": \"passing\"}}\n\n", event, code)
+	}
+
+	DescribeTable("ends with every result, and claims no cleanup, when on its only attempt it", func(streams ...string) {
+		j := submit(scripted("1", streams...).Client, numbered(2, each(0)))
+		Expect(j.ends(api.JobDone).CleanupSuccess).To(HaveValue(BeFalse()))
+		expectNumbered(j.results(), 2)
+	},
+		Entry("makes progress and then loses its worker for a while", first, "", ""),
+		Entry("makes progress and then has a run that brz could not make", first+failed("run", api.CodeUnavailable)),
+		Entry("has a run for which the worker is too busy", failed("run", api.CodeBusy)),
+		Entry("hears that the worker is busy after the last result", first+strings.Replace(first, `"0 `, `"1 `, 1)+failed("error", api.CodeBusy)),
+	)
+
+	It("claims no cleanup when its worker was lost before the first result and the next was busy", func() {
+		busy := failed("error", api.CodeBusy)
+		j := submit(scripted("2", "", busy, busy).Client, numbered(1, each(0)))
+		Expect(j.ends(api.JobDone).CleanupSuccess).To(HaveValue(BeFalse()))
+	})
+
+	It("has an audit line for every result that can be read, even if its gateway is killed", func() {
+		audit := filepath.Join(GinkgoT().TempDir(), "audit")
+		gateway := nats.gateway(worker.URL, "BRZ_AUDIT_FILE="+audit)
+		j := submit(gateway.Client, numbered(3, only(2, 600)))
+		Eventually(j.done).Should(Equal(2))
+		gateway.Kill()
+		Expect(os.ReadFile(audit)).To(MatchRegexp(`^(\{.*"request_id":"%s\.0".*"status":"ok".*\}\n){2}$`, j.id))
 	})
 
 	It("goes back to the queue when its gateway drains, and continues from its last result without using up an attempt", func() {

@@ -1,10 +1,14 @@
 package fleet_test
 
 import (
+	"context"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -32,6 +36,59 @@ var _ = Describe("The store of jobs", func() {
 		submit(server.As(harness.OtherKey), request).purge()
 		j.purge()
 		submit(server.Client, request)
+	})
+
+	Describe("with a bound on each key's bytes", func() {
+		const bound = "BRZ_JOB_BYTES_PER_KEY=1MiB"
+		sized := func(bytes int) object {
+			return object{"runs": []object{{"code": "pass", "stdin": strings.Repeat("x", bytes)}}}
+		}
+		var nats queue
+		BeforeEach(func() { nats = startQueue("") })
+		idle := func() *harness.Server { return nats.gateway("http://"+harness.FreeAddress(), bound) }
+
+		It("refuses the input that would pass it, through any gateway and at the same moment, until a purge makes room", func() {
+			gateways := []*harness.Server{idle(), idle()}
+			Expect(refusal(gateways[0].Post("/v1/jobs", sized(1<<20)), http.StatusRequestEntityTooLarge).Message).To(ContainSubstring("BRZ_JOB_BYTES_PER_KEY"))
+			first := submit(gateways[0].Client, sized(400_000))
+			var submits sync.WaitGroup
+			for _, gateway := range slices.Repeat(gateways, 4) {
+				submits.Go(func() { _, _ = gateway.Try(http.MethodPost, "/v1/jobs", sized(400_000)) })
+			}
+			submits.Wait()
+			gateways[1].Post("/v1/jobs", sized(400_000)) // fits only if those all refused each other
+			Expect(nats.inspect().state(dataStream).Bytes).To(BeNumerically("~", 800_000, 10_000))
+
+			refused := gateways[1].Post("/v1/jobs", sized(400_000))
+			Expect(refusal(refused, http.StatusTooManyRequests).Message).To(MatchRegexp("1 MiB.*BRZ_JOB_BYTES_PER_KEY.*purge=true"))
+			submit(gateways[1].As(harness.OtherKey), sized(900_000))
+			first.purge()
+			submit(gateways[1].Client, sized(400_000))
+		})
+
+		It("keeps only the verdicts of the results that would pass it", func() {
+			server := nats.serve(bound)
+			request := object{"runs": []object{{"code": "open('a', 'w').write('a' * 700_000)", "expected_stdout": ""}, {"code": "print(2)"}}}
+			whole := submit(server.Client, request)
+			whole.ends(api.JobDone)
+			Expect(len(whole.results()[0].Files[0].Content)).To(Equal(700_000))
+			refusal(server.Post("/v1/jobs", sized(400_000)), http.StatusTooManyRequests)
+
+			cut := submit(server.Client, request)
+			cut.ends(api.JobDone)
+			Expect(cut.results()).To(HaveExactElements(
+				And(HaveField("Omitted", true), HaveField("Passed", HaveValue(BeTrue())), HaveField("Hint", ContainSubstring("BRZ_JOB_BYTES_PER_KEY"))),
+				HaveField("Stdout", "2\n")))
+			Expect(nats.inspect().state(dataStream).Bytes).To(BeNumerically("<", 1<<20))
+		})
+
+		It("makes room by removing what is left of a job that is gone", func() {
+			gateway, store := idle(), nats.inspect()
+			submit(gateway.Client, sized(900_000))
+			Expect(store.stream(jobStream).Purge(context.Background(), jetstream.WithPurgeSubject("brz.job.*.*"))).To(Succeed())
+			submit(gateway.Client, sized(900_000))
+			Expect(store.state(dataStream).Bytes).To(BeNumerically("<", 1<<20))
+		})
 	})
 
 	It("stops a job that expires, and forgets all of it", func() {
