@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -13,8 +12,6 @@ import (
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
-
-const progressEvery = 5 * time.Second
 
 // handle decodes a call's arguments, and turns any error into a result that the model gets to read.
 func handle[Arguments any](call func(context.Context, Arguments) (*sdk.CallToolResult, error)) sdk.ToolHandler {
@@ -35,24 +32,6 @@ func handle[Arguments any](call func(context.Context, Arguments) (*sdk.CallToolR
 		}
 		return result, nil
 	}
-}
-
-// reportProgress keeps a client that asked for progress from giving up on a long build or run.
-func reportProgress(ctx context.Context, request *sdk.CallToolRequest) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	if token := request.Params.GetProgressToken(); token != nil {
-		go func() {
-			for waited := progressEvery; ; waited += progressEvery {
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(progressEvery):
-					_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: waited.Seconds()})
-				}
-			}
-		}()
-	}
-	return stop
 }
 
 type runArguments struct {
@@ -99,24 +78,30 @@ func (t *tools) runWithFiles(ctx context.Context, runner sandbox.Runner, program
 }
 
 func (t *tools) runInSession(ctx context.Context, backend Backend, label string, program sandbox.Program) (*sdk.CallToolResult, error) {
-	session, fresh, err := t.sessions.obtain(ctx, backend, label, program.Profile)
+	session, err := t.sessions.obtain(ctx, backend, label, program.Profile)
 	if err != nil {
 		return nil, err
 	}
-	program.Profile = ""
+	cell := program
+	cell.Profile = ""
 	var result sandbox.Result
 	note := "Session: " + session.ID()
-	if fresh {
+	if session.fresh {
 		note += "\nThis session is new. Pass that id as session to go on in it."
-		result, err = t.runWithFiles(ctx, session, program)
+		result, err = t.runWithFiles(ctx, session, cell)
 	} else {
-		result, err = session.Run(ctx, program)
+		result, err = session.Run(ctx, cell)
 	}
 	switch {
 	case errors.Is(err, sandbox.ErrNoSession):
-		t.sessions.forget(ctx, session.ID())
+		if t.sessions.forget(ctx, session.ID()); session.doubtful {
+			return t.runInSession(ctx, backend, label, program)
+		}
 		return nil, fmt.Errorf("%w (pass %q as session)", err, newSession)
-	case err != nil && fresh: // the model has no id to close it by
+	case errors.Is(err, sandbox.ErrUnavailable) && session.doubtful: // its worker is gone, so let the name start afresh
+		t.sessions.forget(ctx, session.ID())
+		return nil, err
+	case err != nil && session.fresh: // the model has no id to close it by
 		return nil, errors.Join(err, t.sessions.close(context.WithoutCancel(ctx), session))
 	case err != nil:
 		return nil, err
@@ -133,8 +118,11 @@ func (t *tools) closeSession(ctx context.Context, arguments closeArguments) (*sd
 	if err != nil {
 		return nil, err
 	}
-	session := t.sessions.find(ctx, backend, arguments.Session)
-	if session == nil {
+	session, err := t.sessions.find(ctx, backend, arguments.Session)
+	if err != nil {
+		return nil, err
+	}
+	if session.Session == nil {
 		return nil, errors.New("session: is not open; give the id that " + runName + " returned")
 	}
 	if err := t.sessions.close(ctx, session); err != nil {

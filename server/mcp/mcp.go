@@ -4,12 +4,12 @@ package mcp
 
 import (
 	"context"
-	"net/http"
 	"runtime/debug"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/bug"
 )
 
 // maxMessageBytes holds the most code and the default profile's files, as base64.
@@ -21,24 +21,6 @@ type Backend interface {
 	Open(ctx context.Context, profile string) (sandbox.Session, error)
 	Session(id string) sandbox.Session
 	Info(ctx context.Context) (sandbox.Info, error)
-}
-
-// Handler serves the tools over streamable HTTP. Mount it behind authentication that names the
-// caller with [sandbox.WithCaller]. Each request stands alone, so any gateway can take any of them.
-func Handler(backend Backend) http.Handler {
-	t := &tools{
-		backend: func(context.Context) (Backend, error) { return backend, nil },
-		files:   func() ([]sandbox.File, error) { return nil, nil },
-	}
-	server := t.server()
-	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxMessageBytes,
-		// The SDK's guard against DNS rebinding would refuse a proxy on the same host. Such a page still has no key.
-		DisableLocalhostProtection: true,
-	})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		handler.ServeHTTP(w, r.WithContext(withLife(r.Context())))
-	})
 }
 
 // tools is what both transports share.
@@ -59,7 +41,7 @@ func (t *tools) server() *sdk.Server {
 		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}})
 	server.AddTool(runTool(nil, nil), handle(t.runPython))
 	server.AddTool(closeTool(), handle(t.closeSession))
-	server.AddReceivingMiddleware(endWithLife, t.describing)
+	server.AddReceivingMiddleware(recovering, endWithLife, t.describing)
 	return server
 }
 
@@ -76,6 +58,14 @@ func endWithLife(next sdk.MethodHandler) sdk.MethodHandler {
 		if life, ok := ctx.Value(lifeKey{}).(context.Context); ok {
 			defer context.AfterFunc(life, cancel)()
 		}
+		return next(ctx, method, request)
+	}
+}
+
+// recovering keeps a panic from ending the process. The SDK runs each call in a goroutine of its own, out of a server's reach.
+func recovering(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
+		defer bug.Recover(ctx, nil, &err)
 		return next(ctx, method, request)
 	}
 }

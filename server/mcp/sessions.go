@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/names"
 )
 
 const (
@@ -20,10 +22,13 @@ const (
 
 var sessionID = regexp.MustCompile(`^[\w-]+\.[0-9a-f]{32}$`)
 
-// sessions remembers those that this process opened. A session's id would not need that: it works
-// through any gateway, since the sandbox checks whose it is. But models also make up names of their
-// own, and only this process knows which session such a name stands for.
+// sessions finds a session by its id, or by a name that a model made up.
+//
+// An id works through any gateway, since the sandbox checks whose it is. A name does if the sandbox keeps it.
+// This process remembers the names too, for where that fails: a worker of an earlier
+// release keeps none, and a load balancer may send the question to the wrong worker.
 type sessions struct {
+	keeper  names.Keeper       // keeps none on stdio, where a name is its one client's own
 	opening singleflight.Group // calls that bring a name at the same time share one session
 	mutex   sync.Mutex
 	known   map[label]sandbox.Session
@@ -32,44 +37,67 @@ type sessions struct {
 // label is what one caller calls a session: a name, or else its id.
 type label struct{ caller, name string }
 
-// find returns the session with that id or name, or nil for an unknown name.
-func (s *sessions) find(ctx context.Context, backend Backend, name string) sandbox.Session {
+// found is a session, or none.
+type found struct {
+	sandbox.Session
+	fresh    bool // this call started it
+	doubtful bool // this process remembers it and the sandbox does not, so it has probably ended
+}
+
+// find returns the session with that id or name, and none for an unknown name.
+func (s *sessions) find(ctx context.Context, backend Backend, name string) (found, error) {
 	if sessionID.MatchString(name) {
-		return backend.Session(name)
+		return found{Session: backend.Session(name)}, nil
+	}
+	session, err := s.keeper.FindNamed(ctx, name)
+	unknown := errors.Is(err, sandbox.ErrNoSession)
+	if err == nil {
+		s.remember(ctx, name, session)
+	} else if !unknown && !errors.Is(err, errors.ErrUnsupported) {
+		return found{}, err
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return s.known[label{sandbox.Caller(ctx), name}]
+	remembered := s.known[label{sandbox.Caller(ctx), name}]
+	return found{Session: cmp.Or(session, remembered), doubtful: unknown && remembered != nil}, nil
 }
 
 // obtain finds the session, or opens one.
-func (s *sessions) obtain(ctx context.Context, backend Backend, name, profile string) (session sandbox.Session, fresh bool, err error) {
+func (s *sessions) obtain(ctx context.Context, backend Backend, name, profile string) (found, error) {
 	if len(name) > maxLabelLength {
-		return nil, false, errors.New(`session: is too long; pass "` + newSession + `" or an id`)
+		return found{}, errors.New(`session: is too long; pass "` + newSession + `" or an id`)
 	}
 	if name == newSession {
-		session, err = s.open(ctx, backend, "", profile)
-		return session, true, err
+		return s.open(ctx, backend, "", profile)
 	}
-	found, err, _ := s.opening.Do(sandbox.Caller(ctx)+"\x00"+name, func() (any, error) {
-		if session := s.find(ctx, backend, name); session != nil {
-			return session, nil
+	first := false
+	shared, err, _ := s.opening.Do(sandbox.Caller(ctx)+"\x00"+name, func() (any, error) {
+		first = true
+		if session, err := s.find(ctx, backend, name); err != nil || session.Session != nil {
+			return session, err
 		}
-		fresh = true
 		return s.open(ctx, backend, name, profile)
 	})
-	session, _ = found.(sandbox.Session)
-	return session, fresh, err
+	session, _ := shared.(found)
+	session.fresh = session.fresh && first
+	return session, err
 }
 
-func (s *sessions) open(ctx context.Context, backend Backend, name, profile string) (sandbox.Session, error) {
-	session, err := backend.Open(ctx, profile)
-	if err != nil {
-		return nil, err
+func (s *sessions) open(ctx context.Context, backend Backend, name, profile string) (session found, err error) {
+	if name != "" {
+		session.Session, session.fresh, err = s.keeper.OpenNamed(ctx, name, profile)
 	}
-	if name == "" {
-		name = session.ID()
+	if name == "" || errors.Is(err, errors.ErrUnsupported) {
+		session.fresh = true
+		session.Session, err = backend.Open(ctx, profile)
 	}
+	if err == nil {
+		s.remember(ctx, cmp.Or(name, session.ID()), session.Session)
+	}
+	return session, err
+}
+
+func (s *sessions) remember(ctx context.Context, name string, session sandbox.Session) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.known == nil {
@@ -77,7 +105,6 @@ func (s *sessions) open(ctx context.Context, backend Backend, name, profile stri
 	}
 	maps.DeleteFunc(s.known, func(_ label, old sandbox.Session) bool { return time.Now().After(old.ExpiresAt()) })
 	s.known[label{sandbox.Caller(ctx), name}] = session
-	return session, nil
 }
 
 func (s *sessions) forget(ctx context.Context, id string) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/names"
 )
 
 // Config sets up [Serve].
@@ -37,7 +38,7 @@ func Serve(ctx context.Context, config Config, in io.ReadCloser, out io.WriteClo
 	defer func() { <-lazy.try() }() // waits for one that is under way
 	defer end()
 
-	t := &tools{backend: lazy.get, files: config.Files, save: config.Save, profiles: config.Profiles}
+	t := &tools{backend: lazy.get, files: config.Files, save: config.Save, profiles: config.Profiles, sessions: sessions{keeper: names.Of(nil)}}
 	if t.files == nil {
 		t.files = func() ([]sandbox.File, error) { return nil, nil }
 	}

@@ -36,15 +36,9 @@ var _ = Describe("MCP through a gateway", Ordered, ContinueOnFailure, func() {
 		balanced = balance(gateway, harness.Gateway(worker.URL)) + "/mcp"
 		client = connect(latest, nil, balanced, harness.Key)
 	})
-	toolCall := func(arguments string) string {
-		return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_python","arguments":` + arguments + `}}`
-	}
-	raw := func(key string) harness.Client {
-		return gateway.As(key).WithHeader("Content-Type", "application/json").WithHeader("Accept", "application/json, text/event-stream")
-	}
 
 	It("needs a key", func() {
-		Expect(raw("").Post("/mcp", toolCall(`{"code":"1"}`)).Status).To(Equal(http.StatusUnauthorized))
+		Expect(overHTTP(gateway.As("")).Post("/mcp", toolCall(`{"code":"1"}`)).Status).To(Equal(http.StatusUnauthorized))
 	})
 
 	It("describes only the profiles that the worker offers", func() {
@@ -75,9 +69,8 @@ var _ = Describe("MCP through a gateway", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("gives two keys separate sessions when they choose the same name", func() {
-		run := func(key, code string) (result toolResult) {
-			raw(key).Post("/mcp", toolCall(`{"session":"main","code":"`+code+`"}`)).Decode(&struct{ Result *toolResult }{&result})
-			return result
+		run := func(key, code string) toolResult {
+			return rawCall(gateway.As(key), `{"session":"main","code":"`+code+`"}`)
 		}
 		first, second := run(harness.Key, "x = 1"), run(harness.OtherKey, "x")
 		Expect(second).To(failWith("NameError"))
@@ -85,6 +78,37 @@ var _ = Describe("MCP through a gateway", Ordered, ContinueOnFailure, func() {
 		Expect(gateway.Do(http.MethodDelete, "/v1/sessions/"+first.session(), nil).Status).To(Equal(http.StatusOK))
 		Expect(gateway.As(harness.OtherKey).Do(http.MethodDelete, "/v1/sessions/"+second.session(), nil).Status).To(Equal(http.StatusOK))
 	})
+
+	It("reaches a session by its name through any gateway, and after a restart", func() {
+		Expect(client.run(object{"session": "kept", "code": "x = 1"})).To(succeedWith("session is new"))
+		gateway.Kill()
+		gateway.Restart()
+		for range 2 { // once through each gateway
+			Expect(client.run(object{"session": "kept", "code": "x"})).To(succeedWith(`^Value: 1\nSession: \S+$`))
+		}
+		Expect(client.call("close_session", object{"session": "kept"})).To(succeedWith("confirmed gone"))
+		Eventually(worker.Containers).Should(BeEmpty())
+	})
+
+	DescribeTable("remembers a name by itself if the question about it", func(answer string) {
+		target, _ := url.Parse(worker.URL)
+		proxy := httputil.NewSingleHostReverseProxy(target)
+		between := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.URL.Path, "/v1/session-names/") && (r.Method == http.MethodGet || !strings.Contains(answer, "field")) {
+				http.Error(w, answer, http.StatusNotFound)
+				return
+			}
+			proxy.ServeHTTP(w, r)
+		}))
+		DeferCleanup(between.Close)
+		front := harness.Gateway(between.URL)
+		id := rawCall(front.Client, `{"session":"own","code":"x = 1"}`).session()
+		Expect(rawCall(front.Client, `{"session":"own","code":"x"}`)).To(succeedWith("^Value: 1"))
+		Expect(front.Do(http.MethodDelete, "/v1/sessions/"+id, nil).Status).To(Equal(http.StatusOK))
+	},
+		Entry("is unknown to the worker's release", `{"error": {"code": "not_found", "message": "there is no such route here"}}`),
+		Entry("goes to the wrong worker", `{"error": {"code": "not_found", "message": "no such session", "field": "session"}}`),
+	)
 
 	It("also works as brz mcp with BRZ_URL, which closes its sessions when its client leaves", func() {
 		remote := connect(latest, gateway.Env(), harness.Binary(), "mcp")

@@ -76,7 +76,17 @@ func connect(mode string, env []string, target ...string) *mcpClient {
 
 func (c *mcpClient) send(call object, into any) {
 	GinkgoHelper()
+	c.begin(call)
+	c.finish(into)
+}
+
+func (c *mcpClient) begin(call object) {
+	GinkgoHelper()
 	Expect(json.NewEncoder(c.calls).Encode(call)).To(Succeed())
+}
+
+func (c *mcpClient) finish(into any) {
+	GinkgoHelper()
 	var line string
 	Eventually(c.results).Should(Receive(&line))
 	harness.Body(line).Decode(into)
@@ -97,8 +107,9 @@ func (c *mcpClient) tools() map[string]string {
 }
 
 type toolResult struct {
-	IsError bool
-	Content []struct {
+	IsError  bool
+	Progress []float64 // what the client heard on the way
+	Content  []struct {
 		Type, Text, MimeType string
 		Data                 []byte
 		Resource             struct {
@@ -126,6 +137,21 @@ func (c *mcpClient) call(name string, arguments object) (result toolResult) {
 func (c *mcpClient) run(arguments object) toolResult {
 	GinkgoHelper()
 	return c.call("run_python", arguments)
+}
+
+func toolCall(arguments string) string {
+	return `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_python","arguments":` + arguments + `}}`
+}
+
+// overHTTP sends the headers of an MCP client.
+func overHTTP(via harness.Client) harness.Client {
+	return via.WithHeader("Accept", "application/json, text/event-stream")
+}
+
+func rawCall(via harness.Client, arguments string) (result toolResult) {
+	GinkgoHelper()
+	overHTTP(via).Post("/mcp", toolCall(arguments)).Decode(&struct{ Result *toolResult }{&result})
+	return result
 }
 
 func succeedWith(pattern string) OmegaMatcher {

@@ -35,7 +35,7 @@ type Use string
 const (
 	Request Use = ""
 	Answer  Use = "Returned"
-	Tool    Use = "Tool" // a tool's arguments, which a model reads: no null and no reference
+	Tool    Use = "Tool" // a tool's arguments, which a model reads: no null, no reference and no additionalProperties, which Gemini refuses
 	lenient Use = "Run"  // only a batch's runs are lenient
 )
 
@@ -126,7 +126,7 @@ func (b *Builder) object(t reflect.Type, use Use) Object {
 	if len(together) > 0 {
 		schema["dependentRequired"] = Object{together[0]: together[1:]}
 	}
-	if use != Answer {
+	if use != Answer && use != Tool {
 		schema["additionalProperties"] = false
 	}
 	return schema

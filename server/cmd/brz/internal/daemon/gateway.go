@@ -65,9 +65,13 @@ func (d Daemon) serveGateway(ctx context.Context, port listener, backend api.Bac
 		audit.File = file
 	}
 	observed := gateway.Observe(backend, audit)
+	tools, err := mcp.HandlerWithOrigins(observed, d.MCPOrigins)
+	if err != nil {
+		return fmt.Errorf("BRZ_MCP_ORIGINS: %w", err)
+	}
 
 	config := gateway.Config{
-		Backend: observed, Keys: d.APIKeys, Page: web.Handler(), MCP: mcp.Handler(observed),
+		Backend: observed, Keys: d.APIKeys, Page: web.Handler(), MCP: tools,
 		FusionProfile: d.FusionProfile, Version: d.Version, Logger: d.Log,
 		Limits: gateway.Limits{
 			Rate: int(d.RateLimit), Concurrency: int(d.KeyConcurrency),
@@ -113,7 +117,8 @@ func (d Daemon) newJobs(backend api.Backend) (*jobs.Service, error) {
 	service, err := jobs.New(jobs.Config{
 		URL: d.NATSURL, TLS: identity, Backend: backend, Logger: d.Log,
 		Chunks: int(d.JobChunks), Attempts: int(d.JobAttempts), Lifetime: time.Duration(d.JobLifetime),
-		PerKey: int(d.MaxJobsPerKey), ResultBytes: int64(d.JobResultBytes), Grace: min(time.Duration(d.DrainTimeout), maxJobGrace),
+		PerKey: int(d.MaxJobsPerKey), KeyBytes: int64(d.JobBytesPerKey), ResultBytes: int64(d.JobResultBytes),
+		Grace: min(time.Duration(d.DrainTimeout), maxJobGrace),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("BRZ_NATS_URL: %w", err)

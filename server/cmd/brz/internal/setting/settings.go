@@ -71,6 +71,7 @@ type Settings struct {
 	ModelConcurrency Count  `envconfig:"BRZ_MODEL_CONCURRENCY"`
 	AuditFile        string `envconfig:"BRZ_AUDIT_FILE"`
 	AuditCode        Switch `envconfig:"BRZ_AUDIT_CODE"`
+	MCPOrigins       List   `envconfig:"BRZ_MCP_ORIGINS"`
 	FusionProfile    string `envconfig:"BRZ_FUSION_PROFILE"`
 
 	// The gateway's jobs.
@@ -82,6 +83,7 @@ type Settings struct {
 	JobAttempts    Count  `envconfig:"BRZ_JOB_ATTEMPTS"`
 	JobLifetime    Period `envconfig:"BRZ_JOB_LIFETIME"`
 	JobResultBytes Size   `envconfig:"BRZ_JOB_RESULT_BYTES"`
+	JobBytesPerKey Size   `envconfig:"BRZ_JOB_BYTES_PER_KEY"`
 	MaxJobsPerKey  Count  `envconfig:"BRZ_MAX_JOBS_PER_KEY"`
 
 	// The gateway's worker.

@@ -1,0 +1,98 @@
+package mcp
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/httpio"
+	"github.com/blast-radius-zero/brz/server/internal/names"
+)
+
+// Handler serves the tools over streamable HTTP. Mount it behind authentication that names the
+// caller with [sandbox.WithCaller]. Each request stands alone, so any gateway can take any of them.
+// It refuses a web page of another origin: see [HandlerWithOrigins].
+func Handler(backend Backend) http.Handler {
+	return newHandler(backend, http.NewCrossOriginProtection())
+}
+
+// HandlerWithOrigins is [Handler] that also serves web pages from these origins, such as "https://chat.example.com".
+func HandlerWithOrigins(backend Backend, origins []string) (http.Handler, error) {
+	pages := http.NewCrossOriginProtection()
+	for _, origin := range origins {
+		if err := pages.AddTrustedOrigin(origin); err != nil {
+			return nil, fmt.Errorf("%w; write each as https://HOST or http://HOST:PORT", err)
+		}
+	}
+	return newHandler(backend, pages), nil
+}
+
+func newHandler(backend Backend, pages *http.CrossOriginProtection) http.Handler {
+	t := &tools{
+		backend:  func(context.Context) (Backend, error) { return backend, nil },
+		files:    func() ([]sandbox.File, error) { return nil, nil },
+		sessions: sessions{keeper: names.Of(backend)},
+	}
+	server := t.server()
+	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxMessageBytes,
+		// The SDK's guard against DNS rebinding would refuse a proxy on the same host. Such a page still has no key.
+		DisableLocalhostProtection: true,
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if pages.Check(r) != nil && !fromApp(r) {
+			refuse(w, http.StatusForbidden, "this gateway does not serve web pages of that origin; add it to BRZ_MCP_ORIGINS")
+			return
+		}
+		// The official Python client fails on an event over 1 MiB, which a result can be. Any byte keeps it waiting.
+		answer := &slowAnswer{ResponseWriter: w, onlyJSON: strings.HasPrefix(r.UserAgent(), "python-httpx")}
+		defer answer.end()
+		r = r.WithContext(withLife(context.WithValue(r.Context(), answerKey{}, answer)))
+		// A key's limits count requests, so a request may hold only one message.
+		if startsArray(r) {
+			refuse(w, http.StatusBadRequest, "a JSON-RPC batch is not accepted; send each message in a request of its own")
+			return
+		}
+		handler.ServeHTTP(answer, r)
+	})
+}
+
+// fromApp reports whether the origin is that of a desktop app or a browser's extension, such as app://name. No web page has one.
+func fromApp(r *http.Request) bool {
+	origin, err := url.Parse(r.Header.Get("Origin"))
+	return err == nil && origin.Scheme != "" && origin.Scheme != "http" && origin.Scheme != "https"
+}
+
+// startsArray reads as far as the first byte that is not white space, and leaves that one to be read again.
+func startsArray(r *http.Request) bool {
+	body := bufio.NewReader(r.Body)
+	r.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, r.Body}
+	for range maxMessageBytes {
+		next, err := body.ReadByte()
+		if err != nil {
+			return false // the SDK says what is wrong
+		}
+		if strings.IndexByte(" \t\r\n", next) < 0 {
+			_ = body.UnreadByte() // cannot fail after a read
+			return next == '['
+		}
+	}
+	return true // whatever follows is past the limit
+}
+
+func refuse(w http.ResponseWriter, status int, message string) {
+	httpio.WriteJSON(w, status, map[string]any{
+		"jsonrpc": "2.0", "id": nil, "error": map[string]any{"code": jsonrpc.CodeInvalidRequest, "message": message},
+	})
+}
