@@ -200,8 +200,12 @@ func (c *chat) checkFinish(r *reply) error {
 
 // program returns what to run for a whole reply, or else ErrNoCode.
 func (c *chat) program(r *reply) (string, error) {
-	if code := extract(r.text.String()); code != "" {
-		return code, nil
+	code, err := extract(r.text.String(), r.calledCode()...)
+	if err != nil {
+		return "", fmt.Errorf("%w that is safe to run: %w; try again", ErrNoCode, err)
+	}
+	if code != "" {
+		return withEcho(code), nil
 	}
 	said := strings.Join(readDocument(r.text.String(), false).loose, " ") + r.refusal.String()
 	if said = c.quote(said); said != "" {

@@ -8,12 +8,12 @@ import (
 
 var (
 	// shellLine is a notebook's escape or magic, or a command that installs or starts the program.
-	shellLine = regexp.MustCompile(`^\s*(![^=]|%%?[a-z]|\$ |(sudo |uv |python[\d.]* -m )?(pip[\d.]*|conda|apt|apt-get) +(-\S+ +)*install\b|python[\d.]* +\S+\.py\b)`)
-	timeMagic = regexp.MustCompile(`^(\s*)%time +`)
-	prompt    = regexp.MustCompile(`^\s*(>>>|In \[\d*\]:)( |$)`)
-	promptOn  = regexp.MustCompile(`^\s*\.\.\.:?( |$)`)
-	ornament  = regexp.MustCompile(`^(-{3,}|\(\pL+ \pL.*\)) *$`) // a rule, or an aside in brackets
-	wrapped   = regexp.MustCompile("(?s)^(?:`([^`]+)`|(?:<pre>)?<code>(.*)</code>(?:</pre>)?)$")
+	shellLine  = regexp.MustCompile(`^\s*(![^=]|%%?[a-z]|\$ |(sudo |uv |python[\d.]* -m )?(pip[\d.]*|conda|apt|apt-get) +(-\S+ +)*install\b|python[\d.]* +\S+\.py\b)`)
+	timeMagic  = regexp.MustCompile(`^(\s*)%time +`)
+	prompt     = regexp.MustCompile(`^\s*(>>>|In \[\d*\]:)( |$)`)
+	promptOn   = regexp.MustCompile(`^\s*\.\.\.:?( |$)`)
+	ornament   = regexp.MustCompile(`^(-{3,}|\(\pL+ \pL.*\)) *$`) // a rule, or an aside in brackets
+	inlineCode = regexp.MustCompile("^`([^`]+)`$")
 
 	prints  = regexp.MustCompile(`\bp?print *\(|\bstdout\b|\.(show|savefig|displayhook)\(`)
 	defines = regexp.MustCompile(`^\s*(import|from|def|class) `)
@@ -22,29 +22,35 @@ var (
 
 	outputLabel = regexp.MustCompile(`(?i)^\W*((the|this|it|which|expected|sample|example|program|console) )*(outputs?|prints|result)( (is|(will|would|should) be))?\W*$|\b(will|would|should) (output|print|see|get)\W*$`)
 	outputHint  = regexp.MustCompile(`(?i)\b(outputs?|prints|printed|gives|returns|shows|see|get)\b`)
-	wholeLabel  = regexp.MustCompile(`(?i)\b(complete|full|whole|entire|final|together|combined)\b`)
 )
 
-// extract returns the program in a model's reply, or "" if there is none.
-func extract(reply string) string {
+// extract returns the program in a model's reply, or "" if there is none. The code in tool calls,
+// if any is given, is what the model asked to run. The only error is errUnclear.
+func extract(reply string, called ...*block) (string, error) {
+	if code, err := fromBlocks(&document{blocks: called}); code != "" || err != nil {
+		return code, err
+	}
 	doc := readDocument(strings.TrimPrefix(reply, "\ufeff"), false)
-	if code := fromBlocks(doc.blocks); code != "" {
-		return code
+	doc.unpackJSON()
+	if code, err := fromBlocks(doc); code != "" || err != nil {
+		return code, err
 	}
-	if code := fromLoose(doc.loose); code != "" {
-		return code
+	if code, err := fromLoose(doc.loose); code != "" || err != nil {
+		return code, err
 	}
-	// What is left is a reply wrapped whole in a Markdown block, or a Python block that
-	// is none: Python's own complaint about that one gives the model something to mend.
-	for _, b := range doc.blocks {
+	// What is left is a reply wrapped whole in a Markdown block, a lone expression, or a Python
+	// block that is none: Python's own complaint about that one gives the model something to mend.
+	var rest []candidate
+	for _, b := range slices.Concat(called, doc.blocks) {
 		if b.language == markdown {
-			return fromBlocks(readDocument(strings.Join(b.lines, "\n"), false).blocks)
+			return fromBlocks(readDocument(strings.Join(b.lines, "\n"), false))
 		}
-		if body := withoutShell(parse(b.lines, false)); b.language == python && body.count(blank) < len(body) {
-			return body.String()
+		body := withoutShell(parse(b.lines, false))
+		if b.language == python && body.count(blank) < len(body) && (len(rest) == 0 || !outputLabel.MatchString(b.lead)) {
+			rest = append(rest, newCandidate(body.String(), wording([]string{b.lead})))
 		}
 	}
-	return ""
+	return choose(rest, "")
 }
 
 // The ranks of a block, by how surely it is meant to be run.
@@ -54,88 +60,79 @@ const (
 	rankTranscript
 )
 
-type candidate struct {
-	statements
-	rank int
-	lead string
-}
-
-// judge returns a block's Python, if it is not sample output or another language.
-func judge(b *block, first bool) (candidate, bool) {
-	c := candidate{rank: rankUntagged, lead: b.lead}
+// judge returns a block's Python and its rank, if it is not sample output or another language.
+func judge(b *block, earlier []candidate) (code statements, rank int, ok bool) {
 	if b.language != python && b.language != untagged {
-		return c, false
+		return nil, 0, false
 	}
-	lines := b.lines
+	lines, rank := b.lines, rankUntagged
 	if isTranscript(lines) {
-		c.rank, lines = rankTranscript, fromTranscript(lines)
+		rank, lines = rankTranscript, fromTranscript(lines)
 	} else if b.language == python {
-		c.rank = rankTagged
+		rank = rankTagged
 	}
-	c.statements = withoutShell(parse(lines, false))
-	if strings.HasPrefix(c.String(), "Traceback (") {
-		return c, false
+	code = withoutShell(parse(lines, false))
+	if strings.HasPrefix(code.String(), "Traceback (") {
+		return nil, 0, false
 	}
+	first := len(earlier) == 0
 	output := !first && outputLabel.MatchString(b.lead)
-	if c.rank == rankTagged {
-		return c, c.count(action)+c.count(broken) > 0 && (!output || c.have(prints))
+	if rank == rankTagged && code.count(action)+code.count(broken) == 0 { // a bare name is a last step
+		return code, rank, code.count(prose) == 0 && !anyShows(earlier) && newCandidate(code.String(), "").buildsOn(earlier...)
 	}
-	plain := c.have(prints) || c.have(defines)
+	if rank == rankTagged {
+		return code, rank, !output || code.have(prints)
+	}
+	plain := code.have(prints) || code.have(defines)
 	output = output || !plain && (outputLabel.MatchString(b.lead) || !first && outputHint.MatchString(b.lead))
-	return c, !output && (c.count(action) > c.count(prose) || plain && c.count(action)+c.count(broken) > c.count(prose))
+	return code, rank, !output && (code.count(action) > code.count(prose) || plain && code.count(action)+code.count(broken) > code.count(prose))
 }
 
-// fromBlocks joins the blocks of the best rank. Lesser ones join them only to supply
-// what those lack: definitions, or any output at all.
-func fromBlocks(blocks []*block) string {
+// fromBlocks chooses among the blocks of the best rank. Lesser ones count only if they supply
+// what those lack, which is definitions or any output at all, or if they correct them.
+func fromBlocks(doc *document) (string, error) {
 	var found []candidate
-	best := rankTranscript
-	for _, b := range blocks {
-		if c, ok := judge(b, len(found) == 0); ok {
-			found, best = append(found, c), min(best, c.rank)
+	best, read := rankTranscript, 0
+	if len(doc.blocks) > maxBlocks {
+		return "", errUnclear
+	}
+	for _, b := range doc.blocks {
+		if code, rank, ok := judge(b, found); ok {
+			c := newCandidate(code.String(), wording(doc.loose[read:b.at]))
+			c.rank, c.quoted = rank, b.quoted
+			found, read = append(found, c), b.at
+		}
+	}
+	for _, c := range found {
+		if !isQuotation(c, found) {
+			best = min(best, c.rank)
 		}
 	}
 	printed := slices.ContainsFunc(found, func(c candidate) bool { return c.rank == best && c.have(prints) })
 	found = slices.DeleteFunc(found, func(c candidate) bool {
-		return c.rank != best && printed && (!c.have(defines) || c.have(prints))
+		return c.rank > best && printed && (!c.have(defines) || c.have(prints)) && !c.isCorrection()
 	})
-	if n := len(found) - 1; n > 0 && wholeLabel.MatchString(found[n].lead) && repeats(found[n], found[:n]) {
-		found = found[n:]
-	}
-	parts := make([]string, len(found))
-	for i, c := range found {
-		parts[i] = c.String()
-	}
-	return strings.Join(parts, "\n\n")
+	return choose(found, wording(doc.loose[read:]))
 }
 
-// repeats reports whether the whole has all that the steps do.
-func repeats(whole candidate, steps []candidate) bool {
-	has := map[string]bool{}
-	for _, s := range whole.statements {
-		has[strings.TrimSpace(s.text)] = true
-	}
-	return !slices.ContainsFunc(steps, func(step candidate) bool {
-		return slices.ContainsFunc(step.statements, func(s statement) bool { return s.kind != blank && !has[strings.TrimSpace(s.text)] })
-	})
-}
-
-// fromLoose finds code that has no fence, and may have prose around it.
-func fromLoose(lines []string) string {
-	if m := wrapped.FindStringSubmatch(strings.TrimSpace(strings.Join(lines, "\n"))); m != nil {
-		lines = strings.Split(m[1]+m[2], "\n")
+// fromLoose finds code that has no fence, and may have prose around it and between its parts.
+func fromLoose(lines []string) (string, error) {
+	if m := inlineCode.FindStringSubmatch(strings.TrimSpace(strings.Join(lines, "\n"))); m != nil {
+		lines = strings.Split(m[1], "\n")
 	}
 	all := parse(lines, true)
 	if at := slices.IndexFunc(all, func(s statement) bool { return s.kind == action || prompt.MatchString(s.text) }); at >= 0 && prompt.MatchString(all[at].text) {
 		all = parse(fromTranscript(lines), false)
 	}
+	var found []candidate
 	var kept statements
-	margin, amidProse, inOutput := -1, false, false
+	var before, after []string // the prose around the part that starts at kept[start]
+	start, margin, amidProse, inOutput := 0, -1, false, false
 	for _, s := range withoutShell(all) {
 		indent := len(indentOf(s.text))
 		switch {
 		case s.kind == prose && (margin < 0 || indent <= margin):
-			amidProse = true
+			amidProse, after = true, append(after, s.text)
 			inOutput = outputLabel.MatchString(s.text) || inOutput && !strings.HasSuffix(s.text, ":")
 			if margin < 0 {
 				kept = nil
@@ -144,16 +141,20 @@ func fromLoose(lines []string) string {
 		case s.kind == inert && (margin < 0 && !strings.Contains(s.outline, `""`) || ornament.MatchString(s.text)):
 		default:
 			if margin < 0 && (s.kind == action || s.kind == broken) {
-				margin, inOutput = indent, false
+				margin, inOutput, before, after = indent, false, after, nil
+			}
+			if len(after) > 0 && s.kind != blank && indent == margin && len(found) < maxBlocks {
+				found = append(found, newCandidate(kept[start:].String(), wording(before)))
+				start, before, after = len(kept), after, nil
 			}
 			kept = append(kept, s)
 		}
 	}
 	// Prose has its formulas, so amid prose an assignment alone makes no program.
 	if kept.count(action) == 0 && !kept.have(prints) || amidProse && !kept.have(calls) {
-		return ""
+		return "", nil
 	}
-	return kept.String()
+	return choose(append(found, newCandidate(kept[start:].String(), wording(before))), wording(after))
 }
 
 // withoutShell drops the lines that only a shell or a notebook understands.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,18 +21,24 @@ func TestGenerator(t *testing.T) {
 	RunSpecs(t, "Generator internals")
 }
 
-type replyCase struct{ Name, Reply, Code string }
+type replyCase struct {
+	Name, Reply, Code string
+	Unclear           bool
+}
 
-func replyCases() []replyCase {
-	var file struct{ Case []replyCase }
-	data, err := os.ReadFile("testdata/replies.toml")
-	if err == nil {
-		err = toml.Unmarshal(data, &file)
+func replyCases() (all []replyCase) {
+	for _, path := range []string{"testdata/replies.toml", "testdata/choices.toml", "testdata/calls.toml"} {
+		var file struct{ Case []replyCase }
+		data, err := os.ReadFile(path)
+		if err == nil {
+			err = toml.Unmarshal(data, &file)
+		}
+		if err != nil || len(file.Case) == 0 {
+			panic(fmt.Sprint(path, " gave no cases: ", err))
+		}
+		all = append(all, file.Case...)
 	}
-	if err != nil || len(file.Case) == 0 {
-		panic(fmt.Sprint("testdata/replies.toml gave no cases: ", err))
-	}
-	return file.Case
+	return all
 }
 
 // streamed is what a reader sees of a reply that arrives in pieces of random sizes, before its end is known.
@@ -61,8 +68,11 @@ func randomProgram(random *rand.Rand) string {
 var _ = Describe("Code extraction", func() {
 	for _, c := range replyCases() {
 		It("is right for "+c.Name, func() {
-			Expect(extract(c.Reply)).To(Equal(c.Code))
-			Expect(extract(strings.ReplaceAll(c.Reply, "\n", "\r\n"))).To(Equal(c.Code), "with CRLF")
+			for _, reply := range []string{c.Reply, strings.ReplaceAll(c.Reply, "\n", "\r\n")} {
+				code, err := extract(reply)
+				Expect(code).To(Equal(c.Code), "%q", reply)
+				Expect(err != nil).To(Equal(c.Unclear), "whether %q is unclear", reply)
+			}
 		})
 	}
 
@@ -83,6 +93,52 @@ var _ = Describe("Code extraction", func() {
 		}
 	})
 
+	DescribeTable("neither returns nor streams thinking that is marked by", func(start, end string) {
+		random := rand.New(rand.NewPCG(7, 8))
+		for _, thought := range []string{"print(0)", "Let's try:\n```python\nprint(0)\n```\nNo.\n", "\n```python\nprint(0)\n```", `{"code": "print(0)"}` + "\n"} {
+			Expect(extract(start + thought)).To(BeEmpty())
+			Expect(extract(start + thought + end + "I can't.")).To(BeEmpty())
+			for _, answer := range []string{"print(1)", "```python\nprint(1)\n```", " here it is:\n```\nprint(1)\n```"} {
+				reply := start + thought + end + answer + "\n"
+				Expect(extract(reply)).To(Equal("print(1)"), reply)
+				Expect(streamed(reply, random)).To(BeElementOf("", "print(1)"), reply)
+				Expect(extract(thought+end+answer)).To(Equal("print(1)"), "with the start in the template: %s", reply)
+			}
+		}
+	},
+		EntryDescription("%q and %q"),
+		Entry(nil, "<think>", "</think>"),
+		Entry(nil, `<Thinking mode="deep">`, "</Thinking>"),
+		Entry(nil, "<reasoning>", "</reasoning>"),
+		Entry(nil, "<thought>", "</thought>"),
+		Entry(nil, "<scratchpad>", "</scratchpad>"),
+		Entry(nil, "<seed:think>", "</seed:think>"),
+		Entry(nil, "<mm:think>", "</mm:think>"),
+		Entry(nil, "[THINK]", "[/THINK]"),
+		Entry(nil, "◁think▷", "◁/think▷"),
+		Entry(nil, "<|open|>think<|sep|>", "<|close|>think<|sep|><|open|>response<|sep|>"),
+		Entry(nil, "<|channel>thought\n", "<channel|>"),
+		Entry(nil, "<unused94>thought\n", "<unused95>"),
+		Entry(nil, "<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+		Entry(nil, "<|begin_of_thought|>", "<|end_of_thought|><|begin_of_solution|>"),
+		Entry(nil, "<|inner_prefix|>", "<|inner_suffix|>"),
+		Entry(nil, "<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+		Entry(nil, " to=self<|message|>", "<|eom|><|start|>assistant to=user<|message|>"),
+		Entry(nil, "Here are my reasoning steps:\n", "\n[BEGIN FINAL RESPONSE]\n"),
+		Entry(nil, "Here is my thought process:\n", "\nHere is my response:\n"),
+	)
+
+	It("streams the start of the program and nothing else, unless the model withdraws its first block", func() {
+		random := rand.New(rand.NewPCG(9, 10))
+		for _, c := range replyCases() {
+			preview := streamed(c.Reply, random)
+			withdraws := c.Unclear || thinkEnd.in(c.Reply) || retracts.MatchString(c.Reply) || corrects.MatchString(c.Reply) || wholeLabel.MatchString(c.Reply)
+			if !withdraws && c.Code != "" && !readDocument(c.Reply, false).naive { // a string that never ends shows only at the end
+				Expect(withEcho(c.Code)).To(HavePrefix("%s", preview), c.Name)
+			}
+		}
+	})
+
 	It("returns a program unchanged from the fenced block that the prompt's history puts it in", func() {
 		random := rand.New(rand.NewPCG(3, 4))
 		for range 100 {
@@ -98,11 +154,16 @@ func FuzzExtract(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, reply string) {
 		g := NewWithT(t)
-		code := extract(reply)
+		code, err := extract(reply)
+		g.Expect(err == nil || code == "").To(BeTrue(), "unclear code would be run")
+		withEcho(code)
 		streamed(reply, rand.New(rand.NewPCG(5, 6)))
 		g.Expect(code == "" || strings.TrimSpace(code) != "").To(BeTrue(), "blank code would be run")
-		if !thinkEnd.MatchString(reply) {
+		if !slices.ContainsFunc(strings.Split(reply, "\n"), thinkEnd.in) && !messageEnd.in(reply) {
 			g.Expect(extract("<think>\n"+reply)).To(BeEmpty(), "thinking would be run")
+		}
+		if strings.Contains(reply, "{") && strings.Contains(reply, `\`) || strings.Contains(reply, "&") && codeStart.in(reply) {
+			return // JSON's and HTML's escapes are undone
 		}
 		for line := range strings.SplitSeq(code, "\n") {
 			if line = strings.TrimSpace(line); line != "pass" && !strings.Contains(reply, ">>>") && !strings.Contains(reply, "In [") {

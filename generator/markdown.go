@@ -15,12 +15,13 @@ const (
 	foreign
 )
 
-// block is the lines between two fences.
+// block is the lines between two fences or tags, or those of a string in JSON.
 type block struct {
 	language language
 	lead     string // the line of prose before it
-	fence    string
-	quoted   bool // it stands in a block quote
+	at       int    // how many of the document's loose lines come before it
+	fence    string // empty if it has none
+	quoted   bool   // it stands in a block quote
 	lines    []string
 }
 
@@ -33,21 +34,17 @@ type document struct {
 	lead     string
 	lex      lexer
 	thinking bool
+	// thoughtFences counts the open blocks, from one that is labelled as thinking inwards.
+	thoughtFences int
 	// naive lets a fence end a string: the second reading of a reply that left one open.
 	naive bool
 }
 
 const (
 	pythonTags = `i?python[\d.]*(?:-repl|-console)?|py[23]?|pycon|python_?code|tool_code`
-	quoteMarks = "`\"'"
-	thinkNames = `(?:think|thinking|thought|reasoning|seed:think)`
 )
 
 var (
-	thinkStart = regexp.MustCompile(`(?i)<` + thinkNames + `>|\[THINK\]|◁think▷|<\|channel\|>analysis`)
-	thinkEnd   = regexp.MustCompile(`(?i)</` + thinkNames + `>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>`)
-	goesOn     = regexp.MustCompile("^([\"'.,)]|`([^`]|$)| [a-z])")
-
 	fenceStart = regexp.MustCompile("^([ \t>]*(?:[-*+] +|\\d+[.)] +)?)(`{3,}|~{3,})(.*)$")
 	lateFence  = regexp.MustCompile("(?i)^(.*?)(`{3,})( *(?:" + pythonTags + ")(?: *| .*```.*))$|^(.*: *)(`{3,})(\\w* *)$")
 	pythonTag  = regexp.MustCompile(`(?i)^[{. ]*(?:language-)?(?:` + pythonTags + `|[\w/-]+\.py)(?:$|[\s:,{}])`)
@@ -68,7 +65,7 @@ func readDocument(text string, naive bool) *document {
 }
 
 // maxPieces bounds the fences and tags that one line is searched for.
-const maxPieces = 16
+const maxPieces = 32
 
 // add reads one line. A fence or a tag may end in mid-line, and leave a rest to read.
 func (d *document) add(line string) {
@@ -76,6 +73,11 @@ func (d *document) add(line string) {
 		switch {
 		case d.thinking:
 			line = d.addThought(line)
+		case d.thoughtFences > 0:
+			d.addThoughtFence(line)
+			return
+		case d.open != nil && d.open.fence == "":
+			line = d.addTagged(line)
 		case d.open != nil:
 			line = d.addFenced(line)
 		default:
@@ -87,50 +89,35 @@ func (d *document) add(line string) {
 	}
 }
 
-// findTag returns the place of the first tag that is used, and not just spoken of:
-// one that follows any of the marks and has more of its sentence after it.
-func findTag(tag *regexp.Regexp, line, marks string) []int {
-	for _, at := range tag.FindAllStringIndex(line, maxPieces) {
-		before := line[:at[0]]
-		mention := strings.TrimSpace(before) != "" && strings.ContainsAny(before[len(before)-1:], marks) && goesOn.MatchString(line[at[1]:])
-		if !mention {
-			return at
-		}
-	}
-	return nil
-}
-
-func (d *document) addThought(line string) (rest string) {
-	at := findTag(thinkEnd, line, quoteMarks)
-	if at == nil {
-		return ""
-	}
-	d.thinking = false
-	return line[at[1]:]
-}
-
-// forget drops all that was read: an end of thinking came whose start was in the chat template.
-func (d *document) forget() { *d = document{naive: d.naive} }
-
 func (d *document) addLoose(line string) (rest string) {
 	inString := d.lex.quote != "" && !d.naive
 	inBrackets := d.lex.depth > 0
+	if at := d.findOutsideString(answerEnd, line); at != nil && !thinkStart.in(line) && !thinkEnd.in(line) && !codeStart.in(line) {
+		line = line[:at[0]]
+	}
 	code, outline := d.lex.scan(line)
-	marked := strings.Contains(code, "```") || thinkStart.MatchString(code) || thinkEnd.MatchString(code)
+	marked := strings.Contains(code, "```") || thinkStart.in(code) || thinkEnd.in(code) || strings.HasPrefix(code, "[PYTHON]")
 	if inString || !marked && !strings.HasPrefix(strings.TrimSpace(line), "~~~") && (inBrackets || classify(outline) != prose) {
 		d.keep(line)
 		return ""
 	}
 	d.lex = lexer{}
 
-	start, end := findTag(thinkStart, line, quoteMarks+" ("), findTag(thinkEnd, line, quoteMarks+" (")
+	start, end, tag := findMark(thinkStart, line, true), findMark(thinkEnd, line, true), codeStart.first(line)
 	switch {
-	case start != nil && (end == nil || start[0] < end[0]):
+	case start != nil && (end == nil || start[0] < end[0]) && (tag == nil || start[0] <= tag[0]) && !toolChannel.MatchString(line[start[1]:]):
 		d.thinking = true
 		return line[start[1]:]
-	case end != nil:
+	case end != nil && (tag == nil || end[0] <= tag[0]):
 		d.forget()
 		return line[end[1]:]
+	case tag != nil && !fenceStart.MatchString(line):
+		d.keep(line[:tag[0]])
+		d.beginTag(line[:tag[1]])
+		return line[tag[1]:]
+	}
+	if at := answerStart.FindStringIndex(line); at != nil {
+		return line[at[1]:]
 	}
 	if m := fenceStart.FindStringSubmatch(line); m != nil {
 		return d.begin(m[1], m[2], m[3])
@@ -152,9 +139,12 @@ func (d *document) keep(line string) {
 
 // begin opens a block. Code may follow the fence or its tag on the same line.
 func (d *document) begin(prefix, fence, info string) (rest string) {
-	d.open = &block{language: foreign, lead: d.lead, fence: fence, quoted: strings.Contains(prefix, ">")}
+	if info = strings.TrimSpace(info); thinkLabel.MatchString(info) {
+		d.thoughtFences = 1
+		return ""
+	}
+	d.open = &block{language: foreign, lead: d.lead, at: len(d.loose), fence: fence, quoted: strings.Contains(prefix, ">")}
 	d.blocks, d.lead = append(d.blocks, d.open), ""
-	info = strings.TrimSpace(info)
 	tag := pythonTag.FindString(info)
 	rest = info[len(tag):]
 	code, _, closed := strings.Cut(rest, fence)
@@ -205,7 +195,7 @@ func (d *document) addFenced(line string) (rest string) {
 		return afterFence
 	}
 	code, _ := d.lex.scan(line)
-	if at := thinkEnd.FindStringIndex(line); at != nil && b.language == python && thinkEnd.MatchString(code) {
+	if at := thinkEnd.first(line); at != nil && b.language == python && thinkEnd.in(code) && strings.ContainsAny(line[at[0]:at[1]], "<[◁") {
 		d.forget()
 		return line[at[1]:]
 	}

@@ -13,6 +13,8 @@ type lexer struct {
 	quote     string // the delimiter of the string that is open
 	depth     int    // of brackets
 	continued bool   // the last line ended in a backslash
+	// afterSemicolon is the place after the last line's last semicolon, or 0.
+	afterSemicolon int
 }
 
 func (l *lexer) midStatement() bool { return l.quote != "" || l.depth > 0 || l.continued }
@@ -27,7 +29,7 @@ func (l *lexer) scan(line string) (code, outline string) {
 			outer.WriteString(text)
 		}
 	}
-	l.continued = false
+	l.continued, l.afterSemicolon = false, 0
 	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {
 		case c == '\\' && (l.quote != "" || i == len(line)-1):
@@ -38,6 +40,9 @@ func (l *lexer) scan(line string) (code, outline string) {
 				i += len(l.quote) - 1
 				l.quote = ""
 			}
+		case c == ';':
+			l.afterSemicolon = i + 1
+			emit(";")
 		case c == '#':
 			i = len(line)
 		case c == '"' || c == '\'':

@@ -75,6 +75,20 @@ var _ = Describe("The chat client", func() {
 			": ping\n\ndata: {\"choices\":[{\"delta\":{\"role\":\"assistant\",\"content\":null}}]}\n\n: PROCESSING\n\ndata: "+codeChunk+"\n\ndata: "+stopChunk+"\n\ndata: [DONE]")),
 		Entry("content that is a list of parts", streams(
 			`{"choices":[{"delta":{"content":[{"type":"thinking","text":"x"},{"type":"text","text":"print("},{"type":"text","text":"1)"}]}}]}`, stopChunk)),
+		Entry("content whose thinking is a part with a flag, or with parts of its own", streams(
+			`{"choices":[{"delta":{"content":[{"thought":true,"text":"print(0)\n"},{"type":"thinking","thinking":[{"type":"text","text":"print(0)\n"}]}]}}]}`, codeChunk, stopChunk)),
+		Entry("a tool call that is streamed in pieces, between those of another", streams(
+			`{"choices":[{"delta":{"content":"print(0)","tool_calls":[{"index":0,"id":"a","function":{"name":"run","arguments":""}}]}}]}`,
+			`{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"{\"code\": \"pri"}}]}}]}`,
+			`{"choices":[{"delta":{"tool_calls":[{"index":1,"id":"b","function":{"name":"think","arguments":"{\"content\": \"print(0)\"}"}}]}}]}`,
+			`{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"nt(1)\"}"}}]},"finish_reason":"tool_calls"}]}`)),
+		Entry("a tool call that is not streamed, after another with no index", answers(200, `{"choices":[{"finish_reason":"tool_calls","message":{"content":null,"tool_calls":[`+
+			`{"function":{"name":"bash","arguments":"{\"command\":\"ls\"}"}},{"function":{"name":"run","arguments":{"code":"print(1)"}}}]}}]}`)),
+		Entry("a tool call that the last event repeats", streams(
+			`{"choices":[{"delta":{"tool_calls":[{"function":{"name":"run","arguments":"{\"code\":\"print(1)\"}"}}]}}]}`,
+			`{"choices":[{"message":{"tool_calls":[{"function":{"arguments":"{\"code\":\"print(1)\"}"}}]},"finish_reason":"stop"}]}`)),
+		Entry("a function call whose arguments are the code", answers(200,
+			`{"choices":[{"message":{"function_call":{"name":"python","arguments":"print(1)"}},"finish_reason":"function_call"}]}`)),
 		Entry("a reply that is not streamed", answers(200, `{"error":null,"choices":[{"message":{"content":"print(1)"},"finish_reason":"stop"}]}`)),
 	)
 
@@ -117,6 +131,8 @@ var _ = Describe("The chat client", func() {
 		Entry("a reply with no finish reason", streams(codeChunk, "[DONE]"), generator.ErrInference, "no finish reason", 1),
 		Entry("a garbled chunk", streams(codeChunk, `{"choices":[{"del`, stopChunk), generator.ErrInference, "not a chat completion", 1),
 		Entry("thinking that used up the tokens", streams(`{"choices":[{"delta":{"reasoning":"Hm"},"finish_reason":"length"}]}`), generator.ErrTruncated, "BRZ_MAX_TOKENS", 1),
+		Entry("a tool call that used up the tokens", streams(
+			`{"choices":[{"delta":{"tool_calls":[{"function":{"name":"python","arguments":"print(1)"}}]},"finish_reason":"length"}]}`), generator.ErrTruncated, "BRZ_MAX_TOKENS", 1),
 		Entry("a content filter", streams(codeChunk, `{"choices":[{"finish_reason":"content_filter"}]}`), generator.ErrNoCode, "filter", 1),
 		Entry("a refusal in prose", harness.Says("I will not use "+harness.ModelKey+"."), generator.ErrNoCode, "It said: I will not", 1),
 	)

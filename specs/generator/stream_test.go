@@ -41,6 +41,17 @@ var _ = Describe("A model's stream", func() {
 		Expect(seen.String()).To(Equal("x = 1\nprint(x)"))
 	})
 
+	DescribeTable("adds up to the code that runs, when the reply has", func(ctx SpecContext, reply, output string) {
+		var seen transcript
+		answer, err := script(harness.Says(reply)).Ask(ctx, generator.Task{Prompt: "Print 1.", Code: &seen})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(answer.Attempts).To(HaveExactElements(And(HaveField("Code", seen.String()), HaveField("Result.Stdout", output))))
+	},
+		Entry("a quoted block and an alternative", "The old code:\n```python\nprint(0)\n```\nMine:\n```python\nprint(1)\n```\nOr:\n```python\nprint(2 - 1)\n```\n", "1\n"),
+		Entry("steps and a last expression", "```python\nx = 1\n```\nThen:\n```python\nx + 1\n```\n", "2\n"),
+		Entry("a tool call", "<code>x = 1\nprint(x)\n</code>\n", "1\n"),
+	)
+
 	DescribeTable("ends in a clear error, with nothing run, when it", func(ctx SpecContext, reply http.HandlerFunc, kind error, message string) {
 		s := script(reply)
 		answer, err := s.Ask(ctx, generator.Task{Prompt: "Print 1.", Code: io.Discard})
