@@ -75,6 +75,22 @@ plt.show()`))
 		Expect(downloaded("stderr.bin")).To(Equal("\xff"))
 	})
 
+	It("let the person choose a table's separator, or its raw text", func() {
+		t.run(`open("menu.csv", "w").write("Menu, May\nitem;price\nCafé;2,50\n;\nThé;1,80\n"); open("prices.csv", "w").write("12,75\n3,50\n")`)
+		t.finishes(1)
+		Expect(t.texts(".separators [aria-pressed=true]")).To(Equal([]string{"Semicolon", "Raw text"}))
+		Expect(t.text("caption")).To(Equal("Menu, May"))
+		t.snapshot("separators")
+		const prices = ".files li:last-child "
+		t.click("One column")
+		Expect(t.texts(prices + ":is(th, td)")).To(Equal([]string{"12,75", "3,50"}))
+		t.click("Comma")
+		Expect(t.texts(prices + ":is(th, td)")).To(Equal([]string{"12", "75", "3", "50"}))
+		Expect(t.text(prices + ".extent")).To(Equal("1 row, 2 columns"))
+		t.click("Raw text")
+		Expect(t.text(prices + "pre")).To(Equal("12,75\n3,50\n"))
+	})
+
 	It("are cut with a note if they are too large to show, as output is, and download whole", func() {
 		t.toEditor()
 		t.choose("judge")
@@ -124,7 +140,11 @@ var _ = Describe("A returned CSV file", Ordered, ContinueOnFailure, func() {
 		Entry("with a byte order mark before a quote", "\ufeff\"city\";\"price\"\r\n\"Köln\";\"1,50\"\r\n\"Sète\";\"20,00\"\r\n"),
 		Entry("with spaces after the commas", "city, price\nKöln, \"1,50\"\nSète, \"20,00\"\n"),
 		Entry("with only carriage returns", "city;price\rKöln;1,50\rSète;20,00\r"),
-		Entry("with empty rows", "\ncity;price\n;\nKöln;1,50\n\nSète;20,00\n;\n"),
+		Entry("with blank lines around it", "\ncity;price\nKöln;1,50\nSète;20,00\n\n\n"),
+		Entry("with a title that has as many commas as the rows", "Prices, 2024\nPer kilo, net\ncity;price\nKöln;1,50\nSète;20,00\n"),
+		Entry("with a title that is a list", "Prices,net,2024\ncity;price\nKöln;1,50\nSète;20,00\n"),
+		Entry("with a title that holds its separator", "Prices, net, by city\ncity,price\nKöln,\"1,50\"\nSète,\"20,00\"\n"),
+		Entry("with a title that a spreadsheet padded", "Prices, net;\ncity;price\nKöln;1,50\nSète;20,00\n"),
 		Entry("with Excel's sep line", "sep=;\ncity;price\nKöln;1,50\nSète;20,00\n"),
 		Entry("with a title above the header", "Prices, by city\n\ncity;price\nKöln;1,50\nSète;20,00\n"),
 		Entry("in Windows-1252", encoded(charmap.Windows1252, tabbed)),
@@ -137,12 +157,39 @@ var _ = Describe("A returned CSV file", Ordered, ContinueOnFailure, func() {
 	},
 		Entry("the quotes and line breaks in its cells", "a,b\n\"say \"\"hi\"\"\nthen; go\",5\" nail\n", []string{"a", "b"}, []string{"say \"hi\"\nthen; go", `5" nail`}),
 		Entry("a lone column of decimal commas not split", "price\n1,5\n2,25\n", []string{"price"}, []string{"1,5"}, []string{"2,25"}),
+		Entry("a lone column of amounts not split", "price\n1.200,50 €\n3\n-2,25\n", []string{"price"}, []string{"1.200,50 €"}, []string{"3"}, []string{"-2,25"}),
+		Entry("decimal commas not split under a title with a comma", "Menu, May\nCafé;2,50\nThé;1,80\n", []string{"Café", "2,50"}, []string{"Thé", "1,80"}),
+		Entry("decimal commas not split under a heading with a comma", "item;price, net\nCafé;2,50\n", []string{"item", "price, net"}, []string{"Café", "2,50"}),
+		Entry("two columns of whole numbers split", "a,b\n12,75\n3,50\n", []string{"a", "b"}, []string{"12", "75"}, []string{"3", "50"}),
+		Entry("three columns of numbers and no header split", "1,2,3\n4,5,6\n", []string{"1", "2", "3"}, []string{"4", "5", "6"}),
 		Entry("a lone column of prose not split", "note\nplain\nyes, really\nfine\n", []string{"note"}, []string{"plain"}, []string{"yes, really"}, []string{"fine"}),
 		Entry("the lists inside its cells not split", "id,tags\n1,a;b\n2,c;d\n", []string{"id", "tags"}, []string{"1", "a;b"}, []string{"2", "c;d"}),
 		Entry("its unnamed index and rows of uneven length", ",n\n0\n1,2,3\n", []string{"", "n", ""}, []string{"0", "", ""}, []string{"1", "2", "3"}),
 		Entry("its header, even if it has no rows", "a;b\n", []string{"a", "b"}),
 		Entry("the text that follows an unclosed quote", "a,b\n1,\"2\n3", []string{"a", "b"}, []string{"1", "2\n3"}),
 	)
+
+	DescribeTable("is shown as text, with no guess, when it may be", func(content string) {
+		table := show(content)
+		Expect(table.Rows).To(BeEmpty())
+		Expect(table.Extent).To(ContainSubstring("The separator is in doubt"))
+		Expect(t.text("pre")).To(Equal(content))
+	},
+		Entry("one column of decimals or two of whole numbers", "12,75\n3,50\n"),
+		Entry("one decimal or two whole numbers", "12,75\n"),
+		Entry("the same under a heading with a comma", "Price, net\n12,75\n3,50\n"),
+		Entry("split at either of two separators", "a,b;c\nd,e;f\n"),
+		Entry("names with commas under a title, or a list with commas", "Staff, May\nDoe, Jo;12\nRoe, Al;13\n"),
+		Entry("decimals under a title, or a list with commas", "Menu,May\nCafé;2,50\nThé;1,80\n"),
+		Entry("one column of lists, or a table under a title", "tags\na;b\nc;d\n"),
+	)
+
+	It("keeps and counts its empty rows", func() {
+		table := show("a;b\r\n;\r\n1;2\r\n\r\n3;4\r\n;\r\n")
+		Expect(table.Rows).To(Equal([][]string{{"a", "b"}, {"", ""}, {"1", "2"}, {"", ""}, {"3", "4"}, {"", ""}}))
+		Expect(table.Extent).To(Equal("5 rows (3 empty), 2 columns"))
+		Expect(show("n\n1\n\n2\n\"\"\n").Extent).To(Equal("4 rows (2 empty), 1 column"))
+	})
 
 	It("is cut to its first rows and columns, with a note, when it is huge", func() {
 		table := show("word;n\n" + strings.Repeat("éééé;12\n", 100_000))

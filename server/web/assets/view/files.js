@@ -1,10 +1,11 @@
 // The files that a program left. Pictures are only ever images, and HTML is only ever text.
 
 import { button, relabel } from "../lib/buttons.js";
-import { bytesOf, dataURL, decode, download, sizeOf } from "../lib/bytes.js";
+import { dataURL, download, sizeOf } from "../lib/bytes.js";
 import { el } from "../lib/dom.js";
 import { count, size, unmasked } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
+import { excerpt } from "./excerpt.js";
 import { table } from "./table.js";
 
 /** @import { Execution, WireFile } from "../types.js" */
@@ -18,7 +19,7 @@ const pictureTypes = new Map([
   ["webp", "image/webp"],
 ]);
 
-const most = { opened: 8, text: 16 << 10, omitted: 20 };
+const most = { opened: 8, omitted: 20 };
 
 /**
  * @param {Execution} result
@@ -100,10 +101,4 @@ function picture(file, type) {
     image.replaceWith(el("p", { class: "extent" }, "This is not a valid picture.")),
   );
   return image;
-}
-
-/** @param {WireFile} file */
-function excerpt(file) {
-  const cut = sizeOf(file) > most.text;
-  return el("pre", { tabindex: "0" }, decode(bytesOf(file, most.text), cut), cut && "\n…");
 }
