@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
@@ -31,14 +32,12 @@ func reserve(ctx context.Context, cli docker.Client, lockFile, name string, limi
 	if err != nil {
 		return nil, err
 	}
-	names, err := cli.Owners(ctx)
+	listed, err := cli.Names(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, other := range reserved {
-		names[other] = ""
-	}
-	if _, taken := names[name]; taken {
+	names := slices.Compact(slices.Sorted(slices.Values(append(listed, reserved...))))
+	if slices.Contains(names, name) {
 		return nil, refuse("the name %s is in use", name)
 	}
 	if len(names) >= limit {

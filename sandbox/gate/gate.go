@@ -60,11 +60,7 @@ func Run(ctx context.Context, cfg Config, args []string, stdin io.Reader, stdout
 			return 0, err
 		}
 	case len(args) > 0 && args[0] == "run":
-		name, err := checkRun(ctx, cli, cfg, args)
-		if err != nil {
-			return 0, err
-		}
-		release, err := reserve(ctx, cli, cfg.LockFile, name, cmp.Or(cfg.MaxContainers, 256))
+		release, err := admit(ctx, cli, cfg, args)
 		if err != nil {
 			return 0, err
 		}
@@ -86,7 +82,7 @@ func Run(ctx context.Context, cfg Config, args []string, stdin io.Reader, stdout
 func isQuery(profiles []sandbox.Profile, args []string) bool {
 	queries := [][]string{docker.InfoArgs(), docker.ListArgs()}
 	for _, profile := range profiles {
-		queries = append(queries, docker.InspectArgs(profile.Image))
+		queries = append(queries, docker.InspectArgs(profile.Image), docker.FindImageArgs(profile.Image))
 	}
 	// In docker.FindArgs the name is two words after the label: label=brz --filter name=NAME.
 	if name := strings.TrimPrefix(after(args, "label="+docker.Label, 2), "name="); docker.NamePattern.MatchString(name) {
@@ -95,30 +91,40 @@ func isQuery(profiles []sandbox.Profile, args []string) bool {
 	return slices.ContainsFunc(queries, func(query []string) bool { return slices.Equal(args, query) })
 }
 
-// checkRun returns the container's name if the command is a profile's invocation with its image.
-func checkRun(ctx context.Context, cli docker.Client, cfg Config, args []string) (string, error) {
+// admit checks a run, and reserves its place under the cap. It asks the engine afresh for each run.
+func admit(ctx context.Context, cli docker.Client, cfg Config, args []string) (release func(), err error) {
 	asked, ok := variableWords(args)
 	if !ok {
-		return "", refuse("the run lacks brz's name, owner or image id")
+		return nil, refuse("the run lacks brz's name, owner or image id")
 	}
+	cli, done := cli.Connect(ctx)
+	defer done()
+	if err := checkRun(ctx, cli, cfg, asked, args); err != nil {
+		return nil, err
+	}
+	return reserve(ctx, cli, cfg.LockFile, asked.Container, cmp.Or(cfg.MaxContainers, 256))
+}
+
+// checkRun refuses a command that is not a profile's invocation with its image.
+func checkRun(ctx context.Context, cli docker.Client, cfg Config, asked docker.Invocation, args []string) error {
 	var err error
 	if asked.Engine, err = cli.Engine(ctx, cfg.Runtime); err != nil {
-		return "", err
+		return err
 	}
 	candidates := matching(cfg.Profiles, asked, args)
 	if len(candidates) == 0 {
-		return "", refuse("the run is not the invocation of any profile; the worker and the gate need the same profiles, runtime and version")
+		return refuse("the run is not the invocation of any profile; the worker and the gate need the same profiles, runtime and version")
 	}
 	for _, profile := range candidates {
 		image, err := cli.Image(ctx, profile.Image)
 		if err != nil && !errors.Is(err, docker.ErrNoImage) {
-			return "", err
+			return err
 		}
 		if image.ID == asked.ImageID {
-			return asked.Container, nil
+			return nil
 		}
 	}
-	return "", refuse("%s is not the id of the image %s", asked.ImageID, candidates[0].Image)
+	return refuse("%s is not the id of the image %s", asked.ImageID, candidates[0].Image)
 }
 
 // variableWords picks out the name, the owner and the image, if each has its form. The offsets

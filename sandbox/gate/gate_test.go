@@ -87,7 +87,7 @@ var _ = Describe("The gate", func() {
 	})
 
 	It("knows the library's queries", func() {
-		for _, args := range [][]string{docker.InfoArgs(), docker.ListArgs(), docker.FindArgs(goodName), docker.InspectArgs("brz-data")} {
+		for _, args := range [][]string{docker.InfoArgs(), docker.ListArgs(), docker.FindArgs(goodName), docker.InspectArgs("brz-data"), docker.FindImageArgs("brz-data")} {
 			Expect(isQuery(sandbox.Profiles(), args)).To(BeTrue(), "%q", args)
 		}
 	})
@@ -102,6 +102,7 @@ var _ = Describe("The gate", func() {
 		Entry("a listing of all containers", []string{"ps", "-a"}),
 		Entry("a search for another name", docker.FindArgs("postgres")),
 		Entry("another image", docker.InspectArgs("postgres")),
+		Entry("a search for another image", docker.FindImageArgs("postgres")),
 		Entry("the removal of another name", docker.RemoveArgs("postgres")),
 		Entry("two removals", append(docker.RemoveArgs("postgres"), goodName)),
 		Entry("a run of its own", []string{"run", "--privileged", "brz-default"}),
@@ -118,7 +119,7 @@ func FuzzParser(f *testing.F) {
 		if acceptsRun(args) && !harmless(args) {
 			t.Fatalf("accepted the run %q", args)
 		}
-		if isQuery(sandbox.Profiles(), args) && args[0] != "info" && args[0] != "ps" && args[1] != "inspect" {
+		if isQuery(sandbox.Profiles(), args) && args[0] != "info" && args[0] != "ps" && args[1] != "inspect" && args[1] != "ls" {
 			t.Fatalf("took %q for a query", args)
 		}
 	})

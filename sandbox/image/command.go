@@ -31,14 +31,23 @@ func (b *builder) docker(ctx context.Context, args ...string) *exec.Cmd {
 func (b *builder) inspect(ctx context.Context, name string) (labels map[string]string, found bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	answer, err := output(b.docker(ctx, "image", "inspect", "--format", "{{json .Config.Labels}}", name))
-	if err == nil {
-		return labels, true, json.Unmarshal([]byte(answer), &labels)
-	}
-	if text := strings.ToLower(err.Error()); strings.Contains(text, "no such image") || strings.Contains(text, "image not known") {
+	answer, err := docker.Inspect(func(args []string) ([]byte, error) {
+		var stderr strings.Builder
+		cmd := b.docker(ctx, args...)
+		cmd.Stderr = &stderr
+		stdout, err := cmd.Output()
+		if err != nil {
+			return nil, docker.CLI(b.Docker).Explain(err, stderr.String())
+		}
+		return stdout, nil
+	}, "{{json .Config.Labels}}", name)
+	switch {
+	case errors.Is(err, docker.ErrNoImage):
 		return nil, false, nil
+	case err != nil:
+		return nil, false, err
 	}
-	return nil, false, fmt.Errorf("check that Docker is installed and running, and that you may use it: %w", err)
+	return labels, true, json.Unmarshal(answer, &labels)
 }
 
 func output(cmd *exec.Cmd) (string, error) {

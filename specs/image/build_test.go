@@ -94,7 +94,7 @@ var _ = Describe("Building an image", func() {
 
 	It("names the fix when the engine is down", func(ctx SpecContext) {
 		engine := newStandIn(`echo "Cannot connect to the Docker daemon" >&2; exit 1`)
-		Expect(image.Build(ctx, sandbox.Profiles()[0], engine.Options)).To(MatchError(ContainSubstring("Docker is installed and running")))
+		Expect(image.Build(ctx, sandbox.Profiles()[0], engine.Options)).To(MatchError(ContainSubstring("the Docker engine is not running; start it")))
 	})
 
 	It("passes proxies by name, so that no password is among the arguments", func(ctx SpecContext) {

@@ -48,6 +48,8 @@ var _ = Describe("The engine", func() {
 		Entry("if it would drop the CPU quota", "info", `s/"CpuCfsQuota":true/"CpuCfsQuota":false/`, "without the CPU quota"),
 		Entry("if it would drop the process limit", "info", `s/"PidsLimit":true/"PidsLimit":false/`, "without the process limit"),
 		Entry("if it filters no system calls", "info", `s/name=seccomp,profile=[a-z]+/name=seccomp,profile=unconfined/`, "without the seccomp filter"),
+		Entry("if it is a Docker Desktop that filters none, with the version that does", "info",
+			`s/name=seccomp,profile=[a-z]+/name=seccomp,profile=unconfined/; s/"OperatingSystem":"[^"]*"/"OperatingSystem":"Docker Desktop"/`, "update to 4.42"),
 		Entry("with an image that has a volume", "image", `s/"Volumes":null,//g; s/"Config":\{/&"Volumes":{"\/data":{}},/`, "declares the volume /data"),
 	)
 
@@ -59,6 +61,15 @@ var _ = Describe("The engine", func() {
 		Entry("when it is stopped", sandbox.Config{Docker: []string{"docker", "-H", "unix:///nonexistent/docker.sock"}}, "systemctl start docker"),
 		Entry("when it lacks the runtime", sandbox.Config{Runtime: "absent"}, "BRZ_RUNTIME"),
 		Entry("when it lacks the image", sandbox.Config{Profiles: changed(func(p *sandbox.Profile) { p.Image = "brz-absent" })}, "`brz image build default`"),
+	)
+
+	DescribeTable("is named as Ubuntu's snap when it can start nothing under no-new-privileges", func(words string) {
+		box := newBox(sandbox.Config{Docker: []string{harness.DockerWrapper(`if [[ $1 == run ]]; then echo '` + words + `' >&2; exit 255; fi`)}})
+		_, err := box.Run(ctx, sandbox.Program{Code: "pass"})
+		Expect(err).To(And(MatchError(sandbox.ErrUnavailable), MatchError(MatchRegexp("Ubuntu's snap.*replace it with the package docker.io"))))
+	},
+		Entry("in today's runc's words", "exec /usr/bin/python3: operation not permitted"),
+		Entry("in an older one's", `standard_init_linux.go:211: exec user process caused "operation not permitted"`),
 	)
 
 	It("is reported as not ready, with the module's name, when its image lacks a module to preload", func() {

@@ -3,9 +3,12 @@ package docker
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"net/url"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -48,6 +51,8 @@ func (c CLI) Command(ctx context.Context, args ...string) *exec.Cmd {
 type Client struct {
 	CLI
 	Patience time.Duration // for each answer
+
+	connection *connection // nil unless it comes from Connect
 }
 
 // output runs a short command and returns what it printed.
@@ -67,12 +72,11 @@ func (c Client) output(ctx context.Context, args []string) ([]byte, error) {
 }
 
 var (
-	// ErrNoImage means that the engine answered, and lacks the image.
-	ErrNoImage = errors.New("no such image")
-
 	noImage  = regexp.MustCompile(`(?i)no such image|image not known|unable to find image`)
 	noEngine = regexp.MustCompile(`(?i)cannot connect|failed to connect|error during connect|daemon running`)
 	noAccess = regexp.MustCompile(`(?i)permission denied.*(docker\.sock|daemon socket|docker API)`)
+	// The runtime's words, old and new, when the kernel refuses a container's first program.
+	noExec = regexp.MustCompile(`exec (\S+:|user process caused:?) "?operation not permitted`)
 )
 
 // Explain turns the client's failure into a message that names the fix.
@@ -85,6 +89,9 @@ func (c CLI) Explain(err error, stderr string) error {
 		return fmt.Errorf("this user may not reach the Docker engine; join the docker group, or go through `brz gate` (%s)", stderr)
 	case noEngine.MatchString(stderr):
 		return fmt.Errorf("the Docker engine is not running; start it, with `sudo systemctl start docker` or Docker Desktop (%s)", stderr)
+	case noExec.MatchString(stderr):
+		return fmt.Errorf("this Docker engine cannot start a program under no-new-privileges, which is so of Ubuntu's snap; "+
+			"if `snap list docker` shows it, replace it with the package docker.io or docker-ce (%s)", stderr)
 	case noImage.MatchString(stderr):
 		return ErrNoImage
 	case stderr != "":
@@ -123,6 +130,23 @@ func (c Client) Owners(ctx context.Context) (map[string]string, error) {
 		}
 	}
 	return owners, err
+}
+
+// Names lists brz's containers, in any state.
+func (c Client) Names(ctx context.Context) (names []string, err error) {
+	var listed []struct{ Names []string }
+	if json.Unmarshal(c.connection.get("/containers/json?all=1&filters="+url.QueryEscape(`{"label":["`+Label+`"]}`)), &listed) != nil {
+		owners, err := c.Owners(ctx)
+		return slices.Collect(maps.Keys(owners)), err
+	}
+	for _, container := range listed {
+		for _, name := range container.Names {
+			if name = strings.TrimPrefix(name, "/"); NamePattern.MatchString(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names, nil
 }
 
 // Tail keeps the last screenful of what a command writes to it.

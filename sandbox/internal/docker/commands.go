@@ -4,8 +4,10 @@ package docker
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -93,12 +95,12 @@ func (v Invocation) Args() []string {
 	)
 }
 
-func (v Invocation) tmpfs(path string, bytes int64, owner string) string {
+func (v Invocation) tmpfs(folder string, bytes int64, owner string) string {
 	more := fmt.Sprintf("nr_inodes=%d%s,", inodes, owner)
 	if v.Engine.Podman {
 		more = "" // it refuses these options, so there only the memory limit bounds the inodes
 	}
-	return fmt.Sprintf("%s:rw,nosuid,nodev,noexec,size=%s,%smode=1777", path, size(bytes), more)
+	return fmt.Sprintf("%s:rw,nosuid,nodev,noexec,size=%s,%smode=1777", folder, size(bytes), more)
 }
 
 func size(bytes int64) string {
@@ -121,10 +123,22 @@ func ListArgs() []string {
 	return []string{"ps", "-a", "--filter", "label=" + Label, "--format", "{{.Names}} {{.Labels}}"}
 }
 
+const asJSON = "{{json .}}"
+
 // InfoArgs describes the engine.
-func InfoArgs() []string { return []string{"info", "--format", "{{json .}}"} }
+func InfoArgs() []string { return []string{"info", "--format", asJSON} }
 
 // InspectArgs describes an image.
-func InspectArgs(image string) []string {
-	return []string{"image", "inspect", "--format", "{{json .}}", image}
+func InspectArgs(image string) []string { return inspectArgs(asJSON, image) }
+
+func inspectArgs(format, image string) []string {
+	return []string{"image", "inspect", "--format", format, image}
+}
+
+// FindImageArgs prints the id of the image if it exists.
+func FindImageArgs(image string) []string {
+	if !strings.Contains(path.Base(image), ":") {
+		image += ":latest" // or the listing would have all its tags
+	}
+	return []string{"image", "ls", "--quiet", "--no-trunc", image}
 }

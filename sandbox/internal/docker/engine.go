@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -29,7 +28,7 @@ type engineInfo struct {
 	MemTotal                                       int64
 	MemoryLimit, SwapLimit, CPUCfsQuota, PidsLimit bool
 	SecurityOptions                                []string
-	DefaultRuntime                                 string
+	DefaultRuntime, OperatingSystem                string
 	Runtimes                                       map[string]any
 
 	Host *struct { // Podman has only this
@@ -44,9 +43,12 @@ type engineInfo struct {
 // Engine describes the engine, and refuses one that would drop a limit with only a warning.
 // An empty runtime means the engine's default.
 func (c Client) Engine(ctx context.Context, runtime string) (Engine, error) {
-	out, err := c.output(ctx, InfoArgs())
-	if err != nil {
-		return Engine{}, err
+	out := c.connection.get("/info")
+	if out == nil {
+		var err error
+		if out, err = c.output(ctx, InfoArgs()); err != nil {
+			return Engine{}, err
+		}
 	}
 	var info engineInfo
 	if err := json.Unmarshal(out, &info); err != nil {
@@ -69,6 +71,10 @@ func (c Client) Engine(ctx context.Context, runtime string) (Engine, error) {
 	}
 
 	const cgroups = "enable that cgroup controller; rootless Docker needs cgroup v2 with systemd's delegation"
+	seccompFix := "start it with its default seccomp profile"
+	if info.OperatingSystem == "Docker Desktop" {
+		seccompFix = "Docker Desktop 4.25 to 4.41 turn it off, so update to 4.42 or later"
+	}
 	for _, guard := range []struct {
 		enforced  bool
 		name, fix string
@@ -77,7 +83,7 @@ func (c Client) Engine(ctx context.Context, runtime string) (Engine, error) {
 		{info.SwapLimit, "swap limit", "boot with cgroup v2, or with swapaccount=1"},
 		{info.CPUCfsQuota, "CPU quota", cgroups},
 		{info.PidsLimit, "process limit", cgroups},
-		{seccomp, "seccomp filter", "start it with its default seccomp profile"},
+		{seccomp, "seccomp filter", seccompFix},
 	} {
 		if !guard.enforced {
 			return Engine{}, fmt.Errorf("this Docker engine would run programs without the %s; %s", guard.name, guard.fix)
@@ -87,36 +93,4 @@ func (c Client) Engine(ctx context.Context, runtime string) (Engine, error) {
 		CPUs: max(1, info.NCPU), Memory: info.MemTotal, Podman: info.Host != nil,
 		Runtime: cmp.Or(runtime, info.DefaultRuntime), DefaultRuntime: info.DefaultRuntime,
 	}, nil
-}
-
-// Image is a local image that is fit to run.
-type Image struct {
-	ID       string
-	Packages []string
-}
-
-// Image resolves a name. It refuses an image with a volume, which would be writable,
-// unbounded and on the host's disk.
-func (c Client) Image(ctx context.Context, name string) (Image, error) {
-	out, err := c.output(ctx, InspectArgs(name))
-	if err != nil {
-		return Image{}, err
-	}
-	var image struct {
-		ID     string
-		Config struct {
-			Volumes map[string]any
-			Labels  map[string]string
-		}
-	}
-	out = bytes.Trim(out, "[] \n") // Podman prints a list of one
-	if json.Unmarshal(out, &image) != nil || !IDPattern.MatchString(image.ID) {
-		return Image{}, fmt.Errorf("`%s image inspect` did not describe the image %s; check BRZ_DOCKER", strings.Join(c.CLI, " "), name)
-	}
-	if volumes := image.Config.Volumes; len(volumes) > 0 {
-		return Image{}, fmt.Errorf("the image %s declares the volume %s, which a program could fill on the host's disk; build it without VOLUME",
-			name, strings.Join(slices.Sorted(maps.Keys(volumes)), ", "))
-	}
-	packages := strings.FieldsFunc(image.Config.Labels[PackagesLabel], func(r rune) bool { return r == ',' })
-	return Image{ID: image.ID, Packages: packages}, nil
 }
