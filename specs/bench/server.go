@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os/exec"
 	"slices"
 	"time"
 
@@ -26,10 +27,14 @@ type server struct {
 
 // serve starts a server and waits until it is idle. It has no pool, or one of the default size.
 func (b *bench) serve(pooled bool, settings ...string) *server {
+	return b.serveBy(b.command(b.brz, "serve"), pooled, settings...)
+}
+
+// serveBy is serve with a command that ends in `brz serve`.
+func (b *bench) serveBy(cmd *exec.Cmd, pooled bool, settings ...string) *server {
 	if !pooled {
 		settings = append(settings, "BRZ_POOL=0")
 	}
-	cmd := b.command(b.brz, "serve")
 	cmd.Env = slices.Concat(cmd.Env, settings, []string{"BRZ_LISTEN=127.0.0.1:0", "BRZ_API_KEYS=bench:" + key})
 	s := &server{bench: b}
 	s.url, s.pid = b.listener(cmd)
