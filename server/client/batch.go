@@ -91,6 +91,7 @@ func (b *batch) send(ctx context.Context, programs []sandbox.Program) (left []sa
 	}
 	var answer api.BatchResponse
 	lost, err := b.client.doRuns(ctx, call{route: wire.Batch, request: unheard(), answer: &answer, repeatable: true, unheard: unheard,
+		maxWait: programs[0].MaxWait,
 		onEvent: func(event any) error {
 			if event == nil {
 				return nil // of a later release

@@ -41,6 +41,9 @@ func (c *Client) doRuns(ctx context.Context, call call) (lost bool, err error) {
 		if err := pause(ctx, delay); err != nil {
 			return lost, err
 		}
+		if call.waited += time.Since(began); heard { // the rest of a batch that has begun waits anew
+			call.waited = 0
+		}
 	}
 }
 

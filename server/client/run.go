@@ -33,6 +33,7 @@ func (c *Client) run(ctx context.Context, run call, program *sandbox.Program) (s
 	}
 	var answer api.SessionResult
 	run.request, run.answer, run.wholeExit = spool, &answer, wantsWholeExit(ctx, *program)
+	run.maxWait = program.MaxWait
 	if listen := program.Listener(); listen != nil {
 		run.onEvent = func(event any) error { return relay(listen, event) }
 	}

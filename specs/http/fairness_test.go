@@ -28,7 +28,7 @@ func begin(to harness.Client, path, body string) (answer func() harness.Response
 	return func() harness.Response { return answerOn(conn) }
 }
 
-var _ = Describe("When one key's idle sessions hold the memory", Ordered, func() {
+var _ = Describe("When one key's idle sessions hold the memory", Ordered, ContinueOnFailure, func() {
 	var (
 		small         *harness.Server
 		greedy, other harness.Client
@@ -112,11 +112,13 @@ var _ = Describe("When one key's idle sessions hold the memory", Ordered, func()
 
 var _ = Describe("When one key has as many batches as a worker takes", func() {
 	It("its next is refused or waits, and another key's gets its turn", func() {
-		front := checked(harness.Gateway(smallWorker().URL))
+		small := smallWorker()
+		front := checked(harness.Gateway(small.URL))
 		endless := fmt.Sprintf(`{"code": "import time; time.sleep(0.1)", "max_wait_ms": 60000, "runs": [%s{}]}`, slices.Repeat([]byte("{},"), 999))
 		for range 24 {
 			begin(front.Client, "/v1/batch", endless)
 		}
+		Eventually(metric).WithArguments(small.Client, "brz_queue_waiting").Should(Equal(24.0))
 		batch := object{"code": "print(1)", "runs": []object{{}, {}}}
 		Eventually(front.Post).WithArguments("/v1/batch", batch).Should(refuse(429, "busy", "24 batches"))
 		Expect(front.As(harness.OtherKey).Post("/v1/batch", batch).Field("results.1.stdout")).To(Equal("1\n"))

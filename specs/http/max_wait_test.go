@@ -2,6 +2,7 @@ package http_test
 
 import (
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -52,6 +53,22 @@ var _ = Describe("max_wait_ms is one deadline", Ordered, ContinueOnFailure, func
 		Expect(answerOn(conn)).To(refuse(429, "busy", "BRZ_BODY_BUDGET"))
 		Expect(time.Since(began)).To(BeNumerically("<", 8*time.Second), "without the header it waits 10 s")
 	})
+
+	DescribeTable("for all of a gateway's tries", func(path, body string) {
+		var left []int
+		slowlyFails := func(w http.ResponseWriter, r *http.Request) {
+			ms, _ := strconv.Atoi(r.Header.Get("Brz-Max-Wait-Ms"))
+			left = append(left, ms)
+			time.Sleep(spent)
+			fails(503, "unavailable")(w, r)
+		}
+		between.inject(slowlyFails, slowlyFails, slowlyFails)
+		Expect(front.Post(path, body)).To(refuse(503, "unavailable"))
+		Expect(left).To(HaveExactElements(BeNumerically(">", 500), BeNumerically("<=", 300), 1))
+	},
+		Entry("of a run", "/v1/execute", `{"code": "pass", "max_wait_ms": 600}`),
+		Entry("of a batch", "/v1/batch", `{"runs": [{"code": "pass"}], "max_wait_ms": 600}`),
+	)
 
 	It("on a server that is told how much of it is left", func() {
 		Expect(front.WithHeader("Brz-Max-Wait-Ms", "20000").Post("/v1/execute", object{"code": "pass", "max_wait_ms": 30000}).Status).To(Equal(http.StatusOK))
