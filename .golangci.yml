@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [soak, schemathesis, deploycheck]
+  build-tags: [soak, tables, schemathesis, deploycheck]
   allow-serial-runners: true
 
 linters:

@@ -3,7 +3,7 @@
 ARGS ?=
 FUZZTIME ?= 30s
 
-.PHONY: help run test lint go-versions bench cpython fuzz soak schemathesis deploy-check vulncheck demo dist
+.PHONY: help run test lint go-versions bench cpython tables fuzz soak schemathesis deploy-check vulncheck demo dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -25,6 +25,9 @@ bench: ## Measure speed and memory beside the peers; ARGS=-h for the options
 
 cpython: ## Run part of CPython's test suite in the sandbox and in plain Python, and compare
 	@.make/measure.sh cpython $(ARGS)
+
+tables: ## Try the file previews on generated and real tables; TABLES=FOLDER for your own
+	@.make/tables.sh "$(TABLES)"
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@.make/fuzz.sh $(FUZZTIME)

@@ -3,7 +3,9 @@ package generator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"sync"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 )
@@ -16,8 +18,9 @@ type Sandbox interface {
 
 // Generator asks one model for code. It is safe for concurrent use.
 type Generator struct {
-	chat *chat
-	box  Sandbox
+	chat     *chat
+	box      Sandbox
+	versions sync.Map // from a profile's name to its knownVersions
 }
 
 // New checks the config. It calls neither the model nor the sandbox.
@@ -32,31 +35,42 @@ func New(config Config, box Sandbox) (*Generator, error) {
 // Model returns the id of the model that is asked for.
 func (g *Generator) Model() string { return g.chat.Model }
 
-// Generate returns code for the task without running it. The sandbox is used only to preview files.
+// Generate returns code for the task without running it.
+// The sandbox is used only to preview files, and to learn its packages' versions.
 func (g *Generator) Generate(ctx context.Context, task Task) (Draft, error) {
-	messages, err := g.firstMessages(ctx, task)
+	messages, files, err := g.firstMessages(ctx, task)
 	if err != nil {
 		return Draft{}, err
 	}
-	return g.draft(ctx, task, messages)
+	draft, err := g.draft(ctx, task, messages)
+	draft.FileNotes = files.notes
+	return draft, err
 }
 
 // Ask generates code and runs it. A run that fails goes back to the model with its verdict and
 // the end of its error, until one succeeds or the attempts are spent; neither is an error.
-// On an error, the Answer still has the attempts made so far.
+// A reply with no code spends an attempt too. On an error, the Answer still has the attempts made so far.
 func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
-	var answer Answer
-	messages, err := g.firstMessages(ctx, task)
+	first, files, err := g.firstMessages(ctx, task)
 	if err != nil {
-		return answer, err
+		return Answer{}, err
 	}
-	for number := 1; number <= cmp.Or(task.MaxAttempts, defaultAttempts); number++ {
-		draft, err := g.draft(ctx, task, slices.Concat(messages, repairs(answer.Attempts)))
+	answer := Answer{FileNotes: files.notes}
+	var draft Draft
+	for answer.Replies < cmp.Or(task.MaxAttempts, defaultAttempts) {
+		messages := slices.Concat(first, repairs(answer.Attempts, restated(task, files.repeated)))
+		if errors.Is(err, ErrNoCode) {
+			messages = insisting(messages)
+		}
+		draft, err = g.draft(ctx, task, messages)
+		answer.Replies++
 		answer.Usage.add(draft.Usage)
-		if err != nil {
+		if errors.Is(err, ErrNoCode) {
+			continue
+		} else if err != nil {
 			return answer, err
 		}
-		answer.Model = draft.Model
+		answer.Model, draft.FileNotes = draft.Model, files.notes
 		if task.OnDraft != nil {
 			task.OnDraft(draft)
 		}
@@ -67,7 +81,7 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 		if err != nil {
 			return answer, err
 		}
-		attempt := Attempt{Number: number, Code: draft.Code, Result: result}
+		attempt := Attempt{Number: len(answer.Attempts) + 1, Code: draft.Code, Result: result}
 		if task.Brief {
 			answer.Attempts = append(answer.Attempts, attempt.brief())
 		} else {
@@ -76,36 +90,42 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 		if task.OnAttempt != nil {
 			task.OnAttempt(attempt)
 		}
-		if answer.Attempts[number-1].Result.Status == sandbox.StatusOK {
+		if answer.Attempts[attempt.Number-1].Result.Status == sandbox.StatusOK {
 			break
 		}
 	}
-	return answer, nil
+	return answer, err
 }
 
 // firstMessages checks the task, before any token is spent on it, and words it for the model.
-func (g *Generator) firstMessages(ctx context.Context, task Task) ([]message, error) {
+func (g *Generator) firstMessages(ctx context.Context, task Task) ([]message, fileTexts, error) {
+	profile, err := g.profileFor(ctx, task)
+	if err != nil {
+		return nil, fileTexts{}, err
+	}
+	found, err := g.inspect(ctx, profile, task.Program)
+	if err != nil {
+		return nil, fileTexts{}, err
+	}
+	files := describeFiles(task.Program.Files, found.previews)
+	return conversation(instructions(profile, found.versions, task.Program), task, files.described), files, nil
+}
+
+// profileFor returns the task's profile, if the task is valid and within its limits.
+func (g *Generator) profileFor(ctx context.Context, task Task) (sandbox.Profile, error) {
 	if err := task.validate(); err != nil {
-		return nil, err
+		return sandbox.Profile{}, err
 	}
 	info, err := g.box.Info(ctx)
 	if err != nil {
-		return nil, err
+		return sandbox.Profile{}, err
 	}
 	found, err := info.Profile(task.Program.Profile)
 	if err != nil {
-		return nil, err
+		return sandbox.Profile{}, err
 	}
-	profile, program := found.Profile, task.Program
-	program.Code = "pass"
-	if err := program.Validate(profile); err != nil {
-		return nil, err
-	}
-	files, err := g.describeFiles(ctx, profile, program)
-	if err != nil {
-		return nil, err
-	}
-	return conversation(profile, task, files), nil
+	task.Program.Code = "pass"
+	return found.Profile, task.Program.Validate(found.Profile)
 }
 
 // draft gets one reply and takes its code. Even with an error, it has the usage.

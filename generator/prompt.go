@@ -20,7 +20,7 @@ const (
 )
 
 // instructions tell the model where its code runs. Small models follow few, concrete lines best.
-func instructions(profile sandbox.Profile, program sandbox.Program) string {
+func instructions(profile sandbox.Profile, versions map[string]string, program sandbox.Program) string {
 	lines := []string{
 		"You write Python 3 programs. Reply with one complete program in one ```python block, and nothing else.",
 		"The program must do the task when it is run, and print the answer. Print a single value bare, as in print(result), with no words around it.",
@@ -28,7 +28,14 @@ func instructions(profile sandbox.Profile, program sandbox.Program) string {
 	if len(profile.Packages) == 0 {
 		lines = append(lines, "Import only the standard library. No other package is installed, and none can be.")
 	} else {
-		lines = append(lines, "Import only the standard library and: "+strings.Join(profile.Packages, ", ")+". Nothing can be installed.")
+		var packages []string
+		for _, name := range profile.Packages {
+			packages = append(packages, oneLine(name+" "+head(versions[name], 20)))
+		}
+		lines = append(lines, "Import only the standard library and: "+strings.Join(packages, ", ")+". Nothing can be installed.")
+	}
+	if major, _, _ := strings.Cut(versions["pandas"], "."); major >= "3" {
+		lines = append(lines, `In this pandas, resample and date_range take "ME", "QE", "YE" and "h", not "M", "Q", "Y" and "H".`)
 	}
 	if slices.Contains(profile.Packages, "matplotlib") {
 		lines = append(lines, "For a chart, import matplotlib.pyplot as plt and end with plt.show().")
@@ -59,7 +66,7 @@ func inputs(program sandbox.Program) string {
 }
 
 // conversation is the messages for a first attempt. The roles alternate, as chat templates demand.
-func conversation(profile sandbox.Profile, task Task, files string) []message {
+func conversation(instructions string, task Task, files string) []message {
 	var turns []message
 	var lastOutput string
 	for _, turn := range recent(task.History) {
@@ -78,7 +85,7 @@ func conversation(profile sandbox.Profile, task Task, files string) []message {
 	if files != "" { // small models otherwise take the code in a preview to have run already
 		request += "\n\nWrite the whole program: first the imports, then the code that reads the file, then the task."
 	}
-	return slices.Concat([]message{{"system", instructions(profile, task.Program)}}, turns,
+	return slices.Concat([]message{{"system", instructions}}, turns,
 		[]message{{"user", paragraphs(lastOutput, given, request)}})
 }
 
@@ -97,10 +104,17 @@ func recent(history []Turn) []Turn {
 	return kept
 }
 
-// repairs is the messages that show the model its latest failures.
-func repairs(attempts []Attempt) []message {
+// restated is the task and how to read its files, in short.
+func restated(task Task, files string) string {
+	return paragraphs(files, inputs(task.Program), "The task is still: "+headAndTail(task.Prompt, shownPrompt))
+}
+
+// repairs is the messages that show the model its latest failures. The last one restates the task,
+// since a server with a small context drops the earliest messages without saying so.
+func repairs(attempts []Attempt, restated string) []message {
 	var messages []message
-	for _, attempt := range attempts[max(0, len(attempts)-shownAttempts):] {
+	attempts = attempts[max(0, len(attempts)-shownAttempts):]
+	for i, attempt := range attempts {
 		result := attempt.Result
 		evidence := ""
 		if strings.TrimSpace(result.Stdout) != "" {
@@ -109,10 +123,21 @@ func repairs(attempts []Attempt) []message {
 		if strings.TrimSpace(result.Stderr) != "" {
 			evidence = paragraphs(evidence, "The end of its error output:\n"+fenced("", tail(result.Stderr, shownOutput)))
 		}
+		if i == len(attempts)-1 {
+			evidence = paragraphs(evidence, restated)
+		}
 		messages = append(messages, message{"assistant", fenced("python", headAndTail(attempt.Code, shownCode))}, message{"user", paragraphs(
 			fmt.Sprintf("The program failed with the status %s: %s", result.Status, diagnosis(result)), evidence,
 			"Fix the cause. Reply with the whole corrected program in one ```python block.")})
 	}
+	return messages
+}
+
+// insisting returns the messages with a demand for code at their end.
+func insisting(messages []message) []message {
+	messages = slices.Clone(messages)
+	last := &messages[len(messages)-1]
+	last.Content = paragraphs(last.Content, "Your last reply had no program in it. Reply with one complete program in one ```python block.")
 	return messages
 }
 

@@ -23,7 +23,7 @@ type Task struct {
 	Prompt string
 	// History holds the earlier turns, oldest first. The model sees the latest that fit.
 	History []Turn
-	// MaxAttempts is how often [Generator.Ask] may write and run code. Zero means 3.
+	// MaxAttempts is how often [Generator.Ask] may ask the model, for code that fails or a reply with none. Zero means 3.
 	MaxAttempts int
 	// Program is what each attempt runs with: files, profile, input, writers. Leave its Code empty.
 	Program sandbox.Program
@@ -77,6 +77,9 @@ type Draft struct {
 	Code  string
 	Model string // the id that the reply named, which may not be the one asked for
 	Usage Usage
+	// FileNotes tells the person what the model was told: which rows and cells the code for reading
+	// the files leaves out or changes, and what it guesses. Each note is one line. Show them with the result.
+	FileNotes string
 }
 
 // Attempt is one program and how it ended.
@@ -96,7 +99,9 @@ func (a Attempt) brief() Attempt {
 
 // Answer is every attempt at a task. The last one counts.
 type Answer struct {
-	Attempts []Attempt
-	Model    string // the id that the last reply named
-	Usage    Usage  // summed over the replies
+	Attempts  []Attempt
+	Model     string // the id that the last reply named
+	Usage     Usage  // summed over the replies
+	Replies   int    // how often the model was asked: more than the attempts if a reply had no code
+	FileNotes string // as in [Draft]
 }

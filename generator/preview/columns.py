@@ -1,179 +1,233 @@
-"""Works out what a table's columns hold: numbers and their marks, dates and their order."""
+"""Decides what each column holds. A cell becomes a number or a date only if it is wholly one."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from datetime import datetime
 
-MISSING = re.compile(r"(?i)|n/?a|nan|null|none|[-\u2013\u2014?]|#[A-Z/0]+[!?]?")
-CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩]|(?:USD|EUR|GBP|CHF|JPY|CNY)\s)"
-SIGN = r"[-+\u2212(]?"
-DECORATED = re.compile(
-    rf"{SIGN}(?:{CURRENCY}\s?)?{SIGN}(\d(?:[\d.,'\u2019\s]*\d)?)\)?-?(?:\s?[%$€£¥₹₽₩円元]|\s[^\W\d]{{1,4}})?\)?"
-)
-PLAIN = re.compile(r"(?i)[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?)")
-BARE = re.compile(r"[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?")
-BY_DECIMAL_MARK = {
-    ".": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[,'\u2019\s]\d{2,3})*[,'\u2019\s]\d{3})(?:\.\d+)?"),
-    ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[.'\u2019\s]\d{3})+)(?:,\d+)?"),
-}
-DAYS = [
-    *(f"%Y{s}%m{s}%d" for s in "-/."),
-    *(f"{a}{s}{b}{s}{y}" for y in ("%Y", "%y") for s in "/.-" for a, b in (("%d", "%m"), ("%m", "%d"))),
-    *(f"%d{s}{m}{s}{y}" for y in ("%Y", "%y") for s in " -" for m in ("%b", "%B")),
-    *("%b %d, %Y", "%B %d, %Y", "%Y年%m月%d日"),
-]
-TIMES = ["", " %H:%M", " %H:%M:%S", "T%H:%M:%S", "T%H:%M:%S%z", "T%H:%M:%S.%f%z", " %I:%M %p", " %I:%M:%S %p"]
+from cells import CURRENCY, DATE, DAYS, DIGITS, PARTS, PLAIN, SIGNS, TIMES, counted, is_number, parses, shown
+from tally import MAX_VALUES, Tally, is_gap
+
 SERIAL = "serial"  # days since an epoch, as spreadsheets count
+ISO = "ISO8601"
+ISO_SHAPE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(Z|[-+]\d\d:?\d\d)?)?")
 EPOCH = datetime(1899, 12, 30)
-
-
-class Stamp(str):
-    """The text of a workbook cell that is stored as a date."""
-
-    __slots__ = ()
+CODE = re.compile(r"[A-Z]{1,2}|\d+[A-Za-z]\w*|[A-Za-z]+-?\d[\w-]*")  # X, 12B, A-7
 
 
 @dataclass
 class Column:
     """What one column holds."""
 
-    title: str  # as it is written, spaces and all
+    at: int
+    name: str
+    tally: Tally
     kind: str = "text"  # or "number", "date" or "empty"
-    form: str = ""  # a date's format, or a number's decimal mark
+    form: str = ""  # a number's decimal mark, or a date's format
+    unit: str = ""
     whole: bool = False
-    grouped: bool = False  # it has thousands marks
-    untidy: bool = False  # it needs more than a decimal and a thousands mark to be read
-    gaps: bool = False
-    padded: bool = False
-    digits: bool = False  # text that a reader would take for a number
-    native: bool = False  # a workbook stores it as a date
-    epoch: datetime = EPOCH
-    note: str = ""
+    groups: set[str] = field(default_factory=set)  # its thousands marks
+    untidy: bool = False  # it has more than digits, marks and a leading sign
+    strays: int = 0  # cells among numbers that are none, and stay text
+    zoned: bool = False
+    merged: list[tuple[int, int]] = field(default_factory=list)  # the first and last rows of each label
+    notes: list[str] = field(default_factory=list)  # for the model and the person
+    advice: str = ""  # for the model
 
-    @property
-    def name(self) -> str:
-        """The title without its spaces."""
-        return self.title.strip()
+    def note(self, text: str) -> None:
+        """Add a sentence about this column."""
+        self.notes.append(f"In {shown(self.name)}, {text}.")
 
 
-def is_value(cell: str) -> bool:
-    """Whether a cell looks like a number or a date, and not like a heading."""
-    cell = cell.strip()
-    dated = re.fullmatch(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}\b.*|[A-Z][a-z]+ \d+, \d{4}|\d{4}-\d\d", cell)
-    return bool(dated or PLAIN.fullmatch(cell) or DECORATED.fullmatch(cell))
+@dataclass
+class Reading:
+    """A column's cells as numbers with one decimal mark."""
+
+    mark: str
+    parts: dict[str, re.Match[str]]  # by shape, of those that fit
+    count: int
 
 
-def study(titles: list[str], rows: list[list[str]], *, continental: bool) -> list[Column]:
-    """Describe each column. In a continental file, what is ambiguous is read the European way."""
-    cells = [[row[i] if i < len(row) else "" for row in rows] for i in range(len(titles))]
-    values = [[v for v in dict.fromkeys(map(str.strip, column)) if not MISSING.fullmatch(v)] for column in cells]
-    fitting = [decimal_marks(column) for column in values]
-    certain = {marks[0] for marks in fitting if len(marks) == 1}
-    likely = next(iter(certain)) if len(certain) == 1 else "," if continental else "."
+def readings(tally: Tally, *, workbook: bool) -> list[Reading]:
+    """The one or two readings that the most cells fit, if most cells fit any."""
+    filled = tally.filled()
+    parts = {shape: found for shape in filled if (found := PARTS.fullmatch(shape))}
+    both = []
+    for mark, pattern in DIGITS.items():
+        fitting = {shape: found for shape, found in parts.items() if pattern.fullmatch(found[2])}
+        if workbook and mark == ",":  # a stored 1.234 is never a thousand
+            fitting = {
+                shape: found for shape, found in fitting.items() if "." not in shape or not PLAIN.fullmatch(shape)
+            }
+        both.append(Reading(mark, fitting, sum(filled[shape] for shape in fitting)))
+    most = max(reading.count for reading in both)
+    return [
+        reading for reading in both if reading.count == most and 2 * most >= max(1, sum(filled.values()) + tally.others)
+    ]
 
+
+def study(names: list[str], tallies: list[Tally], *, separator: str) -> list[Column]:
+    """Describe each column. The separator is empty for a workbook."""
+    possible = [readings(tally, workbook=not separator) for tally in tallies]
+    certain = {found[0].mark for found in possible if len(found) == 1}
+    likely = next(iter(certain)) if len(certain) == 1 else "," if separator == ";" else "."
+    if separator == ",":
+        likely = "."
     columns = []
-    for title, raw, distinct, marks in zip(titles, cells, values, fitting):
-        column = Column(title, padded=any(cell != cell.strip() for cell in raw if cell.strip()))
-        gaps = {cell.strip() for cell in raw if MISSING.fullmatch(cell.strip())}
-        column.gaps = bool(gaps)
-        if not distinct:
-            column.kind = "empty" if raw else "text"
-        elif all(isinstance(cell, Stamp) for cell in raw if cell):
-            column.kind, column.form, column.native = "date", SERIAL, True
-        elif marks and not any(re.fullmatch(r"0\d+|\d{16,}", value) for value in distinct):
-            as_number(column, distinct, likely if likely in marks else marks[0])
-            column.untidy |= bool(gaps - {""})
-            if len(marks) > 1 and len(certain) != 1:
-                doubt_marks(column, distinct, continental=continental)
+    for at, (name, tally, found) in enumerate(zip(names, tallies, possible)):
+        column = Column(at, name, tally)
+        if not tally.filled() and not tally.others:
+            column.kind = "text" if tally.gaps() else "empty"
+        elif found:
+            as_number(column, min(found, key=lambda reading: reading.mark != likely))
+            doubtful = len(found) > 1 and certain != {column.form}
+            if column.kind == "number" and (doubtful or separator == column.form):
+                doubt_mark(column, usual=column.form == "." and separator != ";")
         else:
-            as_date(column, distinct, day_first=continental or likely == ",")
-            column.digits = all(BARE.fullmatch(value) for value in distinct)
-            column.note = column.note or spellings(distinct)
+            as_date(column, day_first=separator == ";" or likely == ",")
+        tell_gaps(column)
+        if column.kind == "text":
+            tell_spellings(column)
         columns.append(column)
     return columns
 
 
-def spellings(values: list[str]) -> str:
-    """A note if one label is written in two ways, which would split its group."""
-    seen: dict[str, str] = {}
-    for value in values:
-        first = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
-        if first != value:
-            return f"{first[:30]!a} is also written {value[:30]!a}"
-    return ""
+def unit_of(found: re.Match[str]) -> str:
+    """The currency or unit beside a number's digits."""
+    return re.sub(r"[-+−()\s]", "", found[1] + found[3])
 
 
-def decimal_marks(values: list[str]) -> list[str]:
-    """The decimal marks under which the values are numbers, but for a few strays."""
-    if not values or not any(map(is_value, values[:10])):
-        return []
-    units = {re.sub(r"[-+\u2212().,'\u2019\d\s]", "", value) for value in values if DECORATED.fullmatch(value)}
-    if len(units - {""}) > 1:
-        return []  # 5 kg and 300 g, or 12 Elm and 14 Oak
-    fits = {mark: sum(is_number(value, mark) for value in values) for mark in BY_DECIMAL_MARK}
-    best = max(fits.values())
-    return [mark for mark, count in fits.items() if count == best >= 0.8 * len(values)]
+def signs_of(found: re.Match[str]) -> tuple[str, str]:
+    """The signs and brackets before and after a number's digits."""
+    return re.sub(r"[^-+−()]", "", found[1]), re.sub(r"[^-+−()]", "", found[3])
 
 
-def is_number(value: str, mark: str) -> bool:
-    """Whether the value is a number with that decimal mark."""
-    found = DECORATED.fullmatch(value)
-    if found:
-        return bool(BY_DECIMAL_MARK[mark].fullmatch(found[1]))
-    return bool(PLAIN.fullmatch(value if mark == "." else value.replace(".", "?").replace(",", ".")))
+def as_number(column: Column, reading: Reading) -> None:
+    """Fill in a column of numbers, unless they are codes or of several units."""
+    filled, example = column.tally.filled(), column.tally.examples
+    units: Counter[str] = Counter()
+    for shape, found in reading.parts.items():
+        units[unit_of(found)] += filled[shape] * (shape.strip() != "0")
+    named = [unit for unit in units if unit]
+    odd = [s for s, found in reading.parts.items() if signs_of(found) not in SIGNS or ".-" in s]
+    if len(named) > 1 or odd:
+        samples = odd[:1] or [next(s for s, found in reading.parts.items() if unit_of(found) == u) for u in named[:2]]
+        column.note(f"cells such as {' and '.join(shown(example[s]) for s in samples)} are not alike, so all stay text")
+        return
+    unit = named[0] if named else ""
+    if units[""] and not re.fullmatch(CURRENCY, unit):  # 0.3 among 50%, or 5 k among 300: the scales may differ
+        unit = max(["", unit], key=units.__getitem__)
+    fitting = {s: found for s, found in reading.parts.items() if unit_of(found) == unit or s.strip() == "0"}
+    if re.fullmatch(CURRENCY, unit):
+        fitting = reading.parts
+    strays = [shape for shape in filled if shape not in fitting]
+    count = sum(filled[shape] for shape in strays) + column.tally.others
+    bodies = [found[2] for found in fitting.values()]
+    whole = not any(reading.mark in body or re.search("[eEn]", body) for body in bodies)
+    if whole and not unit and are_codes(column, bodies, strays, count):
+        column.advice = "digits, kept as text"
+        if strays:
+            column.advice = (
+                f"numbers, all kept as text because of {counted(count, 'cell')} such as {shown(example[strays[0]])}"
+            )
+        return
 
-
-def as_number(column: Column, values: list[str], mark: str) -> None:
-    """Fill in a column of numbers."""
-    column.kind, column.form = "number", mark
-    column.whole = not any(mark in value or re.search(r"(?i)\de|inf", value) for value in values)
-    column.grouped = any(("," if mark == "." else ".") in value for value in values)
-    column.untidy = not all(BARE.fullmatch(value) or PLAIN.fullmatch(value) for value in values)
-    strays = [value for value in values if not is_number(value, mark)]
+    column.kind, column.form, column.unit, column.whole, column.strays = "number", reading.mark, unit, whole, count
+    column.groups = set(re.findall(r"[.,'’\s]", "".join(bodies))) - {reading.mark}
+    column.untidy = not all(re.fullmatch(r"(?a)[ \t]*[-+]?[\w.,+-]*[\w.][ \t]*", shape) for shape in fitting)
+    column.untidy |= bool(unit or strays)
+    negative = next((s for s, found in fitting.items() if signs_of(found)[1]), None)
+    if negative:
+        column.note(f"cells such as {shown(example[negative])} are read as negative")
     if strays:
-        column.untidy, column.note = True, f"some cells are not plain numbers, such as {strays[0][:30]!r}"
-    elif re.search(r"(?i)\b(date|datum|day|fecha)\b", column.name.replace("_", " ")) and all(
-        re.fullmatch(r"[2-6]\d{4}(\.\d+)?", value) for value in values
-    ):
-        column.kind, column.form = "date", SERIAL
+        cells = ", ".join(shown(example[shape]) for shape in strays[:3])
+        column.note(f"{counted(count, 'cell')} cannot be read as a number, and no sum can include such text: {cells}")
+    elif re.search(r"(?i)(^|[\W_])(date|datum|fecha)$", column.name) and not column.untidy and reading.mark == ".":
+        if all(re.fullmatch(r"[2-6]\d{4}(\.\d+)?", example[shape].strip()) for shape in fitting):
+            column.kind, column.form = "date", SERIAL
+            column.note(f"numbers such as {shown(example[next(iter(fitting))])} are read as a spreadsheet's dates")
 
 
-def doubt_marks(column: Column, values: list[str], *, continental: bool) -> None:
-    """Note that 1,234 can be read two ways, as can 1.234 in a continental file."""
-    for value in values:
-        if "," in value or (continental and "." in value):
-            role = "a decimal mark" if column.form in value else "a thousands mark"
-            column.note = f"{value!r} is ambiguous and is read with {role}: print that assumption"
+def are_codes(column: Column, bodies: list[str], strays: list[str], count: int) -> bool:
+    """Whether whole numbers are names, as postcodes, phone numbers and room numbers are."""
+    longest = max(map(len, bodies))
+    if any(re.match(r"0\d", body) for body in bodies) or longest > 18 and all(map(str.isdigit, bodies)):
+        return True
+    if longest > 15 and all(map(str.isdigit, bodies)) and not all(map(is_number, column.tally.shapes)):
+        return True  # with a gap they would be floats, and lose their last digits
+    if longest > 10 and len(set(bodies)) == 1 and re.search(r"[.\s]", bodies[0]):
+        return True
+    many = count > max(2, sum(column.tally.shapes.values()) // 5)
+    return bool(strays) and (many or all(CODE.fullmatch(shape.strip()) for shape in strays))
+
+
+def doubt_mark(column: Column, *, usual: bool) -> None:
+    """Note that 1,234 can be read two ways, and so can 1.234 where that is not the usual decimal."""
+    for shape in column.tally.filled():
+        if "," in shape or ("." in shape and not usual):
+            role = "a decimal mark" if column.form in shape else "a thousands mark"
+            column.note(f"{shown(column.tally.examples[shape])} is ambiguous, and is read with {role}")
             return
 
 
-def as_date(column: Column, values: list[str], *, day_first: bool) -> None:
-    """Fill in a column of dates, if that is what the values are."""
-    if not is_value(values[0]) and "年" not in values[0]:
+def as_date(column: Column, *, day_first: bool) -> None:
+    """Fill in a column of dates, if every cell is a date of one format."""
+    tally = column.tally
+    filled = tally.filled()
+    samples = [tally.examples[shape].strip() for shape in filled]
+    dated = sum(count for shape, count in filled.items() if DATE.fullmatch(shape.strip()))
+    if tally.others or len(tally.values) > MAX_VALUES or 2 * dated <= sum(filled.values()):
         return
-    sample = values[:: len(values) // 400 + 1]
-    times = TIMES[1:] if ":" in values[0] else TIMES[:1]
-    forms = [day + time for day in DAYS for time in times if all(parses(value, day + time) for value in sample)]
+    days = [day.strip() for day in tally.values if not is_gap(day)]
+    forms = [form for form in DAYS if all(parses(day, form) for day in days)]
+    if any(re.fullmatch(r"\d\.\d\d?\.\d\d?|\d\d\.\d\.\d\d?", day) for day in days):
+        return  # versions, such as 1.2.10
+    iso = [ISO_SHAPE.fullmatch(sample) for sample in samples]
+    zones = {found[1] is not None for found in iso if found}
+    if forms and all(iso) and len(zones) == 1:
+        column.kind, column.form, column.zoned = "date", ISO, zones == {True}
+        if any(found and found[1] and found[1].strip("Z+0:") for found in iso):
+            column.note("times with an offset are turned into UTC, which can change their day")
+        return
+    forms = [day + time for day in forms for time in TIMES if all(parses(sample, day + time) for sample in samples)]
     if not forms:
+        if any(parses(day, form) for day in days[:3] for form in DAYS):
+            column.note("the dates do not all fit one format, so they stay text")
         return
     column.kind, column.form = "date", forms[0]
     if len(forms) > 1 and forms[1].startswith("%m"):
-        firsts, seconds = ({int(re.split(r"\D", value)[i]) for value in sample} for i in (0, 1))
+        firsts, seconds = ({int(re.split(r"\D", day)[i]) for day in days} for i in (0, 1))
         if not (firsts == {1} or (seconds != {1} and (day_first or "." in forms[0][:3]))):
             column.form = forms[1]
         order = "day" if column.form.startswith("%d") else "month"
-        column.note = f"{values[0]!r} is ambiguous and is read {order} first: print that assumption"
-    elif column.form.startswith("%d"):
-        column.note = "day first"
+        column.note(f"{shown(samples[0])} is ambiguous, and is read {order} first")
+    if "%y" in column.form and any(int(day[-2:]) > datetime.now().year % 100 + 5 for day in days):
+        column.note("years have two digits, and are read as from 1969 to 2068")
 
 
-def parses(value: str, form: str) -> bool:
-    """Whether the value is a date of that format."""
-    try:
-        datetime.strptime(value, form)
-    except ValueError:
-        return False
-    return True
+def tell_gaps(column: Column) -> None:
+    """Note the marks that become missing values, and those that stay labels."""
+    gaps: Counter[str] = Counter()
+    for mark, count in column.tally.gaps().items():
+        gaps[mark.strip()] += count
+    del gaps[""]
+    if not gaps:
+        return
+    marks, cells = ", ".join(map(shown, list(gaps)[:5])), counted(sum(gaps.values()), "cell")
+    if column.kind == "text":
+        column.advice = column.advice or f"{marks} in {cells} is kept as a label, and may mean missing"
+    else:
+        column.note(f"{marks} is read as missing, in {cells}")
+
+
+def tell_spellings(column: Column) -> None:
+    """Note a label that is written in two ways, which would split its group."""
+    seen: dict[str, str] = {}
+    for value in map(str.strip, column.tally.values):
+        first = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
+        if first != value and len(value) > 1 and first:
+            column.note(f"{shown(first)} is also written {shown(value)}")
+            return

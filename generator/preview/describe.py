@@ -1,153 +1,159 @@
-"""Prints one line of JSON for each file: what it holds, and how to read it.
+"""Prints one line of JSON for each file: what it holds, how to read it, and what that leaves out or guesses.
 
-The arguments are the profile's packages, joined by commas, and then the files.
-It runs inside a sandbox, on the standard library alone.
+The arguments are its limits (seconds, and bytes of memory), the packages whose versions its first line
+gives, and the files. It runs inside a sandbox, and needs only the standard library.
 """
 
 from __future__ import annotations
 
-import codecs
+import contextlib
 import csv
-import io
+import functools
+import gc
+import importlib.metadata
 import json
+import os
 import re
+import resource
+import signal
 import sys
 import time
-from collections import Counter
-from pathlib import Path
+import zipfile
+from pathlib import Path, PurePath
 
-from recipes import quoted, summary, with_loop, with_pandas
-from table import find_table
+from cells import counted, quoted
+from charset import HEAD_BYTES
+from documents import describe_parquet, describe_pdf, describe_sqlite, describe_word
+from summary import Preview
+from text import Source, describe_text
 from workbook import describe_workbook
 
-SECONDS = 4.0  # for all files
-HEAD_BYTES = 1 << 16
-MAX_PREVIEW = 6000
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-# What text in each script looks like once it is decoded right. Western text has few such runs.
-SCRIPTS = {
-    "cp932": r"[\u3000-\u30ff\u4e00-\u9fff\uff01-\uff5e]+",
-    "cp949": r"[\uac00-\ud7a3]+",
-    "gbk": r"[\u3000-\u303f\u4e00-\u9fff\uff01-\uff5e]+",
-    "cp1251": r"[\u0401-\u0491«»№\u2013\u2014]+",
-}
-COMMON = {"cp932": "shift_jis", "cp949": "iso2022_kr", "gbk": "gb2312", "cp1251": "cp1251"}
+MAX_PREVIEW = 7000  # characters
+MAX_MEMBERS = 30  # of a zip, to list
+PREVIEWED_MEMBERS = 3
+PACKED = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}  # by first bytes, the module that unpacks
+OFFICE = b"\xd0\xcf\x11\xe0"  # the formats before 2007, and any with a password
 
 
-def decodes(path: Path, encoding: str) -> bool:
-    """Whether the whole file is in that encoding."""
-    try:
-        with path.open(encoding=encoding) as stream:
-            while stream.read(1 << 20):
-                pass
-    except UnicodeError:
-        return False
-    return True
-
-
-def find_encoding(path: Path, head: bytes) -> str | None:
-    """The file's encoding, or None if it is not text."""
-    for mark, encoding in MARKS.items():
-        if head.startswith(mark) and decodes(path, encoding):
-            return encoding
-    for encoding, high, low in (("utf-16-le", head[1::2], head[::2]), ("utf-16-be", head[::2], head[1::2])):
-        if high.count(0) > len(high) / 2 > 10 * low.count(0) and decodes(path, encoding):
-            return encoding
-    if len(re.findall(rb"[\0-\x08\x0e-\x1a]", head)) > 2 + len(head) / 50 or head.startswith((b"%PDF", b"\x89PNG")):
-        return None
-    if decodes(path, "utf-8"):
-        return "utf-8"
-    if len(b"".join(re.findall(rb"(?:[\x80-\xff][@-~]?){3,}", head))) > len(re.findall(rb"[\x80-\xff]", head)) / 2:
-        for encoding, script in SCRIPTS.items():
-            foreign = re.sub(r"[\0-\x7f]", "", head.decode(encoding, "ignore"))
-            usual = foreign.encode(COMMON[encoding], "ignore").decode(COMMON[encoding])
-            if len("".join(re.findall(script, usual))) > 0.9 * len(foreign) and decodes(path, encoding):
-                return encoding
-    return "cp1252" if decodes(path, "cp1252") else "latin-1"
-
-
-def find_separator(text: str, suffix: str) -> str | None:
-    """The separator that gives the most rows of one width, or None if the text is no table."""
-    declared = re.match(r'"?sep=(.)"?\s', text)
-    if declared:
-        return declared[1]
-    if re.fullmatch(r"[^,\r\n]+(\s+-?\d+(,\d+)?)+\s*", text[:2000]) and "," in text:
-        return ";"  # one column, with decimal commas
-    scores = {}
-    for separator in "\t;|,":
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-        widths = [len(row) for row in rows if "".join(row).strip()][:200]
-        width, count = max(Counter(w for w in widths if w > 1).items(), key=lambda p: p[::-1], default=(0, 0))
-        scores[separator] = (count / max(len(widths), 3), width > 2)
-    best = max(scores, key=lambda separator: scores[separator])
-    if suffix in {".csv", ".tsv"}:
-        return best if scores[best][0] >= 0.3 else ","
-    return best if suffix in {"", ".txt", ".dat", ".tab"} and scores[best][0] >= 0.8 else None
-
-
-def describe_table(name: str, encoding: str, text: str, packages: list[str], deadline: float) -> str | None:
-    """Describe delimited text, if that is what the file is."""
-    separator = find_separator(text, Path(name).suffix.lower())
-    if separator is None:
-        return None
-    spaced = 2 * text.count(separator + " ") > text.count(separator)
-    with Path(name).open(encoding=encoding, newline="") as stream:
-        rows = csv.reader(stream, delimiter=separator, skipinitialspace=spaced)
-        table = find_table(rows, deadline, continental=separator == ";")
-    if table is None:
-        return None
-    spacing = ["skipinitialspace=True"] * spaced
-    if "pandas" in packages:
-        arguments = [quoted(name), f"sep={quoted(separator)}", f"encoding={quoted(encoding)}", *spacing]
-        code = with_pandas(table, "read_csv", arguments + ["index_col=False"] * table.ragged)
-    else:
-        arguments = [f'open({quoted(name)}, encoding={quoted(encoding)}, newline="")', f"delimiter={quoted(separator)}"]
-        code = with_loop(table, ["import csv", f"lines = csv.reader({', '.join(arguments + spacing)})"])
-    return summary(table, code, in_frame="pandas" in packages)
-
-
-def describe(name: str, packages: list[str], deadline: float) -> str:
-    """Describe one file."""
-    path = Path(name)
-    with path.open("rb") as stream:
+def describe(name: str, deadline: float) -> list[Preview]:
+    """Describe one file, and then its parts. Its first bytes tell what it is, since names mislead."""
+    with open(name, "rb") as stream:
         head = stream.read(HEAD_BYTES)
     if not head.strip():
-        return "empty."
-    if head.startswith(b"PK") and (path.suffix.lower() in {".xlsx", ".xlsm"} or b"xl/workbook.xml" in head):
-        return describe_workbook(name, packages, deadline)
-    encoding = find_encoding(path, head)
-    if encoding is None:
-        if path.suffix.lower() in {".xls", ".xlsb", ".ods"} and "python-calamine" in packages:
-            return f'a workbook. Read it with pd.read_excel({quoted(name)}, sheet_name=None, engine="calamine").'
-        return f"binary, starting {head[:12]!r}."
-    text = head.decode(encoding, "ignore")
-    start = "\n".join(line[:200] for line in text.splitlines()[:12])[:800]
-    return describe_table(name, encoding, text, packages, deadline) or (
-        f"text. Open it with open({quoted(name)}, encoding={quoted(encoding)}). It starts:\n````\n{start}\n````"
-    )
+        return [Preview("empty.")]
+    if head.startswith(b"SQLite format 3\0"):
+        return [describe_sqlite(name, deadline)]
+    if head.startswith(b"PAR1") and b"\0" in head:
+        return [describe_parquet(name)]
+    if head.startswith(b"%PDF-"):
+        return [describe_pdf(name)]
+    if head.startswith(OFFICE) and PurePath(name).suffix.lower().startswith(".xl"):
+        return describe_workbook(name, deadline)
+    if head.startswith((b"PK\3\4", b"PK\5\6")):
+        return describe_zip(name, deadline)
+    source = Source(name, lambda: open(name, "rb"))
+    for magic, module in PACKED.items():
+        if head.startswith(magic):
+            opener = functools.partial(importlib.import_module(module).open, name)
+            inner = re.sub(r"(?i)\.(gz|bz2|xz)$", "", name)
+            source = Source(inner, opener, f"{module}.open({quoted(name)})", [f"import {module}"])
+    return [describe_text(source, deadline) or Preview(f"binary, starting {head[:12]!r}.")]
+
+
+def describe_zip(name: str, deadline: float) -> list[Preview]:
+    """Describe a zip's members, or the document that it is."""
+    with zipfile.ZipFile(name) as archive:
+        names = set(archive.namelist())
+        if names & {"xl/workbook.xml", "xl/workbook.bin"} or name.lower().endswith(".ods"):
+            return describe_workbook(name, deadline)
+        if "word/document.xml" in names:
+            return [describe_word(name)]
+        members = [
+            m for m in archive.infolist() if not m.is_dir() and not re.search(r"__MACOSX/|\.DS_Store$", m.filename)
+        ]
+        listed = ", ".join(f"{quoted(m.filename[:200])} ({m.file_size} bytes)" for m in members[:MAX_MEMBERS])
+        previews = [
+            Preview(f"a zip of {counted(len(members), 'file')}: {listed}{', and more' * (len(members) > MAX_MEMBERS)}.")
+        ]
+        if any(member.flag_bits & 1 for member in members):
+            previews[0].notes.append("It has a password, and cannot be read without it.")
+            return previews
+        members.sort(key=lambda member: not re.search(r"(?i)\.([ct]sv|jsonl?)$", member.filename))
+        for done, member in enumerate(chosen := members[:PREVIEWED_MEMBERS]):
+            expression = f"zipfile.ZipFile({quoted(name)}).open({quoted(member.filename)})"
+            source = Source(member.filename, functools.partial(archive.open, member), expression, ["import zipfile"])
+            if preview := describe_text(source, share(deadline, len(chosen) - done)):
+                preview.name = f"Member {quoted(member.filename)}"
+                previews.append(preview)
+    return previews
+
+
+def share(deadline: float, parts: int) -> float:
+    """The deadline for the next of so many parts."""
+    now = time.monotonic()
+    return now + max(0.2, (deadline - now) / parts)
+
+
+def report(name: str, previews: list[Preview]) -> None:
+    """Print a file's line. The parts that do not fit are named, and not described."""
+    text, how, notes = "", "", []
+    for done, part in enumerate(previews):
+        label = f"{part.name}: " * bool(part.name)
+        told = "".join(f"\n- {note}" for note in part.notes)
+        if told and part.how:
+            told = "\nNotes on that, which the user sees too:" + told
+        if len(text + part.about + part.how + told) > MAX_PREVIEW:
+            if done > 1:
+                notes.append(f"The model is not shown {counted(len(previews) - done, 'part')}, from {part.name} on.")
+                break
+            if len(part.how) > MAX_PREVIEW:
+                part.how, part.notes = "", ["It is too wide for the model to be given code that reads it."]
+                told = ""
+        text += f"\n{label}{part.about}\n{part.how}".rstrip() + told
+        how += f"\n{label}{part.how}{told}" * bool(part.how)
+        notes += [label + note for note in part.notes]
+    line = {"name": name, "text": text.strip(), "how": how.strip(), "notes": notes}
+    sys.stdout.buffer.write(json.dumps(line, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
+    sys.stdout.flush()
+
+
+def failed(why: str) -> list[Preview]:
+    """The preview of a file that defeated its reader."""
+    return [Preview("no preview.", notes=[f"It could not be previewed: {why}."])]
+
+
+def describe_apart(name: str, deadline: float, limit: float, memory: int) -> None:
+    """Describe a file in a process of its own, so that one which exhausts time or memory spoils no other."""
+    if child := os.fork():
+        if os.waitpid(child, 0)[1]:
+            report(name, failed("it takes too much time or memory"))
+        return
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_REAL, max(0.1, limit - time.monotonic()))
+    held = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (held + memory, held + memory))
+    gc.disable()  # it would walk every row many times over
+    try:
+        previews = describe(name, deadline)
+    except MemoryError:
+        os._exit(1)
+    except Exception as error:
+        previews = failed(f"it may be damaged ({type(error).__name__}: {' '.join(str(error).split())[:100]})")
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    report(name, previews)
+    os._exit(0)
 
 
 def main() -> None:
-    """Describe each file in its share of the time."""
-    packages, names = sys.argv[1].split(","), sys.argv[2:]
-    csv.field_size_limit(1 << 22)
-    end = time.monotonic() + SECONDS
+    """Describe each file in its share of the time, the small ones first so that the large get what is left."""
+    seconds, memory, names = float(sys.argv[1]), int(sys.argv[2]), sorted(sys.argv[4:], key=os.path.getsize)
+    versions = {}
+    for package in filter(None, sys.argv[3].split(",")):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[package] = importlib.metadata.version(package)
+    print(json.dumps({"versions": versions}), flush=True)
+    csv.field_size_limit(1 << 24)
+    start = time.monotonic()
     for done, name in enumerate(names):
-        now = time.monotonic()
-        try:
-            text = describe(name, packages, now + max(0.5, (end - now) / (len(names) - done)))
-        except Exception as error:  # a damaged file must not cost the others their previews
-            text = f"it could not be previewed, and may be damaged ({type(error).__name__})."
-        while len(text) > MAX_PREVIEW:  # whole sheets go first, then all but the first lines
-            text = text.rpartition("\nSheet ")[0] or text.partition("\nTo read it")[0][:MAX_PREVIEW]
-        sys.stdout.write(json.dumps({"name": name, "text": text}, ensure_ascii=False) + "\n")
-
-
-if __name__ == "__main__":
-    main()
+        left = len(names) - done
+        describe_apart(name, share(start + 0.7 * seconds, left), share(start + seconds, min(left, 2)), memory)

@@ -1,154 +1,109 @@
-"""Describes an .xlsx workbook from the start of each sheet, so its size hardly matters."""
+"""Describes a workbook's sheets. Calamine reads them where the image has it, as it does for pandas."""
 
 from __future__ import annotations
 
-import itertools
-import posixpath
+import contextlib
+import functools
+import importlib
 import re
 import time
 import zipfile
-from collections.abc import Iterator
-from datetime import datetime, timedelta
-from xml.etree.ElementTree import Element, XMLPullParser
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 
-from columns import EPOCH, Stamp
-from recipes import quoted, summary, with_loop, with_pandas
-from table import MAX_COLUMNS, Row, Table, find_table
+from cells import counted, quoted, shown
+from columns import EPOCH
+from header import Row
+from recipes import with_loop, with_pandas
+from summary import Preview, has, summarize
+from table import Table, find_table
+from xlsx import Markup, Workbook, by_hand, column_letters, column_number
 
-MAX_SHEETS = 5
-MAX_ROWS = 2000
-MAX_PART = 64 << 20  # bytes, unpacked
-DATE_FORMATS = {*range(14, 18), 22, *range(27, 32), *range(50, 59)}  # those built in
-
-
-class Workbook:
-    """An open workbook."""
-
-    def __init__(self, archive: zipfile.ZipFile, deadline: float) -> None:
-        """Read the list of sheets and the styles."""
-        self.archive, self.deadline = archive, deadline
-        links = list(self.elements("xl/_rels/workbook.xml.rels", "Relationship"))
-        parts = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:] for link in links}
-        self.sheets = {
-            sheet.get("name", ""): parts[next(value for key, value in sheet.items() if key.endswith("}id"))]
-            for sheet in self.elements("xl/workbook.xml", "sheet")
-        }
-        settings = self.elements("xl/workbook.xml", "workbookPr")
-        self.epoch = datetime(1904, 1, 1) if any(s.get("date1904") in {"1", "true"} for s in settings) else EPOCH
-        self.strings_part = next((part for part in parts.values() if "sharedstrings" in part.lower()), "")
-        self.strings: list[str] = []
-        self.more_strings = self.elements(self.strings_part, "si")
-        dated = DATE_FORMATS | {
-            int(form.get("numFmtId", 0))
-            for form in self.elements("xl/styles.xml", "numFmt")
-            if re.search("[dy]", re.sub(r'"[^"]*"|\[[^]]*]|\\.|general', "", form.get("formatCode", "").lower()))
-        }
-        styles = next(self.elements("xl/styles.xml", "cellXfs"), Element("none"))
-        self.date_styles = {str(i) for i, style in enumerate(styles) if int(style.get("numFmtId", 0)) in dated}
-
-    def elements(self, part: str, tag: str) -> Iterator[Element]:
-        """Yield a part's elements of one tag, unpacking no more than is asked for."""
-        if part not in self.archive.namelist():
-            return
-        parser: XMLPullParser[Element] = XMLPullParser(["end"])
-        with self.archive.open(part) as stream:
-            while stream.tell() < MAX_PART and time.monotonic() < self.deadline:
-                piece = stream.read(1 << 15)
-                if not piece:
-                    return
-                parser.feed(piece)
-                for event in parser.read_events():
-                    element = event[-1]
-                    if isinstance(element, Element) and element.tag.rpartition("}")[2] == tag:
-                        yield element
-
-    def string(self, index: int) -> str:
-        """A shared string. They are stored in order of first use, so few need reading."""
-        for item in itertools.islice(self.more_strings, max(0, index + 1 - len(self.strings))):
-            self.strings.append(text_of(item))
-            item.clear()
-        return self.strings[index] if index < len(self.strings) else "…"
-
-    def cell(self, cell: Element) -> str:
-        """A cell's value, as text."""
-        value, kind = cell.findtext("{*}v") or "", cell.get("t", "n")
-        if not value:
-            return text_of(cell.find("{*}is"))
-        if kind == "s":
-            return self.string(int(value))
-        if kind == "n" and cell.get("s") in self.date_styles and 0 < float(value) < 1e6:
-            moment = self.epoch + timedelta(seconds=round(float(value) * 86400))
-            return Stamp(str(moment).removesuffix(" 00:00:00"))
-        return value
-
-    def rows(self, part: str) -> Iterator[Row]:
-        """Yield a sheet's rows, the empty ones too."""
-        done = 0
-        for element in self.elements(part, "row"):
-            number = int(element.get("r", done + 1))
-            yield from itertools.repeat(["", ""], number - done - 1)
-            row: Row = []
-            for cell in element.iterfind("{*}c"):
-                place = column_number(cell.get("r", "")) or len(row) + 1
-                if place <= MAX_COLUMNS:
-                    row += [""] * (place - len(row) - 1) + [self.cell(cell)]
-            yield row + [""] * (2 - len(row))
-            done = number
-            element.clear()
+MAX_SHEETS = 8
 
 
-def text_of(item: Element | None) -> str:
-    """A string's text, without its phonetic reading."""
-    runs = [] if item is None else [*item.iterfind("{*}t"), *item.iterfind("{*}r/{*}t")]
-    return "".join(run.text or "" for run in runs)
+def text_of(value: object) -> str:
+    """A cell from calamine, as text."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
 
 
-def column_number(reference: str) -> int:
-    """The column of a reference such as AB12, from 1."""
-    number = 0
-    for letter in reference.rstrip("0123456789"):
-        number = number * 26 + ord(letter) - ord("A") + 1
-    return number
-
-
-def describe_workbook(name: str, packages: list[str], deadline: float) -> str:
+def describe_workbook(name: str, deadline: float) -> list[Preview]:
     """Describe the first few sheets, and name the rest."""
-    with zipfile.ZipFile(name) as archive:
-        book = Workbook(archive, deadline)
-        lines = ["an Excel workbook with the sheets " + ", ".join(map(quoted, list(book.sheets)[:50])) + "."]
-        for sheet, part in list(book.sheets.items())[:MAX_SHEETS]:
-            rows = list(itertools.islice(book.rows(part), MAX_ROWS))
-            whole = len(rows) < MAX_ROWS and time.monotonic() < deadline
-            table = find_table(rows, float("inf"), continental=False)
-            if table is None:
-                continue
-            if not whole:
-                table.counted, table.end = False, None
-            for column in table.columns:
-                column.epoch = book.epoch
-            in_frame = "pandas" in packages and not {"python-calamine", "openpyxl"}.isdisjoint(packages)
-            if in_frame:
-                engine = ['engine="calamine"'] * ("python-calamine" in packages)
-                code = with_pandas(table, "read_excel", [quoted(name), f"sheet_name={quoted(sheet)}", *engine])
-            else:
-                code = with_loop(table, by_hand(name, part, book.strings_part, table))
-            lines.append(f"Sheet {quoted(sheet)}: {summary(table, code, in_frame=in_frame)}")
-    return "\n".join(lines)
+    with contextlib.ExitStack() as stack:
+        xlsx = None
+        if (
+            zipfile.is_zipfile(name)
+            and "xl/workbook.xml" in (archive := stack.enter_context(zipfile.ZipFile(name))).namelist()
+        ):
+            xlsx = Workbook(archive)
+        if has("python_calamine") and has("pandas"):
+            calamine = importlib.import_module("python_calamine")
+            book = calamine.CalamineWorkbook.from_filelike(stack.enter_context(open(name, "rb")))
+            sheets: list[str] = book.sheet_names
+        elif xlsx:
+            book, sheets = None, list(xlsx.sheets)
+        else:
+            return [
+                Preview(
+                    "a workbook that no package here can read.",
+                    notes=["It needs the data profile, or to be saved as .xlsx."],
+                )
+            ]
+
+        previews = [Preview("a workbook with the sheets " + ", ".join(map(quoted, sheets[:50])) + ".")]
+        for done, sheet in enumerate(sheets):
+            now = time.monotonic()
+            if done == MAX_SHEETS or (done and now > deadline):
+                previews[0].notes.append(
+                    f"Not looked at: {counted(len(sheets) - done, 'sheet')}, from {shown(sheet)} on."
+                )
+                break
+            markup = xlsx.markup(xlsx.sheets[sheet]) if xlsx else Markup()
+            source: Callable[[], Iterable[Row]]
+            if book:
+                cells = book.get_sheet_by_name(sheet)
+                markup.merged = [(*first, *last) for first, last in cells.merged_cell_ranges or []]
+                source = functools.partial(as_text, cells.to_python(skip_empty_area=False))
+            elif xlsx:
+                source = functools.partial(xlsx.rows, xlsx.sheets[sheet])
+            share = (deadline - now) / (2 if done + 1 < len(sheets) else 1)
+            if table := find_table(source, now + share, "", markup.merged):
+                tell_markup(table, markup)
+                previews.append(describe_sheet(name, sheet, table, xlsx))
+    return previews
 
 
-def by_hand(name: str, part: str, strings_part: str, table: Table) -> list[str]:
-    """Code that reads a sheet with the standard library alone."""
-    letters = [(chr(64 + i // 26) if i >= 26 else "") + chr(65 + i % 26) for i in range(len(table.columns))]
-    strings = f'["".join(s.itertext()) for s in ET.parse(book.open({quoted(strings_part)})).getroot()]'
-    return [
-        "import zipfile, xml.etree.ElementTree as ET",
-        f"book = zipfile.ZipFile({quoted(name)})",
-        f"strings = {strings if strings_part else []}",
-        "cells = {}",
-        f'for c in ET.parse(book.open({quoted(part)})).iterfind(".//{{*}}c"):',
-        '    value = c.findtext("{*}v") or c.findtext(".//{*}t", "")',
-        '    cells[c.get("r")] = strings[int(value)] if c.get("t") == "s" else value',
-        'last = int(c.get("r").lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ"))',
-        f"letters = {quoted(' '.join(letters))}.split()",
-        'lines = ([cells.get(f"{x}{y}", "") for x in letters] for y in range(1, last + 1))',
-    ]
+def as_text(rows: list[list[object]]) -> Iterator[Row]:
+    """Calamine's rows, as text."""
+    return ([cell if isinstance(cell, str) else text_of(cell) for cell in row] for row in rows)
+
+
+def describe_sheet(name: str, sheet: str, table: Table, xlsx: Workbook | None) -> Preview:
+    """Describe one sheet, with the best reader that the image has."""
+    epoch = xlsx.epoch if xlsx else EPOCH
+    engine = "calamine" if has("python_calamine") else "openpyxl" if has("openpyxl") else ""
+    if xlsx and not (engine and has("pandas")):
+        opening = by_hand(name, xlsx.sheets[sheet], xlsx.strings_part, len(table.columns))
+        preview = summarize(table, with_loop(table, opening, epoch), in_frame=False)
+    else:
+        call = f"pd.read_excel({quoted(name)}, sheet_name={quoted(sheet)}, engine={quoted(engine)}"
+        preview = summarize(table, with_pandas(table, [], call, epoch), in_frame=True)
+    preview.name = f"Sheet {quoted(sheet)}"
+    return preview
+
+
+def tell_markup(table: Table, markup: Markup) -> None:
+    """Note the cells that hold an error, or a formula with no value."""
+    for column in table.columns:
+        if (cells := markup.errors.get(column.at)) and not column.tally.gaps():
+            column.note(f"errors such as {cells.first} are read as missing, in {counted(cells.count, 'cell')}")
+        if cells := markup.uncomputed.get(column.at):
+            column.note(
+                f"formulas such as {cells.first} have no stored result, and are read as empty or 0, in "
+                f"{counted(cells.count, 'cell')}; a spreadsheet program stores the results when it saves the file"
+            )
+            used = {column_number(letters) - 1 for letters in re.findall(r"\b([A-Z]{1,3})\$?\d", cells.first)}
+            key = [f"{column_letters(c.at)} is {quoted(c.name)}" for c in table.columns if c.at in used]
+            column.advice = "work out its formulas in Python, where " + ", ".join(key)

@@ -36,16 +36,17 @@ type GenerateResponse struct {
 	GeneratedCode string `json:"generated_code"`
 	Model         string `json:"model"`
 	Usage         Usage  `json:"usage"`
+	FileNotes     string `json:"file_notes,omitzero" doc:"For the person, one to a line: what the model's code for reading the files leaves out, changes or guesses."`
 }
 
 // NewGenerateResponse encodes a draft.
 func NewGenerateResponse(d generator.Draft) GenerateResponse {
-	return GenerateResponse{d.Code, d.Model, Usage(d.Usage)}
+	return GenerateResponse{d.Code, d.Model, Usage(d.Usage), d.FileNotes}
 }
 
 // Parse decodes the draft.
 func (r GenerateResponse) Parse() generator.Draft {
-	return generator.Draft{Code: r.GeneratedCode, Model: r.Model, Usage: generator.Usage(r.Usage)}
+	return generator.Draft{Code: r.GeneratedCode, Model: r.Model, Usage: generator.Usage(r.Usage), FileNotes: r.FileNotes}
 }
 
 // CodeEvent is the data of a code event: a piece of the preview or, just before an attempt runs, its final code.
@@ -109,12 +110,14 @@ type AskResponse struct {
 	Attempts      []Attempt `json:"attempts" schema:"min=1"`
 	Model         string    `json:"model"`
 	Usage         Usage     `json:"usage"`
+	Replies       int       `json:"replies" schema:"optional" doc:"How often the model was asked: more than the attempts if a reply had no code."`
+	FileNotes     string    `json:"file_notes,omitzero" doc:"As from /v1/generate."`
 	Error         *Error    `json:"error,omitzero" doc:"Why no further attempt could be made."`
 }
 
 // NewAskResponse encodes what [generator.Generator.Ask] returned.
 func NewAskResponse(answer generator.Answer, err error) AskResponse {
-	response := AskResponse{Model: answer.Model, Usage: Usage(answer.Usage)}
+	response := AskResponse{Model: answer.Model, Usage: Usage(answer.Usage), Replies: answer.Replies, FileNotes: answer.FileNotes}
 	for _, attempt := range answer.Attempts {
 		last := NewAttempt(attempt)
 		response.GeneratedCode, response.Execution = last.GeneratedCode, last.Execution

@@ -34,9 +34,11 @@ func (c *Client) Ask(ctx context.Context, task generator.Task) (answer generator
 		return answer, err
 	}
 	var last struct { // the attempts have come as events
-		Model string     `json:"model"`
-		Usage api.Usage  `json:"usage"`
-		Error *api.Error `json:"error"`
+		Model     string     `json:"model"`
+		Usage     api.Usage  `json:"usage"`
+		Error     *api.Error `json:"error"`
+		Replies   int        `json:"replies"`
+		FileNotes string     `json:"file_notes"`
 	}
 	err = c.do(ctx, call{route: wire.Ask, request: request, answer: &last, wholeExit: wantsWholeExit(ctx, task.Program),
 		onEvent: func(event any) error {
@@ -45,7 +47,7 @@ func (c *Client) Ask(ctx context.Context, task generator.Task) (answer generator
 			}
 			return relayTask(task, event)
 		}})
-	answer.Model, answer.Usage = last.Model, generator.Usage(last.Usage)
+	answer.Model, answer.Usage, answer.Replies, answer.FileNotes = last.Model, generator.Usage(last.Usage), last.Replies, last.FileNotes
 	switch {
 	case err == nil && last.Error != nil:
 		err = c.sanitized(last.Error)

@@ -82,13 +82,14 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 	made := attempts{account: budget.Of(ctx)}
 	task.Brief = true
 	task.OnAttempt = func(attempt generator.Attempt) {
-		if began = time.Now(); attempt.Number > 1 {
-			m.allowance(ctx).charge()
-		}
+		began = time.Now()
 		_ = reply.SendPart(made.add(attempt))
 	}
 	answer, err := m.generator.Ask(observe.WithTask(ctx, task.Prompt), task)
 	m.metrics.Tokens(answer.Usage)
+	for range answer.Replies - 1 {
+		m.allowance(ctx).charge()
+	}
 	if err != nil && (len(answer.Attempts) == 0 || ctx.Err() != nil) {
 		return nil, err
 	}

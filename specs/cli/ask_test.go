@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"net/http"
+	"os"
 	"path/filepath"
 	"syscall"
 
@@ -49,6 +50,22 @@ var _ = Describe("brz ask", func() {
 		process.Signal(syscall.SIGINT)
 		Expect(process.Wait().Code).To(Equal(130))
 		Eventually(hungUp).Should(BeClosed())
+	})
+
+	It("takes the data profile for a table and says so, and ends with the notes on how it is read", func() {
+		harness.RequireImage("brz-data")
+		dir := folder()
+		Expect(os.WriteFile(filepath.Join(dir, "Costs.CSV"), []byte("item,cost\nfig,1\nlime,2\nTotal,3\n"), 0o600)).To(Succeed())
+		model.Script(harness.Writes("import pandas"))
+		out := ask("--file", filepath.Join(dir, "Costs.CSV"), "Sum").Run()
+		Expect(out.Code).To(BeZero(), out.Stderr)
+		Expect(out.Stderr).To(MatchRegexp(`(?s)^brz: using the data profile.*brz: note: Costs.CSV: Left out as totals of other rows, 1 row[^\n]*\n$`))
+
+		command := func(args ...string) harness.Command { return ask(append(args, "--dry-run", "Sum")...) }
+		Expect(command("--file", dir).Run().Stdout).To(ContainSubstring("brz-data"))
+		Expect(command("--file", dir, "--profile", "default").Run().Stdout).To(ContainSubstring("brz-default"))
+		Expect(command("--file", dir).Env("BRZ_PROFILES=default,judge").Run().Stdout).To(ContainSubstring("brz-default"))
+		Expect(command("--file", file("notes")).Run().Stdout).To(ContainSubstring("brz-default"))
 	})
 
 	It("continues the conversation in the --history file", func() {

@@ -113,12 +113,12 @@ var _ = Describe("File previews", func() {
 
 		DescribeTable("describe", func(pattern string) { Expect(prompt).To(MatchRegexp(pattern)) },
 			Entry("a file named after a Python module, without importing it", `"csv.py" \(29 bytes\): text`),
-			Entry("a damaged workbook", `"damaged.xlsx".*may be damaged`),
+			Entry("a damaged workbook", `"damaged.xlsx".*\n.*may be damaged`),
 			Entry("binary data", `"a.png".*binary`),
-			Entry("an encoding that shows only at the end", `"long.txt".*cp1252`),
-			Entry("ambiguous dates, numbers and spellings", `"when" \(date, .*ambiguous.*"cost" \(number, .*ambiguous.*'North' is also written 'NORTH'`),
-			Entry("years as headings, and codes with leading zeros", `"zip" \(text\), "2023" \(number\)`),
-			Entry("a table with no header, and mixed units", `(?s)"bare.csv"[^\n]*a table of 2 rows.*"column1" \(text\)`),
+			Entry("an encoding that shows only at the end", `(?s)"long.txt"[^"]*"long.txt", encoding="cp1252"`),
+			Entry("ambiguous dates, numbers and spellings", `(?s)"when" \(date\), "cost" \(number\).*"when", .*ambiguous.*"cost", .*ambiguous.*"North" is also written "NORTH"`),
+			Entry("years as headings, and codes with leading zeros", `"zip" \(text; digits, kept as text\), "2023" \(number\)`),
+			Entry("a table with no header, and mixed units", `(?s)"bare.csv"[^\n]*a table of 2 rows.*"column1" \(text\).*not alike`),
 			Entry("text in legacy encodings", `(?s)Выручка по месяцам.*月別の売上データ.*每月销售收入.*월별 매출액 보고서`),
 			Entry("only the first hundred, and count the rest", `and 11 more`),
 		)
@@ -126,13 +126,13 @@ var _ = Describe("File previews", func() {
 		It("stay short", func() { Expect(len(prompt)).To(BeNumerically("<", 8000)) })
 	})
 
-	It("need only the start of a 30 MB workbook", func(ctx SpecContext) {
+	It("read a 30 MB workbook to its end", func(ctx SpecContext) {
 		harness.RequireImage("brz-data")
 		rows := slices.Repeat([][]any{{day(45689), strings.Repeat("x", 900), 1.5}}, 30000)
 		book := workbook(false, append([][]any{{"date", "item", "revenue"}}, rows...)...)
 		Expect(len(book)).To(BeNumerically(">", 30e6))
 		Expect(told(ctx, generator.Config{}, "data", sandbox.File{Name: "big.xlsx", Content: book})).To(MatchRegexp(
-			`(?s)a table of over \d+ rows.*"revenue" \(number\).*pd.read_excel\("big.xlsx", sheet_name="Sales", engine="calamine"\)`))
+			`(?s)a table of 30000 rows.*"revenue" \(number\).*pd.read_excel\("big.xlsx", sheet_name="Sales", engine="calamine"\)`))
 	})
 
 	It("can be turned off, leaving names and sizes", func(ctx SpecContext) {

@@ -28,6 +28,14 @@ var _ = Describe("The prompt", func() {
 		Entry("the data profile", "data", `(?s)pandas.*plt\.show.*120 seconds, 2 GiB`),
 	)
 
+	It("names the versions that the image really has, with files or without", func(ctx SpecContext) {
+		installed := runScript(ctx, sandbox.Program{Code: "import pandas\nprint(end=pandas.__version__)", Profile: "data"}, nil).Stdout
+		for _, files := range [][]sandbox.File{nil, {{Name: "a.txt"}}} {
+			Expect(told(ctx, generator.Task{Prompt: "Go.", Program: sandbox.Program{Profile: "data", Files: files}})).To(And(
+				ContainSubstring(" pandas "+installed+", "), ContainSubstring(`take "ME"`)))
+		}
+	})
+
 	It("names the environment variables, but holds neither their values nor the standard input", func(ctx SpecContext) {
 		program := sandbox.Program{Stdin: "private", Args: []string{"-v"}, Env: map[string]string{"TOKEN": "private"}}
 		Expect(told(ctx, generator.Task{Prompt: "Go.", Program: program})).To(And(

@@ -34,6 +34,32 @@ var _ = Describe("Self-repair", func() {
 		Expect(len(s.told())).To(BeNumerically("<", 4000))
 	})
 
+	It("restates the task and how to read its files in the last message, which a small context keeps", func(ctx SpecContext) {
+		s := script(harness.Writes("1 / 0"))
+		files := []sandbox.File{{Name: "costs.csv", Content: []byte("item;cost\nfig;1,5\nlime;2\nTotal;3,5\n")}}
+		answer, err := s.Ask(ctx, generator.Task{Prompt: "Sum the costs.", Program: sandbox.Program{Files: files}})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(answer.FileNotes).To(Equal(`costs.csv: Left out as totals of other rows, 1 row: "Total 3,5" (row 4).`))
+		messages := s.model.Requests()[2].Messages
+		Expect(messages[len(messages)-1].Content).To(MatchRegexp(`(?s)ZeroDivisionError.*"cost" \(number\).*delimiter=";".*totals of other rows.*Sum the costs\.`))
+		Expect(messages[len(messages)-3].Content).NotTo(ContainSubstring("Sum the costs."))
+	})
+
+	It("asks again after a reply with no code, while attempts remain", func(ctx SpecContext) {
+		s := script(harness.Says("The answer is probably 2."), harness.Writes("print(1 + 1)"))
+		answer, err := s.Ask(ctx, generator.Task{Prompt: "Add."})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(answer.Attempts).To(HaveExactElements(And(HaveField("Number", 1), HaveField("Result.Stdout", "2\n"))))
+		Expect([]int{answer.Replies, answer.Usage.TotalTokens}).To(Equal([]int{2, 30}))
+		Expect(s.told()).To(MatchRegexp(`(?s)\[user\] Add\.\n\nYour last reply had no program`))
+
+		s = script(harness.Writes("1 / 0"), harness.Says("I give up."))
+		answer, err = s.Ask(ctx, generator.Task{Prompt: "Add."})
+		Expect(err).To(MatchError(generator.ErrNoCode))
+		Expect(answer.Attempts).To(HaveLen(1))
+		Expect(s.model.Requests()).To(HaveLen(3))
+	})
+
 	It("stops after three attempts, and returns the last failure as a result, not an error", func(ctx SpecContext) {
 		s := script(harness.Writes("raise SystemExit(3)"))
 		answer, err := s.Ask(ctx, generator.Task{Prompt: "Fail."})

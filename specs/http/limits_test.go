@@ -55,7 +55,7 @@ var _ = Describe("A server's limits", func() {
 	})
 
 	It("count every model call of a task against the key", func() {
-		model.Script(harness.Writes("1 / 0"))
+		model.Script(harness.Says("No."), harness.Says("No."), harness.Writes("1 / 0"))
 		front := checked(harness.Gateway(worker.URL, append(model.Env(),
 			"BRZ_MODEL_RATE_LIMIT=2", "BRZ_API_KEYS=reuse:"+harness.Key+",other:"+harness.OtherKey)...))
 		Expect(front.Post("/v1/ask", object{"prompt": "divide"}).Field("attempts")).To(HaveLen(3))

@@ -1,11 +1,14 @@
 package http_test
 
 import (
+	"context"
 	"net/http"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/blast-radius-zero/brz/generator"
+	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
@@ -34,6 +37,16 @@ var _ = Describe("A task", func() {
 		Expect(answer.Field("execution.stdout")).To(Equal("120\n"))
 		Expect(answer.Field("generated_code")).To(Equal(answer.Field("attempts.1.generated_code")))
 		Expect(answer.Field("usage.total_tokens")).To(Equal(30.0))
+	})
+
+	It("tells the person what the code for reading its files leaves out, in the answer and in the Go client's", func(ctx context.Context) {
+		const table, note = "item,cost\nfig,n/a\nlime,2\n", `a.csv: In "cost", "n/a" is read as missing, in 1 cell.`
+		model.Script(harness.Writes("print(2)"))
+		for _, route := range []string{"/v1/generate", "/v1/ask"} {
+			Expect(quick.Post(route, object{"prompt": "sum", "files": []object{{"name": "a.csv", "content": table}}}).Field("file_notes")).To(Equal(note))
+		}
+		task := generator.Task{Prompt: "sum", Program: sandbox.Program{Files: []sandbox.File{{Name: "a.csv", Content: []byte(table)}}}}
+		Expect(goClient(quick).Ask(ctx, task)).To(And(HaveField("FileNotes", note), HaveField("Replies", 1)))
 	})
 
 	It("keeps its attempts if the model fails midway", func() {

@@ -39,6 +39,20 @@ var _ = Describe("The Ask tab", func() {
 	var t *tab
 	BeforeEach(func() { t = signedIn(server) })
 
+	It("shows what the code for reading a file leaves out, as text, and again after a reload", func() {
+		model.Script(harness.Writes("print(3)"))
+		t.attach(saved("costs.txt", "item,cost\nfig,1\nlime,2\nplum,<b>ask</b>\nTotal,3\n"))
+		t.sees(".attached", "costs.txt")
+		t.ask("Sum the costs")
+		t.finishes(1)
+		t.snapshot("file-notes")
+		t.do(chromedp.Reload())
+		t.sees("#history", "Sum the costs")
+		t.click("Sum the costs")
+		t.sees(".file-notes", "costs.txt: Left out as totals of other rows, 1 row")
+		t.sees(".file-notes", "<b>ask</b>")
+	})
+
 	It("shows the code in colour as it is written, then the output, the verdict and the steps", func() {
 		resume := make(chan struct{})
 		model.Script(pausing("import math\n\n# Five, multiplied down to one\n", "print(math.factorial(5))", resume, nil))

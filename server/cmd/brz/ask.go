@@ -43,11 +43,15 @@ func (c *askCommand) Run(ctx context.Context, console *terminal.Console, s *sett
 		return errors.New(`put the task in quotes, as in brz ask "Print the date"; the program's arguments go after --`)
 	case c.MaxAttempts < 1 || c.MaxAttempts > generator.MaxAttempts:
 		return fmt.Errorf("--max-attempts must be from 1 to %d", generator.MaxAttempts)
-	case c.DryRun:
-		return c.printCommand(ctx, console, s)
-	case s.URL == "" && model.URL == "":
+	case !c.DryRun && s.URL == "" && model.URL == "":
 		return cmp.Or(err, errors.New("no model is set: set BRZ_INFERENCE_URL (with BRZ_INFERENCE_KEY and BRZ_MODEL), "+
 			"or VULTR_INFERENCE_API_KEY, or BRZ_URL and BRZ_API_KEY for a gateway that has one"))
+	}
+	if err := c.chooseProfile(ctx, console, s); err != nil {
+		return err
+	}
+	if c.DryRun {
+		return c.printCommand(ctx, console, s)
 	}
 	task := generator.Task{Prompt: c.Task, MaxAttempts: c.MaxAttempts}
 	if c.History != "" {
@@ -80,6 +84,10 @@ func (c *askCommand) ask(ctx context.Context, run preparedRun, gen asker, task g
 	last := answer.Attempts[len(answer.Attempts)-1]
 	if c.JSON {
 		err = errors.Join(err, printJSON(run.console.Stdout, api.NewAskResponse(answer, err)))
+	} else {
+		for note := range strings.Lines(answer.FileNotes) {
+			run.console.Say("note: %s", strings.TrimSpace(note))
+		}
 	}
 	if c.History != "" {
 		err = errors.Join(err, history.Append(c.History, c.Task, last))

@@ -49,6 +49,7 @@ export class Runner {
     } catch (error) {
       run.state = controller.signal.aborted ? "stopped" : "failed";
       if (run.state === "failed") run.problem = problemOf(error);
+      if (run.problem?.code === "no_code") lastAttempt(run).code = ""; // a preview, of thinking or withdrawn code
       controller.abort();
     }
     this.#working.delete(run);
@@ -123,10 +124,11 @@ class Progress {
 
   /**
    * @param {Attempt} attempt
-   * @param {{generated_code: string, model: string}} draft
+   * @param {{generated_code: string, model: string, file_notes?: string}} draft
    */
   #drafted(attempt, draft) {
     this.run.model = draft.model;
+    this.run.fileNotes = draft.file_notes;
     attempt.code = draft.generated_code;
     attempt.times.generated ??= this.#lap();
     attempt.step = "sent";

@@ -82,6 +82,7 @@
  * @property {Attempt[]} attempts
  * @property {Problem} [problem]
  * @property {string} [model]
+ * @property {string} [fileNotes] what the code for reading its files leaves out or guesses, one note to a line
  * @property {Profile} [profile]
  * @property {{runtime: string, shared_kernel: boolean}} [host]
  */

@@ -19,6 +19,7 @@ export class Card {
   /** @type {AttemptView[]} */
   #views = [];
   #attempts = el("div", { class: "slot" });
+  #notes = new Slot();
   #problem = new Slot();
 
   /**
@@ -28,7 +29,8 @@ export class Card {
   constructor(run, actions) {
     this.run = run;
     this.actions = actions;
-    this.node = el("article", { class: "card", tabindex: "-1" }, task(run), this.#attempts, this.#problem.node);
+    const parts = [task(run), this.#attempts, this.#notes.node, this.#problem.node];
+    this.node = el("article", { class: "card", tabindex: "-1" }, ...parts);
   }
 
   update() {
@@ -45,9 +47,21 @@ export class Card {
       this.#attempts.append(view.node);
     }
     for (const view of this.#views) view.update();
+    this.#notes.show(run.fileNotes, () => run.fileNotes && fileNotes(run.fileNotes));
     this.#problem.show(run.problem, () => run.problem && notice(run.problem, () => actions.retry(run)));
     if (focused && !this.node.contains(document.activeElement)) this.node.focus({ preventScroll: true });
   }
+}
+
+/** @param {string} notes */
+function fileNotes(notes) {
+  const items = notes.split("\n").map((note) => el("li", {}, unmasked(note)));
+  return el(
+    "aside",
+    { class: "file-notes", "aria-label": "Notes on the files" },
+    el("strong", {}, "How the model was told to read your files"),
+    el("ul", {}, ...items),
+  );
 }
 
 /** @param {Run} run */

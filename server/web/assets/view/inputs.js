@@ -8,7 +8,7 @@ import { icon } from "../lib/icons.js";
 
 /** @import { Body, Profile, WireFile } from "../types.js" */
 
-const tables = /\.(csv|tsv|xls[xmb]?|ods)$/i;
+const tables = /\.([ct]sv(\.gz)?|xls[xmb]?|ods|parquet|pdf)$/i; // brz ask has the same rule
 const mostFiles = 1000;
 
 export class Inputs {
