@@ -73,6 +73,14 @@ func WithCaller(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, callerKey{}, name)
 }
 
+type onStartKey struct{}
+
+// WithOnStart returns a context whose runs on a [Sandbox] call started when they have their slot and container,
+// and so wait no more. It may be called more than once, and must return quickly.
+func WithOnStart(ctx context.Context, started func()) context.Context {
+	return context.WithValue(ctx, onStartKey{}, started)
+}
+
 // Caller returns the name given to [WithCaller], or "".
 func Caller(ctx context.Context) string {
 	name, _ := ctx.Value(callerKey{}).(string)

@@ -16,6 +16,9 @@ import (
 // run has the container run a request. If the supervisor falls silent or dies in a way that has only one
 // explanation, the reply has the host's own verdict. Any other failure is an error.
 func (c *container) run(ctx context.Context, request protocol.Request, out *output) (*protocol.Reply, error) {
+	if started, _ := ctx.Value(onStartKey{}).(func()); started != nil {
+		started()
+	}
 	reply, err := c.conn.Run(ctx, request, out.add)
 	if refusal, refused := errors.AsType[protocol.Refusal](err); refused {
 		return reply, invalid("files", "%s", refusal)

@@ -58,7 +58,9 @@ const (
 func scripts() []string {
 	answer := func(status, body string) string { return "HTTP/1.1 " + status + "\r\n\r\n" + body }
 	event := func(name, data string) string { return "event: " + name + "\ndata: " + data + "\n\n" }
-	failure := func(code string) string { return `{"error": {"code": "` + code + `", "message": "no", "field": "code"}}` }
+	failure := func(code string) string {
+		return `{"error": {"code": "` + code + `", "message": "no", "field": "code"}}`
+	}
 	const (
 		stream = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
 		result = `{"status": "ok", "stdout": "2", "exit_code": 0, "cleanup_success": true, "duration_ms": 1e308, ` +

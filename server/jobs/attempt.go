@@ -13,6 +13,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -57,6 +58,9 @@ func (a *attempt) run(ctx, saving context.Context) error {
 		return a.save(saving)
 	}
 	ctx = api.WithRequestID(sandbox.WithCaller(ctx, a.job.Caller), fmt.Sprint(a.job.id, ".", a.ticket.Chunk))
+	account := budget.Behind(a.config.Backend).Open(a.job.Caller)
+	defer account.Close()
+	ctx, saving = budget.With(ctx, account), budget.With(saving, account)
 	if err := a.config.Backend.Ready(ctx); err != nil {
 		return err
 	}

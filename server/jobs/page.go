@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 )
 
 // A page ends at pageRuns results, or before the segment that would take it past pageBytes,
@@ -29,16 +30,26 @@ func (s store) page(ctx context.Context, j *job, chunks []chunk, offset int) ([]
 		return nil, nil
 	}
 	end = min(end, offset+pageRuns)
+	if err := budget.Of(ctx).CheckBacklog(); err != nil {
+		return nil, err
+	}
 
 	var results []api.BatchResult
 	next := func() int { return offset + len(results) }
+	chunks = chunks[offset/chunkRuns : (end-1)/chunkRuns+1]
 	size := 0
-	for _, c := range chunks[offset/chunkRuns : (end-1)/chunkRuns+1] {
+	for _, c := range chunks {
 		first := c.first
 		for _, segment := range c.Segments {
 			if next() < min(first+segment.Runs, end) {
 				if size += segment.Results.Bytes; size > pageBytes && len(results) > 0 {
 					return results, nil
+				}
+				if size == segment.Results.Bytes { // room for the whole page is taken once
+					room := max(size, min(storedBytes(chunks), pageBytes))
+					if err := budget.Of(ctx).HoldAnswer(ctx, int64(room)); err != nil {
+						return nil, err
+					}
 				}
 				var stored []api.BatchResult
 				if err := s.getBlob(ctx, j.jobKey, segment.Results, &stored); err != nil {
@@ -53,4 +64,13 @@ func (s store) page(ctx context.Context, j *job, chunks []chunk, offset int) ([]
 		}
 	}
 	return results, nil
+}
+
+func storedBytes(chunks []chunk) (size int) {
+	for _, c := range chunks {
+		for _, segment := range c.Segments {
+			size += segment.Results.Bytes
+		}
+	}
+	return size
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/internal/batches"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/bug"
 )
 
@@ -45,6 +46,10 @@ func (a *attempt) accept(result api.BatchResult) error {
 // runRemaining sends the runs that have no result to a worker, and saves results as they come. It leaves
 // the chunk's last one unsaved, so that a job is not done before its containers are gone.
 func (a *attempt) runRemaining(ctx, saving context.Context) error {
+	account := budget.Of(ctx)
+	if err := account.HoldBody(ctx, int64(a.job.Shared.Bytes+a.ticket.Runs.Bytes)); err != nil {
+		return err
+	}
 	var request api.BatchRequest
 	if err := a.store.getBlob(ctx, a.job.jobKey, a.job.Shared, &request); err != nil {
 		return err
@@ -53,41 +58,61 @@ func (a *attempt) runRemaining(ctx, saving context.Context) error {
 		return err
 	}
 	request.Runs = request.Runs[a.chunk.recorded():]
+	if err := account.HoldBody(ctx, budget.TokenBytes*countEntries(request.Runs)); err != nil {
+		return err
+	}
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	results := make(chan api.BatchResult)
+	results, taken := make(chan api.BatchResult), make(chan struct{})
+	defer close(taken)
 	var runErr, saveErr error
 	go func() {
 		defer close(results)
 		defer bug.Recover(ctx, a.config.Logger, &runErr)
-		runErr = batches.Each(ctx, a.config.Backend, request, func(_ int, result api.BatchResult) error {
+		runErr = batches.Each(ctx, a.config.Backend, request, func(i int, result api.BatchResult) error {
 			if err := cmp.Or(ctx.Err(), a.accept(result)); err != nil {
 				return err
 			}
+			if i == len(request.Runs)-1 {
+				account.KeepAnswer()
+			}
 			results <- result
+			<-taken // a large result has its room in the budget only until this returns
 			return nil
 		})
 	}()
 	ticker := time.NewTicker(saveInterval)
 	defer ticker.Stop()
-	for {
-		select {
-		case result, more := <-results:
-			if !more {
-				return cmp.Or(saveErr, runErr)
-			}
-			if a.buffer(result); a.unsavedBytes < segmentBytes {
-				continue
-			}
-		case <-ticker.C:
-		}
+	save := func() {
 		if saveErr == nil && len(a.unsaved) > 0 && a.results() < a.chunk.runs {
 			if saveErr = a.save(saving); saveErr != nil {
 				cancel()
 			}
 		}
 	}
+	for {
+		select {
+		case result, more := <-results:
+			if !more {
+				return cmp.Or(saveErr, runErr)
+			}
+			if a.buffer(result); a.unsavedBytes >= segmentBytes {
+				save()
+			}
+			taken <- struct{}{}
+		case <-ticker.C:
+			save()
+		}
+	}
+}
+
+// countEntries counts the small values that take more room decoded than stored.
+func countEntries(runs []api.BatchRun) (count int64) {
+	for _, run := range runs {
+		count += int64(len(run.Args) + 2*len(run.Env) + 2*len(run.Files))
+	}
+	return count
 }
 
 // buffer holds a result until the next save, without its output if the chunk has used up its part of Config.ResultBytes.

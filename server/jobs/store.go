@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
@@ -129,12 +131,18 @@ func (s store) get(ctx context.Context, at address, record any) (version uint64,
 
 // putBlob stores a value under a new name. It counts for nothing until a record points at it.
 func (s store) putBlob(ctx context.Context, job jobKey, value any) (blob, error) {
-	data, err := wire.Encode(value)
-	if err != nil {
+	spool := budget.Of(ctx).NewSpool()
+	defer spool.Close()
+	if err := wire.Write(spool, value); err != nil {
 		return blob{}, err
 	}
-	b := blob{Name: rand.Text()[:16], Bytes: len(data)}
-	for part := range slices.Chunk(data, min(partBytes, max(int(s.conn.MaxPayload())-headersBytes, headersBytes))) {
+	b := blob{Name: rand.Text()[:16], Bytes: int(spool.Size())}
+	data, part := spool.Reader(), make([]byte, min(b.Bytes, partBytes, max(int(s.conn.MaxPayload())-headersBytes, headersBytes)))
+	for left := b.Bytes; left > 0; left -= len(part) {
+		part = part[:min(left, len(part))]
+		if _, err := io.ReadFull(data, part); err != nil {
+			return blob{}, err
+		}
 		if _, err := s.putBytes(ctx, job.part(b, b.Parts), part, 0); err != nil {
 			return blob{}, err
 		}
@@ -143,6 +151,7 @@ func (s store) putBlob(ctx context.Context, job jobKey, value any) (blob, error)
 	return b, nil
 }
 
+// getBlob needs room for the blob's bytes.
 func (s store) getBlob(ctx context.Context, job jobKey, b blob, value any) error {
 	data := make([]byte, 0, b.Bytes)
 	for i := range b.Parts {
@@ -152,7 +161,7 @@ func (s store) getBlob(ctx context.Context, job jobKey, b blob, value any) error
 		}
 		data = append(data, part...)
 	}
-	return json.Unmarshal(data, value)
+	return wire.DecodeStored(data, value)
 }
 
 func (s store) enqueue(ctx context.Context, owner string, t ticket) error {

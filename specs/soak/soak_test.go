@@ -34,10 +34,10 @@ func TestSoak(t *testing.T) {
 // tally is what became of the calls of one kind.
 type tally struct{ right, busy, wrong int }
 
-var _ = It("A gateway and a worker under twice their capacity cross no result, leak nothing and keep their memory flat", func(ctx SpecContext) {
+var _ = It("A gateway and a worker under twice their capacity cross no result, leak nothing and keep their memory flat", Label("leaks"), func(ctx SpecContext) {
 	harness.RequireImage("brz-default")
 	worker := harness.Worker("BRZ_POOL") // unset, for the default pool
-	gateway := harness.Gateway(worker.URL)
+	gateway := cappedGateway(worker.URL)
 	servers := map[string]*harness.Server{"gateway": gateway, "worker": worker}
 	slots := int(gateway.Get("/v1/info").Field("concurrency").(float64))
 	rest := func() {

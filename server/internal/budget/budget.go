@@ -20,13 +20,13 @@ import (
 
 // The sizes of the pools. docs/operations.md adds them up.
 const (
-	// DefaultBodies has room for two bodies with the 64 MiB of files that the largest shipped profile takes.
-	DefaultBodies = 192 << 20
+	// defaultBodies has room for two bodies with the 64 MiB of files that the largest shipped profile takes.
+	defaultBodies = 192 << 20
 	defaultSpool  = 4 << 30
 	answersSize   = 96 << 20
 	buffersSize   = 32 << 20
-	// MinRequests is the size of the pool for requests, unless a key may have so many that they need more.
-	MinRequests = 192 << 20
+	// minRequests is the size of the pool for requests, unless a key may have so many that they need more.
+	minRequests = 192 << 20
 )
 
 const (
@@ -34,16 +34,26 @@ const (
 	Small = 64 << 10
 	// RequestBytes is what any request holds: its goroutines, and the buffers of two TLS connections.
 	RequestBytes = 128 << 10
-	// Copies is how many times its size a body or an answer takes while it is decoded and encoded.
-	Copies = 2
+	// TokenBytes is what a JSON token counts for beside its text. The two tokens of {} can become several structs.
+	TokenBytes = 96
+	// copies is how many times its size a body or an answer takes while it is decoded and encoded.
+	copies = 2
 )
 
 // Config sets up a [Budget].
 type Config struct {
-	Bodies   int64         // the bytes of large bodies, as sent; zero means [DefaultBodies]
+	Bodies   int64         // the bytes of large bodies, as sent; zero means 192 MiB
 	Spool    int64         // the bytes on disk; zero means 4 GiB
 	Requests int           // how many one key may have under way
 	Wait     time.Duration // for a body's room
+}
+
+// requestsSize lets one key, which gets half, have all its requests with half as much again for their bodies.
+func (c Config) requestsSize() int64 { return max(minRequests, int64(c.Requests)*3*RequestBytes) }
+
+// OverDefault returns how much more memory than the default config this one lets a server hold.
+func (c Config) OverDefault() int64 {
+	return copies*max(c.Bodies-defaultBodies, 0) + c.requestsSize() - minRequests
 }
 
 // Budget is one server's.
@@ -60,8 +70,8 @@ type Budget struct {
 func New(config Config) *Budget {
 	b := &Budget{
 		wait:     config.Wait,
-		requests: newPool(max(MinRequests, int64(config.Requests)*3*RequestBytes)),
-		bodies:   newPool(cmp.Or(max(config.Bodies, 0), DefaultBodies)),
+		requests: newPool(config.requestsSize()),
+		bodies:   newPool(cmp.Or(max(config.Bodies, 0), defaultBodies)),
 		answers:  newPool(answersSize),
 		buffers:  newPool(buffersSize),
 		disk:     newPool(cmp.Or(max(config.Spool, 0), defaultSpool)),
@@ -77,7 +87,7 @@ type Account struct {
 	key    string
 
 	request, body, answer atomic.Int64
-	forwards              atomic.Bool
+	forwards, keeps       atomic.Bool
 
 	mu     sync.Mutex
 	spools map[*Spool]struct{}
@@ -103,7 +113,7 @@ func (a *Account) Close() {
 	for spool := range spools {
 		spool.Close()
 	}
-	a.ReleaseAnswer()
+	a.releaseAnswer()
 	a.budget.bodies.add(a.key, -a.body.Swap(0))
 	a.budget.requests.add(a.key, -a.request.Swap(0))
 }
@@ -123,7 +133,7 @@ func (a *Account) Charge(bytes int64) error {
 // HoldBody takes room for a body, or for more of it. A large one may wait, as long as [Config.Wait].
 func (a *Account) HoldBody(ctx context.Context, size int64) error {
 	if a == nil || size <= Small {
-		return a.Charge(Copies * size)
+		return a.Charge(copies * size)
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.budget.wait)
 	defer cancel()
@@ -135,14 +145,18 @@ func (a *Account) HoldBody(ctx context.Context, size int64) error {
 	return nil
 }
 
-// Forwards says that the route keeps nothing of its body but the one program that it hands to the backend.
-func (a *Account) Forwards() {
-	if a != nil {
-		a.forwards.Store(true)
+// Forwarding is for a route that keeps nothing of its body but the one program that it runs with the returned context.
+// A sandbox counts as having passed that on once it starts: from then, the slots bound how many it holds.
+func Forwarding(ctx context.Context) context.Context {
+	account := Of(ctx)
+	if account == nil {
+		return ctx
 	}
+	account.forwards.Store(true)
+	return sandbox.WithOnStart(ctx, account.PassedOn)
 }
 
-// PassedOn says that the backend no longer has its program in memory. After [Account.Forwards], that frees the body's room.
+// PassedOn says that the backend no longer has its program in memory. After [Forwarding], that frees the body's room.
 func (a *Account) PassedOn() {
 	if a != nil && a.forwards.Load() {
 		a.budget.bodies.add(a.key, -a.body.Swap(0))
@@ -155,7 +169,7 @@ func (a *Account) HoldAnswer(ctx context.Context, size int64) error {
 	if a == nil || size <= Small {
 		return nil
 	}
-	a.ReleaseAnswer()
+	a.releaseAnswer()
 	taken, ok := a.budget.answers.take(ctx, a.key, size, 0)
 	if !ok {
 		return context.Cause(ctx)
@@ -166,8 +180,17 @@ func (a *Account) HoldAnswer(ctx context.Context, size int64) error {
 
 // ReleaseAnswer says that the answer is in a spool, or is no longer needed.
 func (a *Account) ReleaseAnswer() {
+	if a != nil && !a.keeps.Load() {
+		a.releaseAnswer()
+	}
+}
+
+func (a *Account) releaseAnswer() { a.budget.answers.add(a.key, -a.answer.Swap(0)) }
+
+// KeepAnswer is for one who holds on to an answer that a backend yielded. Its room then stays until the account is closed.
+func (a *Account) KeepAnswer() {
 	if a != nil {
-		a.budget.answers.add(a.key, -a.answer.Swap(0))
+		a.keeps.Store(true)
 	}
 }
 

@@ -75,7 +75,7 @@ var _ = Describe("A budget", func() {
 		Expect(first.HoldBody(ctx, 60*mib)).To(Succeed())
 		first.PassedOn()
 		Expect(b.Open("a").HoldBody(ctx, 60*mib)).To(MatchError(sandbox.ErrBusy))
-		first.Forwards()
+		budget.Forwarding(budget.With(ctx, first))
 		first.PassedOn()
 		Expect(b.Open("a").HoldBody(ctx, 60*mib)).To(Succeed())
 	}))
@@ -118,7 +118,7 @@ var _ = Describe("A spool", func() {
 		b, source := budget.New(budget.Config{Spool: 2 * mib}), rand.NewChaCha8([32]byte{})
 		random, all := rand.New(source), make([]byte, size)
 		_, _ = source.Read(all)
-		for _, length := range []int{0, 1, 16 << 10, 16<<10 + 1, mib, mib + 1, size} {
+		for _, length := range []int{0, 1, 16 << 10, 16<<10 + 1, mib / 2, mib/2 + 1, size} {
 			account := b.Open("a")
 			Expect(account.CheckBacklog()).To(Succeed())
 			spool := account.NewSpool()

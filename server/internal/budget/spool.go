@@ -17,7 +17,7 @@ const (
 	// freeBuffer is the memory that a spool has without asking: it is part of [RequestBytes].
 	freeBuffer = 16 << 10
 	// maxBuffer keeps ordinary output and charts off the disk.
-	maxBuffer = 1 << 20
+	maxBuffer = 512 << 10
 )
 
 // Spool holds bytes that wait to be sent: a few in memory, and the rest in a file that has no name.
@@ -54,7 +54,7 @@ func (s *Spool) Write(data []byte) (int, error) {
 	defer s.mu.Unlock()
 	if !s.inMemory && !s.makeRoom(len(data)) {
 		if s.toFile(s.buffer) {
-			if s.buffer = s.buffer[:0]; s.toFile(data) {
+			if s.emptyBuffer(); s.toFile(data) {
 				return len(data), nil
 			}
 		}
@@ -80,6 +80,14 @@ func (s *Spool) makeRoom(more int) bool {
 	}
 	s.buffer, s.charged = append(make([]byte, 0, size), s.buffer...), size-freeBuffer
 	return true
+}
+
+// emptyBuffer keeps only the free buffer, which gathers small writes for the file.
+func (s *Spool) emptyBuffer() {
+	if s.buffer = s.buffer[:0]; s.charged > 0 {
+		s.account.budget.buffers.add(s.account.key, -s.charged)
+		s.buffer, s.charged = nil, 0
+	}
 }
 
 func (s *Spool) toFile(data []byte) (ok bool) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 )
 
@@ -78,6 +79,10 @@ func (f *runner) run(ctx context.Context, call request) (response, error) {
 		return response{}, err
 	}
 	program.Profile, program.MaxWait = f.profile, max(time.Millisecond, call.maxWait()-time.Since(began))
+	if len(call.FetchFiles) == 0 { // or else it may fetch a file that it gave
+		result, err := f.backend.Run(budget.Forwarding(ctx), program)
+		return newResponse(result, nil, nil), err
+	}
 	result, err := f.backend.Run(ctx, program)
 	return newResponse(result, program.Files, call.FetchFiles), err
 }

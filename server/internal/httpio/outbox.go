@@ -21,9 +21,11 @@ type outbox struct {
 	err     error
 }
 
-// put must not be called by two goroutines at once. It waits for the reader only if the part is small, and the first in line.
+// put sends a part that may hold a backend's answer, and releases the room for that. It waits for the reader
+// only if the part is small, and the first in line. No two goroutines may call it, or post, at once.
 func (o *outbox) put(part wire.Part) error {
-	small, err := o.add(part)
+	small, err := o.add(part, budget.Small)
+	o.account.ReleaseAnswer()
 	if small == nil {
 		return err
 	}
@@ -31,11 +33,16 @@ func (o *outbox) put(part wire.Part) error {
 	return send(o.w, small.CopyTo)
 }
 
-// add encodes the part. It returns the spool if that is for the caller to send.
-func (o *outbox) add(part wire.Part) (small *budget.Spool, err error) {
+// post never waits for the reader. It is for a part that is sent while an answer may have room.
+func (o *outbox) post(part wire.Part) error {
+	_, err := o.add(part, -1)
+	return err
+}
+
+// add encodes the part. If that is the first in line and within the size, it returns its spool for the caller to send.
+func (o *outbox) add(part wire.Part, size int64) (small *budget.Spool, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	defer o.account.ReleaseAnswer()
 	if o.next == nil {
 		o.next = o.account.NewSpool()
 	}
@@ -44,7 +51,7 @@ func (o *outbox) add(part wire.Part) (small *budget.Spool, err error) {
 	}
 	switch {
 	case o.err != nil, o.sending != nil:
-	case o.next.Size() <= budget.Small:
+	case o.next.Size() <= size:
 		small, o.next = o.next, nil
 	default:
 		o.sending = make(chan struct{})

@@ -17,14 +17,13 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 const (
 	// minReadRate is the bytes a second that a sender must average, after its first [wire.ReadStall].
 	minReadRate = 64 << 10
-	// tokenBytes is what a JSON token counts for beside its text. The two tokens of {} can become several structs.
-	tokenBytes = 96
 	// utf16Extra is how many more times its size a body in UTF-16 counts for, since it is converted and checked first.
 	utf16Extra = 2
 	// foreignTimes is how many times its size a body counts for if another package decodes it. MCP's SDK copies it at each level.
@@ -62,7 +61,7 @@ func decode(ctx context.Context, body []byte, into any, strict bool) error {
 	if err != nil {
 		return err
 	}
-	if err := state.hold(ctx, tokenBytes*int64(document.Tokens)); err != nil {
+	if err := state.hold(ctx, budget.TokenBytes*int64(document.Tokens)); err != nil {
 		return err
 	}
 	return document.Consume(into, strict, markFiles)
@@ -105,7 +104,7 @@ func Buffered(next http.Handler) http.Handler {
 			tokens, err = wire.CountTokens(body)
 		}
 		if err == nil {
-			err = StateOf(r.Context()).hold(r.Context(), int64(tokenBytes*tokens))
+			err = StateOf(r.Context()).hold(r.Context(), int64(budget.TokenBytes*tokens))
 		}
 		if err != nil {
 			WriteError(w, r, err)

@@ -94,7 +94,7 @@ func (r *Reply) SendPart(part wire.Part) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.write(part)
+	return r.write(r.out.put, part)
 }
 
 // Writer sends the event that each write makes. It is nil if the caller did not ask for events.
@@ -118,7 +118,7 @@ func (w eventWriter) Write(text []byte) (int, error) {
 }
 
 // write needs the lock.
-func (r *Reply) write(part wire.Part) error {
+func (r *Reply) write(send func(wire.Part) error, part wire.Part) error {
 	if r.broken != nil {
 		return r.broken
 	}
@@ -128,7 +128,7 @@ func (r *Reply) write(part wire.Part) error {
 		r.w.Header().Set("X-Accel-Buffering", "no")
 		r.w.WriteHeader(http.StatusOK)
 	}
-	if r.broken = r.out.put(part); r.broken != nil {
+	if r.broken = send(part); r.broken != nil {
 		r.stopWork()
 	}
 	return r.broken
@@ -151,7 +151,7 @@ func (r *Reply) keepAlive() {
 		return
 	case r.out.busy():
 	case r.opened, r.streams && time.Since(r.began) > wire.FirstKeepAlive:
-		_ = r.write(wire.Raw([]byte(": keep-alive\n\n"))) // a failure ends the work
+		_ = r.write(r.out.post, wire.Raw([]byte(": keep-alive\n\n"))) // a failure ends the work
 	case r.heartbeat:
 		innermost(r.w).WriteHeader(http.StatusProcessing)
 	}

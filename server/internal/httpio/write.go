@@ -94,25 +94,31 @@ func WithWriteDeadline(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		out := &outbox{w: w, account: accountOf(w), onFailure: func() {}}
 		defer out.wait()
-		next.ServeHTTP(outboxWriter{w, out}, r)
+		defer out.account.ReleaseAnswer()
+		next.ServeHTTP(&outboxWriter{ResponseWriter: w, out: out}, r)
 	})
 }
 
 type outboxWriter struct {
 	http.ResponseWriter
-	out *outbox
+	out   *outbox
+	begun bool
 }
 
-func (w outboxWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *outboxWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (w outboxWriter) Flush() { _, _ = w.Write(nil) }
+func (w *outboxWriter) Flush() { _, _ = w.Write(nil) }
 
-func (w outboxWriter) Write(data []byte) (int, error) {
+func (w *outboxWriter) Write(data []byte) (int, error) {
+	if !w.begun { // the headers are settled here, and not in the outbox's goroutine
+		w.begun = true
+		_, _ = w.ResponseWriter.Write(nil)
+	}
 	var err error
 	if w.out.account == nil { // a file of the page, which is in memory anyway
 		err = send(w.ResponseWriter, wire.Raw(data))
 	} else {
-		err = w.out.put(wire.Raw(data))
+		err = w.out.post(wire.Raw(data))
 	}
 	if err != nil {
 		return 0, err

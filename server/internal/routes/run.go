@@ -47,8 +47,7 @@ func run(ctx context.Context, reply *httpio.Reply, runner sandbox.Runner, reques
 		return sandbox.Result{}, err
 	}
 	program.MaxWait = httpio.StateOf(ctx).WaitLeft(program.MaxWait)
-	budget.Of(ctx).Forwards()
-	return runner.Run(ctx, Streaming(ctx, reply, program))
+	return runner.Run(budget.Forwarding(ctx), Streaming(ctx, reply, program))
 }
 
 func (s *Server) execute(ctx context.Context, reply *httpio.Reply, request api.ExecuteRequest) (any, error) {

@@ -70,6 +70,11 @@ func (d Document) Consume(into any, strict bool, unmarshalers *json.Unmarshalers
 	return d.decode(into, strict, unmarshalers)
 }
 
+// DecodeStored is [Document.Consume] for any JSON that brz itself wrote, which needs no check.
+func DecodeStored(data []byte, into any) error {
+	return json.Unmarshal(data, into, json.WithUnmarshalers(filesInPlace))
+}
+
 func (d Document) decode(into any, strict bool, ifLarge *json.Unmarshalers) error {
 	options := json.RejectUnknownMembers(strict)
 	if len(d.data) > largeDocument {

@@ -63,7 +63,8 @@ func (d Daemon) Worker(ctx context.Context) error {
 	}
 	return d.withSandbox(ctx, config, workerAddress, pki.WorkerServer, func(port listener, box *sandbox.Sandbox) error {
 		handler, err := worker.New(worker.Config{
-			Backend: box, Token: string(d.WorkerToken), BodyBudget: int64(d.BodyBudget), Version: d.Version, Logger: d.Log,
+			Backend: box, Token: string(d.WorkerToken), Version: d.Version, Logger: d.Log,
+			BodyBudget: int64(d.BodyBudget), SpoolBudget: int64(d.SpoolBudget),
 		})
 		if err != nil {
 			return err

@@ -50,6 +50,7 @@ func (d Daemon) Gateway(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	d.limitHeap()
 	return d.serveGateway(ctx, port, worker, func() {})
 }
 
@@ -75,7 +76,8 @@ func (d Daemon) serveGateway(ctx context.Context, port listener, backend api.Bac
 		FusionProfile: d.FusionProfile, Version: d.Version, Logger: d.Log,
 		Limits: gateway.Limits{
 			Rate: int(d.RateLimit), Concurrency: int(d.KeyConcurrency),
-			ModelRate: int(d.ModelRateLimit), ModelConcurrency: int(d.ModelConcurrency), BodyBudget: int64(d.BodyBudget),
+			ModelRate: int(d.ModelRateLimit), ModelConcurrency: int(d.ModelConcurrency),
+			BodyBudget: int64(d.BodyBudget), SpoolBudget: int64(d.SpoolBudget),
 		},
 	}
 	model, err := d.GeneratorConfig()
@@ -85,22 +87,24 @@ func (d Daemon) serveGateway(ctx context.Context, port listener, backend api.Bac
 	if err != nil {
 		return err
 	}
+	var service *jobs.Service
 	if d.NATSURL != "" {
-		service, err := d.newJobs(observed)
-		if err != nil {
+		if service, err = d.newJobs(observed); err != nil {
 			return err
 		}
-		config.Jobs = service
-		ctx, stop := context.WithCancel(ctx)
-		var running sync.WaitGroup
-		running.Go(func() { service.Run(ctx) })
 		defer service.Close()
-		defer running.Wait() // until the chunks under way have ended or are handed back
-		defer stop()
+		config.Jobs = service
 	}
 	handler, err := gateway.New(config)
 	if err != nil {
 		return err
+	}
+	if service != nil { // after the gateway, whose budget its chunks count against
+		ctx, stop := context.WithCancel(ctx)
+		var running sync.WaitGroup
+		running.Go(func() { service.Run(ctx) })
+		defer running.Wait() // until the chunks under way have ended or are handed back
+		defer stop()
 	}
 	ready()
 	return d.serveHTTP(ctx, port, handler)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/pki"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
+	"github.com/blast-radius-zero/brz/server/internal/httpio"
 )
 
 // listener is a port that is open, and not yet served.
@@ -75,9 +76,14 @@ func (d Daemon) serveHTTP(ctx context.Context, port listener, handler drainer) e
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,
-		HTTP2:             &http.HTTP2Config{SendPingTimeout: 30 * time.Second, WriteByteTimeout: time.Minute},
-		ErrorLog:          slog.NewLogLogger(d.Log.Handler(), slog.LevelWarn),
+		HTTP2: &http.HTTP2Config{
+			SendPingTimeout: 30 * time.Second, WriteByteTimeout: time.Minute,
+			MaxReceiveBufferPerConnection: httpio.ReceiveWindow, MaxReadFrameSize: 16 << 10,
+		},
+		ErrorLog: slog.NewLogLogger(d.Log.Handler(), slog.LevelWarn),
 	}
+	port.Listener = httpio.LimitStrangers(server, port.Listener)
+	d.checkSpool()
 	d.Log.Info("listening", "address", port.Addr().String(), "url", port.url())
 	failed := make(chan error, 1)
 	go func() {

@@ -62,6 +62,7 @@ type Settings struct {
 	TLSClientCA    string         `envconfig:"BRZ_TLS_CLIENT_CA"`
 	AllowPlainHTTP Switch         `envconfig:"BRZ_ALLOW_PLAIN_HTTP"`
 	BodyBudget     Size           `envconfig:"BRZ_BODY_BUDGET"`
+	SpoolBudget    Size           `envconfig:"BRZ_SPOOL_BUDGET"`
 
 	// The gateway.
 	APIKeys          Keys   `envconfig:"BRZ_API_KEYS" secret:"true"`
