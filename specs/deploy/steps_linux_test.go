@@ -1,6 +1,7 @@
 package deploy_test
 
 import (
+	"os"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -31,6 +32,13 @@ var _ = Describe("The install scripts", Label("root"), func() {
 		write(machine.path("/etc/sudoers.d/later"), "Defaults requiretty\n")
 		Expect(install.Run()).To(And(HaveField("Code", 1),
 			HaveField("Stderr", And(ContainSubstring("brz-worker cannot reach Docker"), ContainSubstring("must have a tty")))))
+	})
+
+	It("find the gateway's CA in a folder that has moved since brz init wrote it", func() {
+		written, moved := newConfig("--gateway", "10.77.0.1"), GinkgoT().TempDir()+"/client"
+		Expect(os.Rename(written.path("client"), moved)).To(Succeed())
+		brz := harness.DockerWrapper(`echo "$BRZ_CA"; exit`) // any script will do in brz's place
+		Expect(step("verify", brz, moved).Succeeds()).To(HaveSuffix("\n" + moved + "/ca.crt\n"))
 	})
 
 	It("find the port of the SSH session that runs them, which sudo hides", func() {

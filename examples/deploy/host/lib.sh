@@ -66,7 +66,7 @@ install_role() {
 
 # relocate FROM TO: points the settings that name a file of FROM at its copy in TO.
 relocate() {
-  local line pattern='^(BRZ_[A-Z_]+_(CA|CERT|KEY))=.*/([^/"]+)"?$'
+  local line pattern='^(BRZ[A-Z_]*_(CA|CERT|KEY))=.*/([^/"]+)"?$'
   while IFS= read -r line; do
     if [[ $line =~ $pattern && -f $1/${BASH_REMATCH[3]} ]]; then line=${BASH_REMATCH[1]}=$2/${BASH_REMATCH[3]}; fi
     printf '%s\n' "$line"

@@ -7,7 +7,7 @@ install_gate() {
   # On an upgrade the running worker keeps its own version of the gate until it is restarted.
   [[ -e /usr/local/bin/brz ]] || put 0755 root /usr/local/bin/brz </usr/local/bin/brz.next
   put 0755 root /usr/local/bin/brz-gate <"$1/brz-gate"
-  visudo -cqf "$1/sudoers"
+  visudo -cqf "$1/sudoers" >/dev/null
   put 0440 root /etc/sudoers.d/brz-worker <"$1/sudoers"
   # Not every sudo knows these options, and the gate works without them.
   if visudo -cqf "$1/sudoers-quiet" &>/dev/null; then
@@ -29,7 +29,7 @@ stop_crash_helpers() {
   local pattern=/proc/sys/kernel/core_pattern settings=/etc/sysctl.d/zz-brz-worker.conf
   # apport sets the pattern whenever it starts. The mask also holds if it is installed later.
   if systemctl is-active --quiet apport.service; then systemctl stop apport.service; fi
-  systemctl mask --quiet apport.service
+  ln -sfn /dev/null /etc/systemd/system/apport.service
   # The last file by name wins, and systemd-coredump's is 50-coredump.conf.
   mkdir -p /etc/sysctl.d
   put 0644 root $settings <<<$'# A crash in a container must start nothing on this host.\nkernel.core_pattern=core'
