@@ -5,12 +5,14 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/blast-radius-zero/brz/server/mcp"
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
@@ -64,6 +66,12 @@ var _ = Describe("/mcp", Ordered, ContinueOnFailure, func() {
 		Entry("another port with 403", func() string { return "http://127.0.0.1:1" }, http.StatusForbidden),
 		Entry("null with 403", func() string { return "null" }, http.StatusForbidden),
 	)
+
+	It("answers with an error, and lives on, when a call panics", func() {
+		broken := httptest.NewServer(mcp.Handler(struct{ mcp.Backend }{}))
+		DeferCleanup(broken.Close)
+		Expect(overHTTP(harness.Client{URL: broken.URL}).Post("/", toolCall(`{"code":"1"}`)).Field("error.message")).To(ContainSubstring("brz has a bug"))
+	})
 
 	It("does not start with an origin that is not one", func() {
 		Expect(harness.Brz("gateway").Env("BRZ_API_KEYS=a:"+harness.Key, "BRZ_WORKER_URL="+server.URL, "BRZ_WORKER_TOKEN="+harness.Token,

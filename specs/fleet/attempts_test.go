@@ -72,6 +72,25 @@ var _ = Describe("A chunk of a job's runs", Ordered, func() {
 		Expect(strings.Count(gateway.Logs(), "a chunk goes back to the queue")).To(BeNumerically(">=", 2))
 	})
 
+	It("uses up no attempt, and leaves nothing unconfirmed, when a worker that was ready can no longer be reached", func() {
+		info := worker.Get("/v1/info").Body
+		vanishing := httptest.NewUnstartedServer(nil)
+		vanishing.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Connection", "close")
+			if _, _ = io.WriteString(w, string(info)); r.URL.Path == "/v1/info" { // the last call before the batch
+				_ = vanishing.Listener.Close()
+			}
+		})
+		vanishing.Start()
+		DeferCleanup(vanishing.Close)
+		gateway := nats.gateway(vanishing.URL, "BRZ_JOB_ATTEMPTS=1")
+		j := submit(gateway.Client, numbered(1, each(0)))
+		Eventually(gateway.Logs).Should(ContainSubstring("a chunk"))
+		gateway.Restart("BRZ_WORKER_URL=" + worker.URL)
+		awaitQueue(gateway)
+		Expect(j.ends(api.JobDone).CleanupSuccess).To(HaveValue(BeTrue()))
+	})
+
 	It("that fails every attempt gives each of its runs an error, while the job's other chunks succeed", func() {
 		gateway := nats.gateway(inFrontOf(worker, func(w http.ResponseWriter, _, body string) bool {
 			return strings.Contains(body, `"0 0"`) && sent.Add(1) > 0 && refuse(w, api.CodeUnavailable)

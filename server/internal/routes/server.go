@@ -10,13 +10,13 @@ import (
 	"log/slog"
 	"net/http"
 	"regexp"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/bug"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/observe"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
@@ -118,13 +118,7 @@ func (s *Server) track(next echo.HandlerFunc) echo.HandlerFunc {
 
 // recovering turns a panic into an error.
 func (s *Server) recovering(c echo.Context, next echo.HandlerFunc) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			id := api.RequestID(c.Request().Context())
-			s.config.Logger.Error("panic", "request_id", id, "error", fmt.Sprint(cause), "stack", string(debug.Stack()))
-			err = api.Errorf(api.CodeInternal, "brz has a bug; its log has the details under the request id %s", id)
-		}
-	}()
+	defer bug.Recover(c.Request().Context(), s.config.Logger, &err)
 	return next(c)
 }
 
