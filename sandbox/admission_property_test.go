@@ -15,18 +15,19 @@ import (
 // TestAdmissionProperties lets greedy callers ask for all that they can, on a simulated clock, beside a
 // modest one that stays within an equal share. The seed picks the machine and each caller's habits.
 func TestAdmissionProperties(t *testing.T) {
+	const seeds = 30
 	var total tally
-	for seed := range uint64(30) {
+	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { simulate(t, seed, &total) })
 		})
 	}
-	if min(total.granted, total.refused, total.cancelled, total.evicted, total.modest) < 100 {
+	if total.seeds == seeds && min(total.granted, total.refused, total.cancelled, total.evicted, total.modest) < 100 {
 		t.Errorf("the simulation met too little of something: %+v", total)
 	}
 }
 
-type tally struct{ granted, refused, cancelled, evicted, modest int }
+type tally struct{ seeds, granted, refused, cancelled, evicted, modest int }
 
 // longestRun is short enough that a fair turn always comes within the default wait.
 const longestRun = 500 * time.Millisecond
@@ -42,6 +43,7 @@ type simulation struct {
 }
 
 func simulate(t *testing.T, seed uint64, total *tally) {
+	total.seeds++
 	random := rand.New(rand.NewPCG(seed, 0))
 	callers := 2 + random.IntN(3)
 	share := int64(2 + random.IntN(6))
