@@ -95,6 +95,7 @@ var _ = Describe("When one key's idle sessions hold the memory", Ordered, Contin
 		Expect(other.Post("/v1/execute", object{"code": "print(1)", "profile": "judge"}).Field("stdout")).To(Equal("1\n"))
 		Expect(call(sessions[0], "x")).To(refuse(404, "not_found", "another caller needed room", "open a new one"))
 		Expect(metric(small.Client, "brz_sessions")).To(Equal(7.0))
+		Eventually(small.Logs).Should(MatchRegexp(`ending an idle session.*"key":"spec"`))
 	})
 
 	It("another key gets half of the sessions and no more, and the first key keeps the other half", func() {
