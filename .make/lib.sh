@@ -5,8 +5,11 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/brz
-mkdir -p "$cache"
+mkdir -p "$cache/logs"
 PATH=$PATH:/usr/sbin:/sbin # where Debian puts dockerd, haproxy and nats-server
+
+# pip and others catch Ctrl+C and exit as on any failure, after which a script would try its next way.
+trap 'exit 130' INT
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -16,6 +19,48 @@ die() {
 }
 
 have() { command -v "$1" >/dev/null; }
+
+# step NAME TITLE COMMAND... runs the command under one line, and keeps its output in logs/NAME.log.
+# `set -e` is off in a function that it runs.
+step() {
+	local log=$cache/logs/$1.log title=$2 start=$SECONDS status=0 ticker
+	shift 2
+	printf '==> %s ' "$title" >&2
+	: >"$log"
+	show_progress "$log" >&2 &
+	ticker=$!
+	"$@" >>"$log" 2>&1 || status=$?
+	{ kill -KILL $ticker && wait $ticker; } 2>/dev/null || true # a Bash that has only just forked can miss SIGTERM
+	[[ ! -t 2 ]] || printf '\e[K' >&2
+	if ((status == 0)); then
+		echo "($((SECONDS - start)) s)" >&2
+	else
+		echo "failed. The end of $log:" >&2
+		log_end 15 "$log" | sed 's/^/    /' >&2
+	fi
+	return $status
+}
+
+# log_end LINES FILE prints a log's last lines as plain text. A progress bar's updates count as lines.
+log_end() {
+	tail -c 20000 "$2" | LC_ALL=C tr '\r' '\n' | LC_ALL=C sed -e $'s/\e\\[[0-9;?]*[A-Za-z]//g' -e '/^[[:space:]]*$/d' | tail -n "$1"
+}
+
+# show_progress LOG adds a dot to the line every ten seconds. On a terminal it shows the time and the log's
+# last line instead, but only once there is one, so that it never writes over sudo's question.
+show_progress() {
+	local start=$SECONDS ticks=0 line
+	while kill -0 $$ 2>/dev/null; do
+		sleep 1 >/dev/null 2>&1
+		if [[ ! -t 1 ]]; then
+			((++ticks % 10)) || printf .
+		elif [[ -s $1 ]]; then
+			line=$(log_end 1 "$1" | LC_ALL=C tr -cd '[:print:]' | tr -s ' ')
+			# Save the cursor, turn wrapping off, write, and undo both.
+			printf '\e7\e[?7l\e[K%s s: %s\e[?7h\e8' $((SECONDS - start)) "${line# }"
+		fi
+	done
+}
 
 # eventually SECONDS COMMAND... repeats the command until it succeeds.
 eventually() {
@@ -38,10 +83,15 @@ as_root() {
 }
 
 apt_install() {
+	local title="Installing $*"
 	have apt-get || die "install these (by their Debian names), then try again: $*"
-	say "Installing $*"
-	as_root apt-get update -qq >&2 || true # one dead source must not stop the rest
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >&2
+	if ((EUID != 0)); then
+		have sudo || die "install these as root, then try again: apt-get install $*"
+		title+=", as root by sudo"
+	fi
+	# One dead source must not stop the rest, so a failed update does not.
+	step apt "$title" as_root env DEBIAN_FRONTEND=noninteractive \
+		sh -c 'apt-get update; exec apt-get install -y --no-install-recommends "$@"' sh "$@"
 }
 
 # need COMMAND[:PACKAGE]... installs the packages whose commands are missing.
@@ -58,37 +108,37 @@ go_tool() {
 	local name=${1##*/}
 	local program=$cache/$name/${name%@*}
 	if [[ ! -x $program ]]; then
-		say "Building $name, once"
-		GOBIN=$cache/$name go install "$1" >&2 || return
+		GOBIN=$cache/$name step "${name%@*}" "Building $name, once" go install -v "$1" || return
 	fi
 	echo "$program"
 }
 
-# venv NAME installs .make/requirements/NAME.txt in an environment of its own, and prints its bin folder.
+# venv NAME [TITLE] installs .make/requirements/NAME.txt in an environment of its own, and prints its bin folder.
 venv() {
 	local pins=.make/requirements/$1.txt folder=$cache/venv-$1
 	if ! cmp -s "$pins" "$folder/installed.txt" || [[ ! -x $folder/bin/python ]]; then
-		say "Installing the Python packages of $pins in $folder"
 		python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv || return
-		python3 -m venv --clear "$folder" >&2 || return
-		"$folder/bin/python" -m pip install --quiet --disable-pip-version-check -r "$pins" >&2 || return
-		cp "$pins" "$folder/installed.txt"
+		step "venv-$1" "${2:-Installing the Python packages of $pins}" fill_venv "$folder" "$pins" || return
 	fi
 	echo "$folder/bin"
+}
+
+fill_venv() {
+	python3 -m venv --clear "$1" &&
+		"$1/bin/python" -m pip install --verbose --disable-pip-version-check -r "$2" &&
+		cp "$2" "$1/installed.txt"
 }
 
 # build_images PROFILE... gets an engine, builds bin/brz, and with it the images.
 build_images() {
 	local profile
 	.make/docker.sh
-	say "Building bin/brz"
-	go build -o bin/brz ./server/cmd/brz
+	step brz "Building bin/brz" go build -v -o bin/brz ./server/cmd/brz
 	[[ -z ${BRZ_NO_PULL:-} ]] || have mmdebstrap || apt_install mmdebstrap debian-archive-keyring
 	for profile; do
-		bin/brz image build "$profile" && continue
+		step "image-$profile" "Building the $profile image, unless it is current" bin/brz image build "$profile" && continue
 		! have mmdebstrap || die "the image of the profile $profile was not built"
-		say "Trying again with a base that needs no registry"
 		apt_install mmdebstrap debian-archive-keyring
-		bin/brz image build "$profile"
+		step "image-$profile" "Trying again with a base that needs no registry" bin/brz image build "$profile"
 	done
 }

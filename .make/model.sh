@@ -4,9 +4,12 @@
 
 # weights tiny|useful prints the path of a GGUF file.
 weights() {
-	local folder=${cache:?}/model-$1 bin
+	local folder=${cache:?}/model-$1 bin size='3.4 GB'
+	[[ $1 != tiny ]] || size='270 MB'
 	if ! compgen -G "$folder/*.gguf" >/dev/null; then
-		bin=$(venv model) && "$bin/python" -B .make/weights.py "$1" "$folder" >&2 || return
+		bin=$(venv model "Installing Hugging Face's client") || return
+		# TQDM_POSITION makes that client show its progress in a log too.
+		TQDM_POSITION=-1 step "download-$1" "Downloading a model, once: up to $size" "$bin/python" -B .make/weights.py "$1" "$folder" || return
 	fi
 	compgen -G "$folder/*.gguf" | head -n 1
 }
@@ -18,12 +21,18 @@ llama_server() {
 	[[ $(uname) != Linux ]] || build='cpu*'
 	if [[ ! -e $folder/installed ]]; then
 		conda=$(command -v micromamba || command -v mamba || command -v conda) || return
-		say "Installing llama.cpp from conda-forge in $folder, once: about 1 GB on disk"
 		rm -rf "$folder"
-		"$conda" create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "llama.cpp=*=$build" >&2 || return
+		step conda "Installing llama.cpp from conda-forge, once: about 1 GB" \
+			"$conda" create --yes --prefix "$folder" --override-channels -c conda-forge "llama.cpp=*=$build" || return
 		touch "$folder/installed"
 	fi
 	echo "$folder/bin/llama-server"
+}
+
+# llama_python compiles llama-cpp-python, and prints the bin folder of its environment.
+llama_python() {
+	(need g++) || return
+	SKBUILD_CMAKE_DEFINE="CMAKE_PROJECT_INCLUDE=$PWD/.make/llama.cmake" venv llama "Compiling llama.cpp, once: some minutes"
 }
 
 # while_alive PID COMMAND... runs the command until that process ends, however it does.
@@ -37,7 +46,7 @@ while_alive() {
 
 # start_model tiny|useful sets model_url and model_name. The server ends with this process.
 start_model() {
-	local file server port watcher command log=$cache/model-$1.log
+	local file server port command
 	(need python3 curl) && file=$(weights "$1") || return
 	model_name=$(basename "$file" .gguf)
 	port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])') || return
@@ -46,20 +55,19 @@ start_model() {
 		command=("$server" --alias "$model_name" --ctx-size 8192 --parallel 1 --temp 0.2)
 		[[ $1 != tiny ]] || command+=(--threads 1) # on a busy machine, threads wait for each other
 	else
-		say "There is no llama-server and no conda: using llama-cpp-python, which takes minutes to compile, once"
-		(need g++) || return
-		server=$(venv llama) || return
-		command=("$server/python" -m llama_cpp.server --model_alias "$model_name" --n_ctx 8192)
+		server=$(llama_python) || return
+		# By its defaults it keeps every token's logits, which take gigabytes, and a new request cuts the running one short.
+		command=("$server/python" -m llama_cpp.server --model_alias "$model_name" --n_ctx 8192 --logits_all false --interrupt_requests false)
 	fi
 
-	say "Starting $model_name at $model_url; its log is $log"
-	while_alive $$ "${command[@]}" --model "$file" --host 127.0.0.1 --port "$port" </dev/null >"$log" 2>&1 &
-	watcher=$!
-	eventually 300 model_settled $watcher
-	model_answers || {
-		tail -n 20 "$log" >&2
-		return 1
-	}
+	step "model-$1" "Starting $model_name at $model_url" launch_model "${command[@]}" --model "$file" --host 127.0.0.1 --port "$port"
+}
+
+# launch_model COMMAND... starts the server, and waits until it answers or has ended.
+launch_model() {
+	while_alive $$ "$@" </dev/null &
+	eventually 300 model_settled $!
+	model_answers
 }
 
 model_answers() { curl --silent --fail --max-time 10 --noproxy '*' --output /dev/null "$model_url/models"; }

@@ -33,7 +33,7 @@ build_images default data
 SPEC_PYTHON=$(venv specs)/python
 SPEC_BRZ=$PWD/bin/specs/brz
 export SPEC_PYTHON SPEC_BRZ
-go build -race=$race -o "$SPEC_BRZ" ./server/cmd/brz
+step brz-specs "Building bin/specs/brz" go build -v -race=$race -o "$SPEC_BRZ" ./server/cmd/brz
 
 if [[ -n $model && -z ${SPEC_MODEL_URL:-} ]]; then
 	if start_model "$model"; then
