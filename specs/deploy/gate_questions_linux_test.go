@@ -77,3 +77,12 @@ var _ = DescribeTableSubtree("The gate's questions to the engine", Ordered, Labe
 	Entry("with an engine that is not Docker's", `if [[ $1 == system ]]; then docker "$@" | sed -u 's,^Server: Docker/,Server: Libpod/,'; exit; fi`,
 		[]string{"system", "info", "image", "ps", "run"}),
 )
+
+var _ = It("The gate names the fix on a host whose only Docker is outside the standard folders, as the snap is", Label("root", "docker"), func() {
+	machine := newHost()
+	machine.sh(`for file in /usr/local/sbin/docker /usr/local/bin/docker /usr/sbin/docker /usr/bin/docker; do
+		[ ! -e $file ] || mount --bind /dev/null $file
+	done`)
+	out := machine.on(harness.Brz("gate", "info", "--format", "{{json .}}")).Run()
+	Expect(out).To(And(HaveField("Code", 125), HaveField("Stderr", MatchRegexp("install the package docker.io.*snap"))))
+})

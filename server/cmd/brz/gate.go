@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -70,7 +71,11 @@ func passGate(args []string) (int, error) {
 	if err != nil {
 		return 0, &gate.Refusal{Reason: err.Error()}
 	}
-	return gate.Run(interruptible(), config, args, os.Stdin, os.Stdout, os.Stderr)
+	code, err := gate.Run(interruptible(), config, args, os.Stdin, os.Stdout, os.Stderr)
+	if errors.Is(err, exec.ErrNotFound) {
+		err = fmt.Errorf("there is no docker in %s; install the package docker.io or docker-ce, since Ubuntu's snap cannot run brz's containers", gatePath)
+	}
+	return code, err
 }
 
 func gateConfig() (gate.Config, error) {
