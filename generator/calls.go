@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"html"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -35,18 +34,18 @@ var (
 		`\bto=python\b.{0,60}?<\|message\|>`,                           // harmony
 	)
 	// innerStart may stand between that tag and the code.
-	innerStart = regexp.MustCompile(`^\s*(?:<arg_value>|<code(?: [^<>]*)?>|<!\[CDATA\[)`)
+	innerStart = lazy(`^\s*(?:<arg_value>|<code(?: [^<>]*)?>|<!\[CDATA\[)`)
 	// codeEnd is any closing tag or special token. Outside a string none of them is Python.
 	codeEnd = newMarks(`(?:\]\]>\s*)?</[^<>\s]+>|^\s*\]\]>\s*$|<[|｜][^<>\s]+[|｜]>|\[/PYTHON\]`)
 	// A reply's answer may have marks of its own around it, which say nothing of what it is.
-	answerStart = regexp.MustCompile(`(?i)^\s*(?:<` + answerTags + `>|<\|open\|>response<\|sep\|>|<\|(?:(?:start|begin_of|content)_(?:text|box|` + answerTags + `)|message_model)\|>)`)
+	answerStart = lazy(`(?i)^\s*(?:<` + answerTags + `>|<\|open\|>response<\|sep\|>|<\|(?:(?:start|begin_of|content)_(?:text|box|` + answerTags + `)|message_model)\|>)`)
 	answerEnd   = newMarks(`(?:</` + answerTags + `>|<\|close\|>\w+|<[|｜][^<>\s]+[|｜]>|<end_of_turn>|<turn\|>|</s>|\[END FINAL RESPONSE\])+\s*$`)
 
-	entity     = regexp.MustCompile(`&(lt|gt|quot|amp|apos|#\d+|#x\w+);`)
-	jsonStart  = regexp.MustCompile(`\{\s*("|$)`)
-	jsonString = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"`)
-	namesPy    = regexp.MustCompile(`(?i)python|\bpy\b`)
-	otherTool  = regexp.MustCompile(`(?i)bash|shell|terminal|javascript|sql|search`)
+	entity     = lazy(`&(lt|gt|quot|amp|apos|#\d+|#x\w+);`)
+	jsonStart  = lazy(`\{\s*("|$)`)
+	jsonString = lazy(`(?s)"(?:[^"\\]|\\.)*"`)
+	namesPy    = lazy(`(?i)python|\bpy\b`)
+	otherTool  = lazy(`(?i)bash|shell|terminal|javascript|sql|search`)
 	rawInJSON  = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`, `\\`, `\\`, `\'`, `'`)
 )
 

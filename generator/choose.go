@@ -3,7 +3,6 @@ package generator
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -73,7 +72,7 @@ func (c candidate) isCorrection() bool {
 	return retracts.MatchString(said) || corrects.MatchString(said) && !c.isLabelled(supposes.MatchString)
 }
 
-func (c candidate) have(pattern *regexp.Regexp) bool {
+func (c candidate) have(pattern lazyRegexp) bool {
 	return slices.ContainsFunc(c.units, func(u unit) bool { return u.have(pattern) })
 }
 

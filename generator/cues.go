@@ -1,7 +1,6 @@
 package generator
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -35,7 +34,7 @@ var (
 		`\bkorrigiert|\bkorrektur|\bversion corrigée|\b(?:versión|código) corregid|\b(?:versão|código) corrigid|исправленн|更正|修正(?:后|後|版)|不对`,
 	)
 	// hesitates may mean the same, or speak of the data.
-	hesitates = regexp.MustCompile(`(?i)\b(wrong|incorrect|mistake|bug|typo|fix(ed|ing)?|correct(ed|ion|ly)?|actually|instead|however|but|should|off.by.one|rewrite)\b`)
+	hesitates = lazy(`(?i)\b(wrong|incorrect|mistake|bug|typo|fix(ed|ing)?|correct(ed|ion|ly)?|actually|instead|however|but|should|off.by.one|rewrite)\b`)
 
 	// offers says that the block after it is another way to do the same.
 	offers = anyOf(
@@ -49,9 +48,9 @@ var (
 		`\b(?:both|either|all of these|all three)\b[^.\n]*\b(?:same|equivalent|works?)\b`,
 	)
 	// supposes starts an offer, whatever follows it: "If that fails, use this instead".
-	supposes = regexp.MustCompile(`(?i)^\W*(if|in case|alternatively|or)\b`)
+	supposes = lazy(`(?i)^\W*(if|in case|alternatively|or)\b`)
 	// suggests is an offer once there is a whole program. Before that it may lead to a step.
-	suggests = regexp.MustCompile(`(?i)\byou (can|could|may|might) also\b|\bif you\b|\boptional|\bexample\b|\bfor instance\b|\bthe same (thing|result|output|answer)|\bequivalent|\bsimply\b|\bmore (concise|compact|efficient)`)
+	suggests = lazy(`(?i)\byou (can|could|may|might) also\b|\bif you\b|\boptional|\bexample\b|\bfor instance\b|\bthe same (thing|result|output|answer)|\bequivalent|\bsimply\b|\bmore (concise|compact|efficient)`)
 
 	// quotes introduces a block that is only shown.
 	quotes = anyOf(
@@ -63,9 +62,9 @@ var (
 		`\b(?:you (?:wrote|had)|`+codeNoun+` (?:that )?you (?:sent|gave|posted|pasted|provided|shared)(?: \w+)?|your `+codeNoun+` was)\W*$`,
 	)
 	// mends makes the same words introduce the answer: "a fix for the original code".
-	mends = regexp.MustCompile(`(?i)\b(fix(ed|es|ing)?|correct(ed|s|ing)|rewrit\w+|improv\w+|updated|replaces|extend\w*|avoids?|unlike|building on|continuing)\b`)
+	mends = lazy(`(?i)\b(fix(ed|es|ing)?|correct(ed|s|ing)|rewrit\w+|improv\w+|updated|replaces|extend\w*|avoids?|unlike|building on|continuing)\b`)
 	// forbids introduces a block that does not run even when it is the only one.
-	forbids = regexp.MustCompile(`(?i)\b(do not|don't|never|should not|shouldn't|must not|will not|won't|cannot|can't|not to|avoid) ` +
+	forbids = lazy(`(?i)\b(do not|don't|never|should not|shouldn't|must not|will not|won't|cannot|can't|not to|avoid) ` +
 		`(do|run|use|write|execute|doing|running|using|writing)( it| ` + codeNoun + `| something| anything)?( like)?( this| the following)?( ` + codeNoun + `)?( as)?\W*$`)
 
 	// continues introduces a further step.
@@ -73,8 +72,8 @@ var (
 		`^\W*(?:and|now|then|next|also|finally|lastly|second(?:ly)?|third(?:ly)?|again|after(?:wards| that)|in addition|additionally)\b|\b(?:again|once more|as well|too)\W*$`,
 		`\b(?:step|part|task|question) #?\w\b|^\W*\d+[.)] `,
 	)
-	wholeLabel   = regexp.MustCompile(`(?i)\b(complete|full|whole|entire|final|together|combined)\b`)
-	sentenceEnd  = regexp.MustCompile(`[.!?] +|\n`)
+	wholeLabel   = lazy(`(?i)\b(complete|full|whole|entire|final|together|combined)\b`)
+	sentenceEnd  = lazy(`[.!?] +|\n`)
 	plainWriting = strings.NewReplacer("’", "'", "*", "", "`", "")
 )
 

@@ -1,19 +1,18 @@
 package generator
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
 	// effect is a call that is made for what it does. What it returns, such as a count of bytes or a chart's axes, is no answer.
-	effect = regexp.MustCompile(`^(plt|pyplot|matplotlib|sns|fig|ax|axs|axes|shutil|subprocess|logging|logger|unittest|doctest|pytest)\b.*\)$|\.plot\b|` +
+	effect = lazy(`^(plt|pyplot|matplotlib|sns|fig|ax|axs|axes|shutil|subprocess|logging|logger|unittest|doctest|pytest)\b.*\)$|\.plot\b|` +
 		`(^|\.)(p?print\w*|display|show|save\w*|dump|write\w*|to_(csv|excel|parquet|pickle|sql)|hist|boxplot|info|close|flush|commit|execute\w*|fit|` +
 		`system|_?exit|kill|abort|sleep|start|append|extend|update|sort|shuffle|seed|set_\w+|exec)\(\)$`)
-	noValue = regexp.MustCompile(`^(pass|break|continue|None|\.\.\.)$|^@|:|/ *0$`) // 1 / 0 is a way to raise
-	returns = regexp.MustCompile(`\breturn\b(.*)`)
-	noData  = regexp.MustCompile(`^\s*(0|1|None|True|False)?\s*$`) // what a function returns to say how it went
+	noValue = lazy(`^(pass|break|continue|None|\.\.\.)$|^@|:|/ *0$`) // 1 / 0 is a way to raise
+	returns = lazy(`\breturn\b(.*)`)
+	noData  = lazy(`^\s*(0|1|None|True|False)?\s*$`) // what a function returns to say how it went
 )
 
 // withEcho makes a program print its last expression, as the notebook that the model had in mind

@@ -1,27 +1,26 @@
 package generator
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
 	// shellLine is a notebook's escape or magic, or a command that installs or starts the program.
-	shellLine  = regexp.MustCompile(`^\s*(![^=]|%%?[a-z]|\$ |(sudo |uv |python[\d.]* -m )?(pip[\d.]*|conda|apt|apt-get) +(-\S+ +)*install\b|python[\d.]* +\S+\.py\b)`)
-	timeMagic  = regexp.MustCompile(`^(\s*)%time +`)
-	prompt     = regexp.MustCompile(`^\s*(>>>|In \[\d*\]:)( |$)`)
-	promptOn   = regexp.MustCompile(`^\s*\.\.\.:?( |$)`)
-	ornament   = regexp.MustCompile(`^(-{3,}|\(\pL+ \pL.*\)) *$`) // a rule, or an aside in brackets
-	inlineCode = regexp.MustCompile("^`([^`]+)`$")
+	shellLine  = lazy(`^\s*(![^=]|%%?[a-z]|\$ |(sudo |uv |python[\d.]* -m )?(pip[\d.]*|conda|apt|apt-get) +(-\S+ +)*install\b|python[\d.]* +\S+\.py\b)`)
+	timeMagic  = lazy(`^(\s*)%time +`)
+	prompt     = lazy(`^\s*(>>>|In \[\d*\]:)( |$)`)
+	promptOn   = lazy(`^\s*\.\.\.:?( |$)`)
+	ornament   = lazy(`^(-{3,}|\(\pL+ \pL.*\)) *$`) // a rule, or an aside in brackets
+	inlineCode = lazy("^`([^`]+)`$")
 
-	prints  = regexp.MustCompile(`\bp?print *\(|\bstdout\b|\.(show|savefig|displayhook)\(`)
-	defines = regexp.MustCompile(`^\s*(import|from|def|class) `)
-	calls   = regexp.MustCompile(`[\w)\]]\(|^\s*(import|from|while|raise) `)
-	binds   = regexp.MustCompile(`(^|[^=!<>])=[^=]|;|^\s|^(` + compound + `|` + simple + `|print)\b`)
+	prints  = lazy(`\bp?print *\(|\bstdout\b|\.(show|savefig|displayhook)\(`)
+	defines = lazy(`^\s*(import|from|def|class) `)
+	calls   = lazy(`[\w)\]]\(|^\s*(import|from|while|raise) `)
+	binds   = lazy(`(^|[^=!<>])=[^=]|;|^\s|^(` + compound + `|` + simple + `|print)\b`)
 
-	outputLabel = regexp.MustCompile(`(?i)^\W*((the|this|it|which|expected|sample|example|program|console) )*(outputs?|prints|result)( (is|(will|would|should) be))?\W*$|\b(will|would|should) (output|print|see|get)\W*$`)
-	outputHint  = regexp.MustCompile(`(?i)\b(outputs?|prints|printed|gives|returns|shows|see|get)\b`)
+	outputLabel = lazy(`(?i)^\W*((the|this|it|which|expected|sample|example|program|console) )*(outputs?|prints|result)( (is|(will|would|should) be))?\W*$|\b(will|would|should) (output|print|see|get)\W*$`)
+	outputHint  = lazy(`(?i)\b(outputs?|prints|printed|gives|returns|shows|see|get)\b`)
 )
 
 // extract returns the program in a model's reply, or "" if there is none. The code in tool calls,

@@ -1,7 +1,6 @@
 package generator
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -45,12 +44,12 @@ const (
 )
 
 var (
-	fenceStart = regexp.MustCompile("^([ \t>]*(?:[-*+] +|\\d+[.)] +)?)(`{3,}|~{3,})(.*)$")
-	lateFence  = regexp.MustCompile("(?i)^(.*?)(`{3,})( *(?:" + pythonTags + ")(?: *| .*```.*))$|^(.*: *)(`{3,})(\\w* *)$")
-	pythonTag  = regexp.MustCompile(`(?i)^[{. ]*(?:language-)?(?:` + pythonTags + `|[\w/-]+\.py)(?:$|[\s:,{}])`)
-	fenceTag   = regexp.MustCompile(`^ ?([a-z][a-z0-9]*|Python3?)$`)
-	attribute  = regexp.MustCompile(`^\s*(title|file|filename|name|linenums|hl_lines)=`)
-	blockQuote = regexp.MustCompile(`^[ \t]*> ?`)
+	fenceStart = lazy("^([ \t>]*(?:[-*+] +|\\d+[.)] +)?)(`{3,}|~{3,})(.*)$")
+	lateFence  = lazy("(?i)^(.*?)(`{3,})( *(?:" + pythonTags + ")(?: *| .*```.*))$|^(.*: *)(`{3,})(\\w* *)$")
+	pythonTag  = lazy(`(?i)^[{. ]*(?:language-)?(?:` + pythonTags + `|[\w/-]+\.py)(?:$|[\s:,{}])`)
+	fenceTag   = lazy(`^ ?([a-z][a-z0-9]*|Python3?)$`)
+	attribute  = lazy(`^\s*(title|file|filename|name|linenums|hl_lines)=`)
+	blockQuote = lazy(`^[ \t]*> ?`)
 )
 
 func readDocument(text string, naive bool) *document {

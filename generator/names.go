@@ -1,7 +1,6 @@
 package generator
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -22,15 +21,15 @@ func (n names) hasAny(list []string) bool {
 }
 
 var (
-	word       = regexp.MustCompile(`[\pL\pN_]+`)
-	reference  = regexp.MustCompile(`(\.\s*)?(` + identifier + `)(=[^=])?`) // with what makes it an attribute or a keyword argument
-	formatted  = regexp.MustCompile(`(?i)\b(f|fr|rf)""`)
-	field      = regexp.MustCompile(`\{[^{}:]+`)
-	imports    = regexp.MustCompile(`^\s*(?:from +\S+ +)?import +([^;]*)`)
-	definition = regexp.MustCompile(`^\s*(?:async +)?(?:def|class) +(` + identifier + `)`)
-	assignment = regexp.MustCompile(`^\s*((?:[\pL\pN_, *()]+=)+)[^=]|^\s*(` + identifier + `) *:[^=]+=[^=]`)
-	binder     = regexp.MustCompile(`\bfor +([^:]+?) +in\b|\bas +(` + identifier + `)|\blambda\b([^:]*):|(` + identifier + `) *:=`)
-	goesOnWith = regexp.MustCompile(`^(else|elif|except|finally)\b`)
+	word       = lazy(`[\pL\pN_]+`)
+	reference  = lazy(`(\.\s*)?(` + identifier + `)(=[^=])?`) // with what makes it an attribute or a keyword argument
+	formatted  = lazy(`(?i)\b(f|fr|rf)""`)
+	field      = lazy(`\{[^{}:]+`)
+	imports    = lazy(`^\s*(?:from +\S+ +)?import +([^;]*)`)
+	definition = lazy(`^\s*(?:async +)?(?:def|class) +(` + identifier + `)`)
+	assignment = lazy(`^\s*((?:[\pL\pN_, *()]+=)+)[^=]|^\s*(` + identifier + `) *:[^=]+=[^=]`)
+	binder     = lazy(`\bfor +([^:]+?) +in\b|\bas +(` + identifier + `)|\blambda\b([^:]*):|(` + identifier + `) *:=`)
+	goesOnWith = lazy(`^(else|elif|except|finally)\b`)
 )
 
 // unit is a statement at the margin, with all that is indented under it.

@@ -1,7 +1,6 @@
 package generator
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -86,20 +85,20 @@ const (
 )
 
 var (
-	keyword   = regexp.MustCompile(`\b(` + compound + `|` + simple + `|and|as|in|is|lambda|not|or)\b|^(match|case|type) `)
-	prefixed  = regexp.MustCompile(`(?i)\b[rbfut]{1,2}""|""\w+""`)
-	notPython = regexp.MustCompile(strings.Join([]string{
+	keyword   = lazy(`\b(` + compound + `|` + simple + `|and|as|in|is|lambda|not|or)\b|^(match|case|type) `)
+	prefixed  = lazy(`(?i)\b[rbfut]{1,2}""|""\w+""`)
+	notPython = lazy(strings.Join([]string{
 		`[^\pL\pN\pM\s_"()\[\]{}.,:;=+*/%@&|^~<>!-]|!([^=]|$)`, // a character that Python has no use for
 		`[\pL\pN_")\]}] +[\pL\pN_]|[\pL_] *"`,                  // two words with nothing between them
 		`[\pL)]\.( |$)`,                                        // a full stop
 		`^([<>=/%|&^,:;]|\*\*|[-*+] |\d+[.)] )`,                // Markdown
 		`^` + identifier + `\(\) *=[^=]`,                       // f(5) = 120
 	}, "|"))
-	opensSuite    = regexp.MustCompile(`^(` + compound + `|match|case)\b.*:`)
-	doesWork      = regexp.MustCompile(`^(` + simple + `)\b.|^@|^print \(|[\pL\pN_)\]]\(|(^|[^=!<>])=[^=]`)
-	meantAsCode   = regexp.MustCompile(`^(class|def|elif|print)\b|^[a-z_][\w.\[\], ]*(\(|[-+*/]?=)|^(for|if|while|with) .*[(=<>]`)
-	comprehension = regexp.MustCompile(`\w\(.*\bfor\b.*\bin\b|\bprint\(`)
-	capitalised   = regexp.MustCompile(`^[\p{Lu}\p{Lo}][^\[]*$`)
+	opensSuite    = lazy(`^(` + compound + `|match|case)\b.*:`)
+	doesWork      = lazy(`^(` + simple + `)\b.|^@|^print \(|[\pL\pN_)\]]\(|(^|[^=!<>])=[^=]`)
+	meantAsCode   = lazy(`^(class|def|elif|print)\b|^[a-z_][\w.\[\], ]*(\(|[-+*/]?=)|^(for|if|while|with) .*[(=<>]`)
+	comprehension = lazy(`\w\(.*\bfor\b.*\bin\b|\bprint\(`)
+	capitalised   = lazy(`^[\p{Lu}\p{Lo}][^\[]*$`)
 )
 
 // classify judges a statement by its outline.
@@ -167,7 +166,7 @@ func (s statements) count(k kind) (n int) {
 }
 
 // have reports whether the pattern occurs outside strings and comments.
-func (s statements) have(pattern *regexp.Regexp) bool {
+func (s statements) have(pattern lazyRegexp) bool {
 	return slices.ContainsFunc(s, func(one statement) bool { return pattern.MatchString(one.code) })
 }
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -27,8 +26,8 @@ type refusal struct {
 }
 
 var (
-	aboutKey    = regexp.MustCompile(`(?i)api.?key|unauthori[sz]ed|authenticat|authorization|bearer|credential|invalid (key|token)`)
-	aboutLength = regexp.MustCompile(`(?i)context|too (large|long)|max_(completion_)?tokens`)
+	aboutKey    = lazy(`(?i)api.?key|unauthori[sz]ed|authenticat|authorization|bearer|credential|invalid (key|token)`)
+	aboutLength = lazy(`(?i)context|too (large|long)|max_(completion_)?tokens`)
 )
 
 func readRefusal(response *http.Response) refusal {

@@ -1,7 +1,6 @@
 package generator
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -42,20 +41,20 @@ var (
 	// messageEnd ends thinking that is a message or a section. It ends others too, so alone it says nothing.
 	messageEnd = newMarks(`<\|(?:end|eom|end_message)\|>|</details>`)
 	// toolChannel is harmony's call of a tool, which may be on the channel of the thinking.
-	toolChannel = regexp.MustCompile(`^ +to=(?:python|functions)\b`)
-	thinkLabel  = regexp.MustCompile(`(?i)^` + thinkWords + `$`) // of a fence, or a key in JSON
-	goesOn      = regexp.MustCompile("^([\"'.,)]|`([^`]|$)| [a-z])")
-	amidWords   = regexp.MustCompile(`([\pL>,] |\()$`)
+	toolChannel = lazy(`^ +to=(?:python|functions)\b`)
+	thinkLabel  = lazy(`(?i)^` + thinkWords + `$`) // of a fence, or a key in JSON
+	goesOn      = lazy("^([\"'.,)]|`([^`]|$)| [a-z])")
+	amidWords   = lazy(`([\pL>,] |\()$`)
 )
 
 // anyOf matches any of the patterns, in either case.
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
+func anyOf(patterns ...string) lazyRegexp {
+	return lazy(`(?i)` + strings.Join(patterns, "|"))
 }
 
 // marks is a set of a template's marks. Every line is searched for them, so
 // a line that can hold none is passed over without the slow search.
-type marks struct{ pattern *regexp.Regexp }
+type marks struct{ pattern lazyRegexp }
 
 func newMarks(patterns ...string) marks { return marks{anyOf(patterns...)} }
 

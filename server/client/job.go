@@ -71,7 +71,7 @@ func (c *Client) FollowJob(ctx context.Context, id string, offset int) iter.Seq2
 }
 
 func (c *Client) callJob(ctx context.Context, route wire.Route, id, query string, answer any) error {
-	if !validID.MatchString(id) {
+	if !validID().MatchString(id) {
 		return api.Errorf(api.CodeNotFound, "%.60q is not a job's id", id)
 	}
 	return c.do(ctx, call{route: route, id: id, query: query, answer: answer})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -66,7 +67,8 @@ func relay(listen func(sandbox.Event) error, event any) error {
 	return nil
 }
 
-var validID = regexp.MustCompile(wire.IDPattern)
+// validID is compiled when first used, since its bound makes that slow enough to show in every start of brz.
+var validID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(wire.IDPattern) })
 
 // Open starts a session, as [sandbox.Sandbox.Open] does.
 func (c *Client) Open(ctx context.Context, profile string) (sandbox.Session, error) {
@@ -83,7 +85,7 @@ func (c *Client) opened(answer api.Session) (sandbox.Session, error) {
 	if _, err := answer.ExpiresAt.UTC().MarshalText(); err != nil {
 		return nil, c.malformed(err)
 	}
-	if !validID.MatchString(answer.ID) {
+	if !validID().MatchString(answer.ID) {
 		return nil, c.malformed(errIncomplete)
 	}
 	return session{c, answer}, nil
@@ -102,7 +104,7 @@ func (s session) ExpiresAt() time.Time { return s.known.ExpiresAt }
 
 // Run is never repeated: the first try may have changed the session.
 func (s session) Run(ctx context.Context, program sandbox.Program) (sandbox.Result, error) {
-	if !validID.MatchString(s.ID()) {
+	if !validID().MatchString(s.ID()) {
 		return sandbox.Result{}, sandbox.ErrNoSession
 	}
 	program.SkipCleanupWait = false      // it means nothing in a session, and an earlier release refuses it
@@ -114,7 +116,7 @@ func (s session) Run(ctx context.Context, program sandbox.Program) (sandbox.Resu
 }
 
 func (s session) Close(ctx context.Context) error {
-	if !validID.MatchString(s.ID()) {
+	if !validID().MatchString(s.ID()) {
 		return sandbox.ErrNoSession
 	}
 	var answer api.SessionClosed

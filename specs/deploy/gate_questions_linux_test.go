@@ -4,7 +4,9 @@ import (
 	"crypto/rand"
 	"io"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -85,4 +87,14 @@ var _ = It("The gate names the fix on a host whose only Docker is outside the st
 	done`)
 	out := machine.on(harness.Brz("gate", "info", "--format", "{{json .}}")).Run()
 	Expect(out).To(And(HaveField("Code", 125), HaveField("Stderr", MatchRegexp("install the package docker.io.*snap"))))
+})
+
+var _ = It("brz's own packages do little before main, since the gate starts twice for each run", func() {
+	trace := harness.Brz("version").Env("GODEBUG=inittrace=1").Run().Stderr
+	var allocated int
+	for _, found := range regexp.MustCompile(`init github.com/blast-radius-zero/.* (\d+) bytes`).FindAllStringSubmatch(trace, -1) {
+		bytes, _ := strconv.Atoi(found[1])
+		allocated += bytes
+	}
+	Expect(allocated).To(And(BeNumerically(">", 0), BeNumerically("<", 1<<20)), "compile large regular expressions when first used:\n"+trace)
 })
