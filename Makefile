@@ -3,7 +3,7 @@
 ARGS ?=
 FUZZTIME ?= 30s
 
-.PHONY: help run test lint go-versions bench cpython tables fuzz soak schemathesis deploy-check vulncheck demo dist
+.PHONY: help run test lint go-versions bench cpython tables fuzz soak schemathesis deploy-check vm-check vulncheck demo dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -41,6 +41,10 @@ schemathesis: ## Test the server against its OpenAPI document
 deploy-check: ## Check the deployment's files and scripts offline; needs root and tofu
 	@.make/specs.sh --need systemd-nspawn:systemd-container --need ssh:openssh-client \
 		-v -tags deploycheck ./specs/deploy -ginkgo.label-filter=slow $(ARGS)
+
+vm-check: ## Install and run on Debian 13 virtual machines; needs root; SCENARIO=gvisor for one
+	@.make/vm-check.sh -v -tags vmcheck ./specs/deploy -ginkgo.v -ginkgo.fail-on-empty \
+		-ginkgo.label-filter='vm && ($(or $(SCENARIO),vm))' $(ARGS)
 
 vulncheck: ## Look for known vulnerabilities in the Go dependencies
 	go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./...

@@ -3,12 +3,10 @@
 package deploy_test
 
 import (
-	"context"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -66,16 +64,6 @@ func bootDebian(h host, name, publicKey string) {
 	}).Should(Succeed(), machine.Logs)
 }
 
-func (h host) reaches(address string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-	defer cancel()
-	connection, err := h.dial(ctx, "tcp", address)
-	if err != nil {
-		return err
-	}
-	return connection.Close()
-}
-
 var _ = Describe("The install scripts, on throwaway Debian machines with systemd, sshd, sudo and ufw,", Ordered, Label("slow"), func() {
 	var (
 		vpc                 network
@@ -87,13 +75,9 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 		GinkgoHelper()
 		return laptop.on(harness.Program("ssh", "root@"+h.ip, script)).Succeeds()
 	}
-	// This waits for longer than harness.Patience, since it includes all of brz verify.
 	patiently := func(words ...string) string {
 		GinkgoHelper()
-		output, err := laptop.on(harness.Program("timeout", append([]string{"10m"}, words...)...)).Cmd().CombinedOutput()
-		GinkgoWriter.Println(string(output))
-		Expect(err).To(Succeed())
-		return string(output)
+		return succeeds(laptop.on(harness.Program(words[0], words[1:]...)))
 	}
 	deploy := func() string {
 		GinkgoHelper()
@@ -109,11 +93,7 @@ var _ = Describe("The install scripts, on throwaway Debian machines with systemd
 		harness.RequireProgram("ssh")
 		vpc = newNetwork()
 		laptop, front, back = vpc.add(3), vpc.add(1), vpc.add(2)
-		key = filepath.Join(GinkgoT().TempDir(), "key")
-		harness.Program("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).Succeeds()
-		write(laptop.path("/etc/ssh/ssh_config"),
-			"IdentityFile "+key+"\nIdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile "+key+".known\nStrictHostKeyChecking accept-new\n")
-		laptop.sh(`install -m 0755 "$1" `+installed, harness.Binary())
+		key = laptop.equip()
 		bootDebian(front, "gateway", key+".pub")
 		bootDebian(back, "worker", key+".pub")
 		ssh(front, "useradd -m admin && cp -r .ssh ~admin && chown -R admin ~admin && echo 'admin ALL=NOPASSWD: ALL' >/etc/sudoers.d/admin")
