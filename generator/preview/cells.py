@@ -15,10 +15,10 @@ THOUSANDS = {".": r"[,'’\s]", ",": r"[.'’\s]"}  # by decimal mark
 CURRENCY = r"[A-Z]{0,2}[$€£¥￥₹₽₩₺₪₫฿円元]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|zł|Kč|kr"
 # A number's digits, and what stands before and after them: signs, brackets and a unit.
 PARTS = re.compile(
-    rf"([-+−(\s]*(?:(?:{CURRENCY})[-+−(\s]*)?)([.,]?\d(?:[\d.,'’\s]*\d)?\.?(?:[eE][-+]?\d+)?|[Ii]nf(?:inity)?)"
+    rf"([-+−–(\s]*(?:(?:{CURRENCY})[-+−–(\s]*)?)([.,]?\d(?:[\d.,'’\s]*\d)?\.?(?:[eE][-+]?\d+)?|[Ii]nf(?:inity)?)"
     rf"([-)\s]*(?:(?:%|{CURRENCY}|(?<=\s)[^\W\d]{{1,4}})[-)\s]*)?)"
 )
-SIGNS = {("", ""), ("+", ""), ("-", ""), ("−", ""), ("(", ")"), ("", "-")}
+SIGNS = {("", ""), ("+", ""), ("-", ""), ("−", ""), ("–", ""), ("(", ")"), ("", "-")}
 DAYS = [
     *(f"%Y{s}%m{s}%d" for s in "-/."),
     *(f"{a}{s}{b}{s}{y}" for y in ("%Y", "%y") for s in "/.-" for a, b in (("%d", "%m"), ("%m", "%d"))),
@@ -86,7 +86,7 @@ def number(cell: str, mark: str) -> float | None:
     if not found or not DIGITS[mark].fullmatch(found[2]):
         return None
     value = float(re.sub(THOUSANDS[mark], "", found[2]).replace(",", "."))
-    return -value if re.search("[-−(]", found[1] + found[3]) else value
+    return -value if re.search("[-−–(]", found[1] + found[3]) else value
 
 
 def parses(value: str, form: str) -> bool:

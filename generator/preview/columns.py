@@ -97,12 +97,12 @@ def study(names: list[str], tallies: list[Tally], *, separator: str) -> list[Col
 
 def unit_of(found: re.Match[str]) -> str:
     """The currency or unit beside a number's digits."""
-    return re.sub(r"[-+−()\s]", "", found[1] + found[3])
+    return re.sub(r"[-+−–()\s]", "", found[1] + found[3])
 
 
 def signs_of(found: re.Match[str]) -> tuple[str, str]:
     """The signs and brackets before and after a number's digits."""
-    return re.sub(r"[^-+−()]", "", found[1]), re.sub(r"[^-+−()]", "", found[3])
+    return re.sub(r"[^-+−–()]", "", found[1]), re.sub(r"[^-+−–()]", "", found[3])
 
 
 def as_number(column: Column, reading: Reading) -> None:
@@ -113,20 +113,22 @@ def as_number(column: Column, reading: Reading) -> None:
         units[unit_of(found)] += filled[shape] * (shape.strip() != "0")
     named = [unit for unit in units if unit]
     odd = [s for s, found in reading.parts.items() if signs_of(found) not in SIGNS or ".-" in s]
-    if len(named) > 1 or odd:
-        samples = odd[:1] or [next(s for s, found in reading.parts.items() if unit_of(found) == u) for u in named[:2]]
+    unit = named[0] if named else ""
+    money = bool(re.fullmatch(CURRENCY, unit))
+    # 0.3 among 50%, or 5 k among 300: the scales may differ
+    if len(named) > 1 or odd or (not money and 0 < units[""] <= units[unit] and unit):
+        samples = odd[:1] or [next(s for s, found in reading.parts.items() if unit_of(found) == u) for u in units][:2]
         column.note(f"cells such as {' and '.join(shown(example[s]) for s in samples)} are not alike, so all stay text")
         return
-    unit = named[0] if named else ""
-    if units[""] and not re.fullmatch(CURRENCY, unit):  # 0.3 among 50%, or 5 k among 300: the scales may differ
-        unit = max(["", unit], key=units.__getitem__)
-    fitting = {s: found for s, found in reading.parts.items() if unit_of(found) == unit or s.strip() == "0"}
-    if re.fullmatch(CURRENCY, unit):
-        fitting = reading.parts
+    if units[""] and not money:
+        unit = ""
+    fitting = {shape: found for shape, found in reading.parts.items() if unit_of(found) in ("", unit)}
     strays = [shape for shape in filled if shape not in fitting]
     count = sum(filled[shape] for shape in strays) + column.tally.others
     bodies = [found[2] for found in fitting.values()]
     whole = not any(reading.mark in body or re.search("[eEn]", body) for body in bodies)
+    lettered = [body for body in bodies if "E" in body]
+    whole = whole or bool(lettered) and all(re.fullmatch(r"\d+(E\d+)?", body) for body in bodies)
     if whole and not unit and are_codes(column, bodies, strays, count):
         column.advice = "digits, kept as text"
         if strays:
@@ -139,6 +141,8 @@ def as_number(column: Column, reading: Reading) -> None:
     column.groups = set(re.findall(r"[.,'’\s]", "".join(bodies))) - {reading.mark}
     column.untidy = not all(re.fullmatch(r"(?a)[ \t]*[-+]?[\w.,+-]*[\w.][ \t]*", shape) for shape in fitting)
     column.untidy |= bool(unit or strays)
+    if unit and (units[""] or not money):
+        column.note(f"{shown(unit)} is taken off the numbers, in {counted(units[unit], 'cell')}")
     negative = next((s for s, found in fitting.items() if signs_of(found)[1]), None)
     if negative:
         column.note(f"cells such as {shown(example[negative])} are read as negative")
@@ -154,8 +158,10 @@ def as_number(column: Column, reading: Reading) -> None:
 def are_codes(column: Column, bodies: list[str], strays: list[str], count: int) -> bool:
     """Whether whole numbers are names, as postcodes, phone numbers and room numbers are."""
     longest = max(map(len, bodies))
-    if any(re.match(r"0\d", body) for body in bodies) or longest > 18 and all(map(str.isdigit, bodies)):
+    if any(re.match(r"0\d\d|\d+E", body) for body in bodies) or (longest > 18 and all(map(str.isdigit, bodies))):
         return True
+    if all(body.count(".") == 3 for body in bodies):
+        return True  # network addresses
     if longest > 15 and all(map(str.isdigit, bodies)) and not all(map(is_number, column.tally.shapes)):
         return True  # with a gap they would be floats, and lose their last digits
     if longest > 10 and len(set(bodies)) == 1 and re.search(r"[.\s]", bodies[0]):
@@ -166,6 +172,11 @@ def are_codes(column: Column, bodies: list[str], strays: list[str], count: int) 
 
 def doubt_mark(column: Column, *, usual: bool) -> None:
     """Note that 1,234 can be read two ways, and so can 1.234 where that is not the usual decimal."""
+    shapes = column.tally.filled()
+    if any("." not in shape for shape in shapes) and any(
+        re.search(r"\.\d\d0", column.tally.examples[s]) for s in shapes
+    ):
+        usual = False  # 1.200 beside 950
     for shape in column.tally.filled():
         if "," in shape or ("." in shape and not usual):
             role = "a decimal mark" if column.form in shape else "a thousands mark"
@@ -197,6 +208,10 @@ def as_date(column: Column, *, day_first: bool) -> None:
         if any(parses(day, form) for day in days[:3] for form in DAYS):
             column.note("the dates do not all fit one format, so they stay text")
         return
+    short = "%y" in forms[0]
+    if short and ("%d-%m" in forms[0] or "%m-%d" in forms[0] or any(is_far(day) for day in days)):
+        column.note(f"the year in dates such as {shown(samples[0])} is in doubt, so they stay text")
+        return
     column.kind, column.form = "date", forms[0]
     if len(forms) > 1 and forms[1].startswith("%m"):
         firsts, seconds = ({int(re.split(r"\D", day)[i]) for day in days} for i in (0, 1))
@@ -204,8 +219,13 @@ def as_date(column: Column, *, day_first: bool) -> None:
             column.form = forms[1]
         order = "day" if column.form.startswith("%d") else "month"
         column.note(f"{shown(samples[0])} is ambiguous, and is read {order} first")
-    if "%y" in column.form and any(int(day[-2:]) > datetime.now().year % 100 + 5 for day in days):
-        column.note("years have two digits, and are read as from 1969 to 2068")
+    elif short:
+        column.note(f"the last two digits of dates such as {shown(samples[0])} are read as the year")
+
+
+def is_far(day: str) -> bool:
+    """Whether a year of two digits would be read as more than ten years ahead."""
+    return datetime.now().year % 100 + 10 < int(day[-2:]) < 69
 
 
 def tell_gaps(column: Column) -> None:
@@ -217,7 +237,9 @@ def tell_gaps(column: Column) -> None:
     if not gaps:
         return
     marks, cells = ", ".join(map(shown, list(gaps)[:5])), counted(sum(gaps.values()), "cell")
-    if column.kind == "text":
+    if column.kind == "text" and not column.tally.filled() and not column.tally.others:
+        column.note(f"there is only {marks}, which is kept as a label")
+    elif column.kind == "text":
         column.advice = column.advice or f"{marks} in {cells} is kept as a label, and may mean missing"
     else:
         column.note(f"{marks} is read as missing, in {cells}")

@@ -14,6 +14,7 @@ Range = tuple[int, int, int, int]  # merged cells: the first row and column, and
 
 MAX_TITLE_ROWS = 40
 BRACKETED = re.compile(r"\s*[(\[].*[)\]]\s*")
+CORNER = re.compile(r"(?i)id|name|item|product|region|country|city|store|shop|team|group|category|type|sample|month")
 YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -74,7 +75,7 @@ class Head:
         return wide and bool(self.values(i)) and not self.words(i)
 
     def has_value_headings(self, i: int) -> bool:
-        """Whether a row's values are headings: years or dates over other values, or a series such as 1, 2, 3."""
+        """Whether a row's values are headings: years or dates, a series, or beside a heading such as region."""
         row, below = self.rows[i], [self.rows[j] for j in self.used if j > i][:20]
         own = self.values(i)
         for kind in (YEAR, DATE):
@@ -87,13 +88,16 @@ class Head:
             steps = [b - a for a, b in zip(series, series[1:]) if a is not None and b is not None]
             return steps if len(steps) == len(own) - 1 and all(step > 0 for step in steps) else []
 
+        if not own:
+            return False
+        corner, labels = cell_at(row, 0), {case_of(cell_at(other, 0)) for other in below}
+        if own[0] > 0 and (CORNER.fullmatch(corner) or (len(labels) == 1 and case_of(corner) not in labels)):
+            return True
         steps = rises(row)
         if not steps or own != list(range(own[0], own[-1] + 1)):
             return False
-        labels = [cell_at(other, 0) for other in below]
-        corner = own[0] > 0 and all(labels) and case_of(cell_at(row, 0)) not in map(case_of, labels)
         even = len(set(steps)) == 1 and (len(steps) > 1 or [cell_at(row, at) for at in own] in (["0", "1"], ["1", "2"]))
-        return corner or even or (len(steps) > 1 and not any(map(rises, below)))
+        return even or (len(steps) > 1 and not any(map(rises, below)))
 
     def replaces(self, i: int, earlier: int) -> bool:
         """Whether a row is the header, and an earlier one only a title or a detail of the export."""

@@ -70,7 +70,7 @@ def converters(columns: list[Column]) -> list[str]:
         own = [column for column in columns if column.form == mark]
         grouped, unit = any(c.groups for c in own), "|{re.escape(unit)}" * any(c.unit for c in own)
         body = "found[2]" if not grouped else f're.sub(r"{THOUSANDS[mark]}", "", found[2])'
-        around = [f"((?:[{signs}\\s]{unit})*)" if unit else f"([{signs}\\s]*)" for signs in ("-+−(", "-)")]
+        around = [f"((?:[{signs}\\s]{unit})*)" if unit else f"([{signs}\\s]*)" for signs in ("-+−–(", "-)")]
         pattern = f'r{"f" * bool(unit)}"{around[0]}({digits(mark, grouped=grouped)}){around[1]}"'
         missing = sorted({""} | set(map(str.strip, gaps_of(own))))
         lines += [
@@ -81,7 +81,7 @@ def converters(columns: list[Column]) -> list[str]:
             "    if not found:",
             f"        return None if cell.strip() in {literal(missing)} else cell",
             f"    text = {body}" + '.replace(",", ".")' * (mark == ","),
-            '    sign = -1 if re.search("[-−(]", found[1] + found[3]) else 1',
+            '    sign = -1 if re.search("[-−–(]", found[1] + found[3]) else 1',
             "    return sign * (int(text) if text.isdigit() else float(text))",
         ]
     return lines

@@ -89,7 +89,7 @@ def summarize(table: Table, code: list[str], *, in_frame: bool) -> Preview:
         rest = [column for column in columns if not set(column.notes) <= set(notes[:MAX_NOTES])]
         gaps = sum(sum(c.tally.gaps().values()) for c in rest if c.kind != "text")
         notes[MAX_NOTES:] = [
-            f"Notes on {counted(len(rest), 'more column')} are not shown. In those, {counted(gaps, 'marked cell')} "
-            f"become missing, and {counted(sum(c.strays for c in rest), 'cell')} among numbers stay text."
+            f"Not shown: the notes on {counted(len(rest), 'more column')}, with {counted(gaps, 'cell')} read as "
+            f"missing and {counted(sum(c.strays for c in rest), 'cell')} of text among numbers."
         ]
     return Preview("\n".join(about), "\n".join(how), notes)

@@ -17,6 +17,7 @@ from totals import Numbered, find_remarks, find_totals, label_of, total_labels
 HEAD_ROWS = 120
 CHUNK_CELLS = 30_000
 MAX_SUSPECTS = 20_000
+SMALL_TABLE = 20_000  # rows; in a longer one, only a row that is called a total is suspected of being one
 SHORT_LIST = 40  # of row numbers or ranges: the model must copy them
 LONG_LIST = 300
 
@@ -53,6 +54,7 @@ class Scan:
         self.suspects: dict[int, Row] = {}  # of being totals
         self.long: list[Numbered] = []  # rows with more cells than there are headings
         self.long_count = 0
+        self.second: Numbered | None = None  # headings below an empty row
 
     def add(self, chunk: list[Numbered]) -> None:
         """Count more rows."""
@@ -69,6 +71,9 @@ class Scan:
         self.tallies += [Tally() for _ in range(len(cells) - len(self.tallies))]
         for tally, column in zip(self.tallies, cells):
             tally.add(column)
+        for (before, _), (index, row) in zip(rows, rows[1:]) if len(rows) < len(chunk) else []:
+            if index > before + 1 and self.header.typed and all(is_word(cell_at(row, at)) for at in self.header.typed):
+                self.second = self.second or ((index, row) if len(filled(row)) > 1 else None)
         self.count += len(rows)
         self.first += rows[: 10 - len(self.first)]
         self.last.extend(rows[-40:])
@@ -79,12 +84,13 @@ class Scan:
             self.suspect(rows, cells)
 
     def suspect(self, rows: list[Numbered], cells: list[tuple[str, ...]]) -> None:
-        """Keep the rows that are called a total, or have no label."""
+        """Keep the rows that are called a total, or lack a label."""
         for tally, column in zip(self.tallies, cells):
             if tally.values and (labels := total_labels(set(column))):
                 self.suspects.update(numbered for numbered, cell in zip(rows, column) if cell in labels)
-        if cells and "" in cells[0] and len(self.header.typed) < len(cells):
-            self.suspects.update((index, row) for index, row in rows if not row[0] and not any(map(is_word, row)))
+        labelling = [column for at, column in enumerate(cells[:4]) if at not in self.header.typed and any(column)]
+        for column in labelling if self.count < SMALL_TABLE else []:
+            self.suspects.update(numbered for numbered, cell in zip(rows, column) if not cell)
 
 
 def numbered(rows: Iterable[Row], start: int, deadline: float) -> Iterator[list[Numbered]]:
@@ -115,8 +121,8 @@ def find_table(
         table.notes.append(f"Only the first {scan.count} rows were checked: totals or odd cells may follow.")
     names = name_columns(table, scan)
 
-    if table.whole and 3 < scan.count < 100_000:
-        scan.suspects.update([scan.last[-1]])
+    if table.whole and 3 < scan.count < SMALL_TABLE:
+        scan.suspects.update([scan.first[0], scan.last[-1]])
     totals: list[Numbered] = []
     doubtful: list[Numbered] = []
     if scan.suspects:
@@ -207,9 +213,13 @@ def leave_out(
             f"More cells than headings in {counted(count, 'row')}, as in {quote_row(row)} (row {index + 1}): "
             "their values may be in the wrong columns."
         )
-    inner = sum(1 for index in scan.hollow if table.header.start < index < scan.last[-1][0]) if scan.last else 0
-    if inner:
-        table.notes.append(f"Left out as empty: {counted(inner, 'row')}.")
+    if scan.hollow:
+        table.notes.append(f"Left out as empty: {counted(len(scan.hollow), 'row')}.")
+    if scan.second and scan.second[0] not in gone:
+        index, row = scan.second
+        table.notes.append(
+            f"A second table may start at {quote_row(row)} (row {index + 1}), and is read as part of the first."
+        )
 
 
 def words_for(totals: list[Numbered], suspects: dict[int, Row]) -> dict[int, list[str]]:
@@ -234,7 +244,8 @@ def fill_labels(table: Table, merged: list[Range], gone: set[int]) -> None:
         empty = column.tally.empty(table.count)
         if not spans:
             leads = column.at < 2 and table.first_rows and cell_at(table.first_rows[0], column.at)
-            if leads and column.kind != "number" and 3 * empty >= table.count and column is not table.columns[-1]:
+            leads = leads and column.kind != "number" and not column.advice and column is not table.columns[-1]
+            if leads and empty > 1 and 3 * empty >= table.count:
                 column.note(f"{empty} of {table.count} cells are empty, and stay so; each may mean the same as above")
                 column.advice = f"if an empty cell means the same as above, fill {quoted(column.name)} down first"
             continue

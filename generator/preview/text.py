@@ -80,16 +80,18 @@ def find_separator(text: str, suffix: str) -> str | None:
         if 5 * sum(map(is_number, lines[1:])) >= 4 * len(lines[1:]):
             return ";"  # one column, with commas in its numbers
 
-    def fit(separator: str) -> tuple[float, bool]:
+    def fit(separator: str) -> tuple[float, int, bool]:
         rows = split[separator]
         width, count = max(Counter(len(r) for r in rows if len(r) > 1).items(), key=lambda p: p[::-1], default=(0, 0))
         if rows and len(rows[0]) == 1 and not any(is_value(cell) for row in rows[-5:] for cell in row):
             count *= width > 2 and count > 0.6 * len(rows)  # lists in one column, not a table with a title
-        return count / max(len(rows), 3), any(is_value(cell) for row in rows[-5:] for cell in row)
+        unsplit = sum(bool(re.search("[\t;|,]", cell)) and not is_value(cell) for row in rows[-20:] for cell in row)
+        return count / max(len(rows), 3), -unsplit, separator == ","
 
     best = max(split, key=fit)
     if suffix in TABLES:
-        return best if fit(best)[0] >= 0.3 else "\t" if suffix == ".tsv" else ","
+        prose = "," in text and "\t" not in text and len(split[","][0]) == 1 and not re.search(r",\S|\n\"", text)
+        return best if fit(best)[0] >= 0.3 else "\t" if suffix == ".tsv" or prose else ","
     return best if suffix in MAYBE_TABLES and fit(best)[0] >= 0.8 else None
 
 

@@ -10,15 +10,16 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from cells import is_value, is_word, number
+from cells import is_number, is_word, number
 from columns import Column
 from header import Row, cell_at, filled
 
 WORDS = (
     "total totals totale totales totalt totaal sum summe summa suma soma gesamt insgesamt ergebnis gesamtergebnis "
     "razem ogółem celkem spolu összesen yhteensä toplam ukupno jumlah итог итого всего всього разом σύνολο المجموع "
-    "الإجمالي รวม overall all"
+    "الإجمالي รวม overall all both tot"
 ).split()
+EVERYDAY = {"all", "both", "tot"}  # these say little alone
 UNSPACED = "合計 小計 総計 總計 合计 小计 总计 汇总 集計 합계 소계 총계".split()  # these need not stand apart
 PREFIX = r"(?:(?:grand|sub|sous|zwischen|gesamt|end|eind|genel|ara)[ -]?)?"
 NAME = rf"{PREFIX}(?:{'|'.join(WORDS)})(?: général| general| geral)?"
@@ -83,9 +84,10 @@ def add_up(rows: Iterable[Numbered], suspects: set[int], numbers: list[Column]) 
     return [*stops, Stop(-1, [], [None] * len(numbers), sums, count)]
 
 
-def best_sum(stops: list[Stop], k: int, tolerance: float) -> tuple[int, int]:
-    """In how many columns a stop is the sum of the rows just above or below it, and of how many rows."""
-    own, best = stops[k].values, (0, 0)
+def best_sum(stops: list[Stop], k: int, tolerance: float) -> tuple[list[float], int]:
+    """Which of a stop's values are the sum of the rows just above or below it, and of how many rows."""
+    own = stops[k].values
+    best: tuple[list[float], int] = ([], 0)
     reach = MAX_REACH if 3 < k < len(stops) - 5 else len(stops)  # a grand total is near an end
     for step in (-1, 1):
         sums, count = [0.0] * len(own), 0
@@ -94,57 +96,77 @@ def best_sum(stops: list[Stop], k: int, tolerance: float) -> tuple[int, int]:
             if passed is not stops[k] and any(passed.values) and not (passed.total if step < 0 else passed.labelled):
                 sums, count = [a + (b or 0) for a, b in zip(sums, passed.values)], count + 1
             sums, count = [a + b for a, b in zip(sums, stops[j].sums)], count + stops[j].count
-            equal = sum(1 for a, b in zip(own, sums) if a and math.isclose(a, b, rel_tol=tolerance))
-            best = max(best, (equal, count) if equal else best)
-            if best[0] == sum(map(bool, own)) and best[1] > 1:
+            equal = [a for a, b in zip(own, sums) if a and math.isclose(a, b, rel_tol=tolerance)]
+            if equal and (len(equal), count) > (len(best[0]), best[1]):
+                best = equal, count
+            if len(best[0]) == sum(map(bool, own)) and best[1] > 1:
                 return best
     return best
 
 
-def judge(stops: list[Stop], k: int, columns: list[Column], typed: list[int], rows: int) -> int:
-    """How many signs there are that a stop is a total."""
-    stop = stops[k]
-    stated = sum(map(bool, stop.values))
-    labelled = label_of(stop.row)
-    if labelled is None:
-        equal, count = best_sum(stops, k, 1e-9)
-        if not stated or equal < stated or count < 3:
-            return 0
-        rare = equal > 1 or any(len(f"{value:g}".replace(".", "").strip("-0")) > 2 for value in stop.values if value)
-        return int(rare) + (not any(map(is_word, stop.row)) and any(c.kind == "text" for c in columns))
+@dataclass
+class Suspect:
+    """What speaks for a row's being a total."""
 
+    stop: Stop
+    kind: object  # rows of one kind, such as all that are called Subtotal, are judged together
+    digits: int  # that its sums have, if it adds up: the more, the less likely that is chance
+    needed: float  # digits, over all of its kind, for it to be left out
+    signs: int  # without the arithmetic
+
+
+def weigh(stops: list[Stop], k: int, columns: list[Column], typed: list[int], rows: int, called: int) -> Suspect:
+    """Weigh a row's label and its arithmetic, in a table of so many rows, so many of which are called totals."""
+    stop = stops[k]
+    stated, last = sum(map(bool, stop.values)), k == len(stops) - 2 and not stops[-1].count
+    lacks = tuple(
+        c.at for c in columns if c.kind == "text" and not cell_at(stop.row, c.at) and 2 * c.tally.empty(rows) <= rows
+    )
+
+    def digits(tolerance: float, share: float, fewest: int) -> int:
+        equal, count = best_sum(stops, k, tolerance)
+        adds_up = count >= fewest and len(equal) >= share * stated
+        return sum(len(f"{value:.12g}".replace(".", "").lstrip("-0")) for value in equal) * adds_up
+
+    if (labelled := label_of(stop.row)) is None:
+        if lacks:
+            return Suspect(stop, lacks, digits(1e-9, 1, 2), 3, 0)
+        found_digits = digits(1e-9, 1, 3)
+        return Suspect(stop, k, found_digits * (found_digits > 1), math.inf, 0)
     at, found = labelled
     word, rest = found[found.lastindex or 0], (found.string[: found.start()] + found.string[found.end() :])
     rest = re.sub(r"^\W*(for |of )?|\(.*\)|\W*$", "", rest)
-    if word == "all" or (rest and rest not in stop.labels):  # Total Wine, or Total revenue
-        equal, count = best_sum(stops, k, 1e-9)
-        return 2 if count > 1 and equal >= min(stated, 2) and (word != "all" or count > 2) else 0
-    equal, count = best_sum(stops, k, 1e-3)
-    last = k == len(stops) - 2 and not stops[-1].count
-    if count > 1 or (equal and (rest or last)):
-        return 2
-    # Without the arithmetic: its label stands among dates or numbers, or it lacks labels that nearly all rows have.
-    lacks = any(
-        not cell_at(stop.row, c.at) and c.tally.empty(rows) < min(len(stops), rows / 2)
-        for c in columns
-        if c.kind == "text"
-    )
-    return 1 + bool(at in typed or lacks or BEYOND_DOUBT.fullmatch(word) or (last and not stated))
+    if word in EVERYDAY or (rest and rest not in stop.labels):  # Total Wine, or Total revenue
+        near = word not in EVERYDAY and (last or digits(0.05, 1, 2) > 1)
+        return Suspect(stop, (at, found.string), digits(1e-9, 0.5, 2), 2, int(near))
+    only_totals_lack = any(columns[lacking].tally.empty(rows) <= called for lacking in lacks)
+    sure = at in typed or only_totals_lack or BEYOND_DOUBT.fullmatch(word) or (last and not stated)
+    return Suspect(stop, (at, word), digits(1e-3, 0, 1 if rest or last else 2), 1, 1 + bool(sure))
 
 
 def find_totals(
-    rows: Iterable[Numbered], suspects: set[int], columns: list[Column], typed: list[int], count: int
+    rows: Iterable[Numbered], indexes: set[int], columns: list[Column], typed: list[int], count: int
 ) -> tuple[list[Numbered], list[Numbered]]:
-    """The suspects that are totals, and those that may be."""
-    numbers = [column for column in columns if column.kind == "number"][-MAX_SUMMED:]
-    stops = add_up(rows, suspects, numbers)
-    doubtful = []
+    """Of the rows with those indexes, the totals and the rows that may be."""
+    stops = add_up(rows, indexes, [column for column in columns if column.kind == "number"][-MAX_SUMMED:])
+    called = sum(stop.labelled for stop in stops)
+    kinds: dict[object, list[Suspect]] = {}
     for k, stop in enumerate(stops):
-        signs = judge(stops, k, columns, typed, count) if stop.index in suspects else 0
-        stop.total = signs > 1
-        if signs == 1:
-            doubtful.append((stop.index, stop.row))
-    return [(stop.index, stop.row) for stop in stops if stop.total], doubtful
+        if stop.index in indexes:
+            suspect = weigh(stops, k, columns, typed, count, called)
+            stop.total = suspect.signs > 1 or (suspect.digits > 0 and suspect.needed < math.inf)
+            kinds.setdefault(suspect.kind, []).append(suspect)
+    totals, doubtful = [], []
+    for alike in kinds.values():
+        # A label whose rows mostly do not add up is a category, and the few that do are chance.
+        usual = 2 * sum(suspect.digits > 0 for suspect in alike) > len(alike)
+        digits = usual * sum(suspect.digits for suspect in alike)
+        for suspect in alike:
+            if suspect.signs > 1 or (suspect.digits and digits >= suspect.needed):
+                totals.append((suspect.stop.index, suspect.stop.row))
+            elif (suspect.signs and (len(alike) == 1 or suspect.needed == 1)) or (usual and suspect.digits):
+                doubtful.append((suspect.stop.index, suspect.stop.row))
+    return sorted(totals), sorted(doubtful)
 
 
 def find_remarks(
@@ -165,14 +187,9 @@ def find_remarks(
         text = row[first].strip()
         marked = 2 * bool(REMARK.match(text)) + bool(STATISTIC.fullmatch(text))
         prose = len(text.split()) > 4 + max(len(cell_at(other, first).split()) for _, other in last[:closing])
-        signs = (
-            marked
-            + apart
-            + (len(row) < width)
-            + (first in typed)
-            + (prose or text.endswith((".", ":")) and " " in text)
-        )
-        if signs > 1:
+        prose = prose or (text.endswith((".", ":")) and len(text.split()) > 3)
+        signs = marked + apart + (len(row) < width) + (first in typed) + prose
+        if signs > 1 and (certain or totals or text not in ("Max", "Min")):  # those are also people
             certain.append((index, row))
             apart = True
         elif signs and not any(cell_at(other, first) == text for _, other in last[:closing]):
@@ -187,5 +204,5 @@ def is_loose(row: Row, typed: list[int], width: int) -> bool:
     if STATISTIC.fullmatch(text):
         return bool(typed)
     if REMARK.match(text) and (len(row) < width or len(own) < width or typed):
-        return not typed or not all(is_value(cell_at(row, at)) for at in typed)
+        return not any(is_number(cell_at(row, at)) for at in typed)
     return len(own) == 1 and width > 1 and is_word(text)

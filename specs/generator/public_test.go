@@ -58,7 +58,7 @@ var _ = Describe("The code in a preview", Label("tables"), func() {
 					continue
 				}
 				fmt.Printf("%s: %s\n    %s\n", name, outcome, strings.ReplaceAll(notes, "\n", "\n    "))
-				if kind == "fails" || kind == "invented" || notes == "" && !strings.Contains(readings[name].Code, `sep=";"`) {
+				if kind == "fails" || kind == "invented" || notes == "" && strings.Contains(readings[name].Code, `sep=","`) {
 					wrong = append(wrong, name)
 				}
 			}

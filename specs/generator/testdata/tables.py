@@ -127,7 +127,7 @@ def lay_out(rng, messes, names, rows):
     if "empty rows" in messes and "merged" not in messes:
         for _ in range(count := rng.choice([1, 8])):
             body.insert(2, [None] * len(names))
-        told.append(f"Left out as empty: {count} row")
+        told.append(f"Left out as empty: {count + ({'footer', 'workbook'} <= messes)} row")
     if "footer" in messes:
         body += [[], ["Source: the ledger"], ["All amounts are before tax and may be revised later."]]
         told.append("notes below the table, 2 rows")
