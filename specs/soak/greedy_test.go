@@ -35,7 +35,8 @@ func greedyLoads() map[string]load {
 
 var _ = It("A modest key has every call served beside a greedy one", Label("fairness"), func(spec SpecContext) {
 	harness.RequireImage("brz-default")
-	gateway := cappedGateway(harness.Worker("BRZ_POOL").URL)
+	worker := harness.Worker("BRZ_POOL")
+	gateway := cappedGateway(worker.URL)
 	ctx, cancel := context.WithTimeout(spec, min(*length, 3*time.Minute))
 	var (
 		greedy          sync.WaitGroup
@@ -69,7 +70,9 @@ var _ = It("A modest key has every call served beside a greedy one", Label("fair
 	calls, longest := 0, map[string]time.Duration{}
 	for ; ctx.Err() == nil || calls < len(kinds); calls++ {
 		kind, began := kinds[calls%len(kinds)], time.Now()
-		Expect(kind.call(spec, modest, rand.Text())).To(Succeed(), "call %d, %s", calls+1, kind.name)
+		Expect(kind.call(spec, modest, rand.Text())).To(Succeed(), func() string {
+			return fmt.Sprintf("call %d, %s; the engine was late with %g removals", calls+1, kind.name, worker.Metric("brz_removal_failures_total"))
+		})
 		longest[kind.name] = max(longest[kind.name], time.Since(began).Round(100*time.Millisecond))
 	}
 	fmt.Printf("\nThe modest key had all its %d calls served, the slowest in %v.\nThe greedy one had %d served and %d refused. The gateway's peak was %.0f MiB.\n",
