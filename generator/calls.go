@@ -46,7 +46,12 @@ var (
 	jsonString = lazy(`(?s)"(?:[^"\\]|\\.)*"`)
 	namesPy    = lazy(`(?i)python|\bpy\b`)
 	otherTool  = lazy(`(?i)bash|shell|terminal|javascript|sql|search`)
-	rawInJSON  = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`, `\\`, `\\`, `\'`, `'`)
+	// pythonCall is a call that is written as Python: its tool, the argument's name, a raw mark and the string.
+	pythonCall = lazy(`(?m)(?:^|[>\[,]) *(?:print\()?([\w.]*(?:run|exec|python|code|interpreter)\w*)\(\s*(?:\w+ *= *(?:\w+|"\w*"|'\w*'),\s*)*(` + codeKey + `) *= *(r?)` +
+		`(?s:"""((?:[^\\]|\\.)*?)"""|'''((?:[^\\]|\\.)*?)'''|"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')\s*[,)]`)
+	// unescaped undoes a Python string's escapes. Those that it leaves mean the same inside the program's own strings.
+	unescaped = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\t`, "\t", `\r`, "\r", `\"`, `"`, `\'`, `'`, "\\\n", "")
+	rawInJSON = strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`, `\\`, `\\`, `\'`, `'`)
 )
 
 // beginTag opens a block that a tag began.
@@ -102,14 +107,17 @@ func (d *document) findOutsideString(mark marks, line string) []int {
 	return nil
 }
 
-// unpackJSON replaces each JSON value that holds code, in a block or outside one, with a block of that code.
-func (d *document) unpackJSON() {
+// unpackCalls replaces each JSON value or call that holds code, in a block or outside one, with a block of that code.
+func (d *document) unpackCalls() {
 	var all []*block
 	for _, b := range d.blocks {
 		text := strings.TrimSpace(strings.Join(b.lines, "\n"))
 		value, length := readJSON(text)
 		found := blocksInJSON(value, "")
-		if len(found) == 0 || length < len(text) {
+		if length < len(text) {
+			found = blocksInCalls(text)
+		}
+		if len(found) == 0 {
 			all = append(all, b)
 			continue
 		}
@@ -119,7 +127,17 @@ func (d *document) unpackJSON() {
 		all = append(all, found...)
 	}
 
-	d.blocks = all
+	if d.blocks = all; len(all) == 0 {
+		text := strings.Join(d.loose, "\n")
+		if d.blocks = blocksInCalls(text); len(d.blocks) > 0 {
+			before, after := pythonCall.FindStringIndex(text)[0], pythonCall.ReplaceAllString(text, "")
+			d.loose = []string{text[:before], after[before:]}
+			for _, b := range d.blocks {
+				b.at = 1
+			}
+			return
+		}
+	}
 	if !slices.ContainsFunc(d.loose, jsonStart.MatchString) {
 		return
 	}
@@ -138,6 +156,26 @@ func (d *document) unpackJSON() {
 		line += strings.Count(s.text, "\n") + 1
 	}
 	slices.SortStableFunc(d.blocks, func(a, b *block) int { return cmp.Compare(a.at, b.at) })
+}
+
+// blocksInCalls finds the code in calls such as [run(code="...")], unless they are part of a program.
+func blocksInCalls(text string) (found []*block) {
+	first := pythonCall.FindStringIndex(text)
+	if first == nil || parse(strings.Split(text[:first[0]], "\n"), true).count(action) > 0 {
+		return nil
+	}
+	for _, m := range pythonCall.FindAllStringSubmatch(text, maxBlocks+1) {
+		code := strings.Join(m[4:], "")
+		if m[3] == "" {
+			code = unescaped.Replace(code)
+		}
+		tool := m[1]
+		if m[2] == "code" && !otherTool.MatchString(tool) {
+			tool = "python"
+		}
+		found = append(found, blocksInArgument(code, tool)...)
+	}
+	return found
 }
 
 // takeJSON returns the code in the JSON that starts at a place in the loose lines, and blanks those lines if it has any.

@@ -93,6 +93,33 @@ func (c candidate) redoes(other candidate) bool {
 	return c.likeness(other) >= alike && (c.shows && other.shows || other.defined.hasAny(slices.Collect(maps.Keys(c.defined))))
 }
 
+// differs reports whether each block has a word that the other lacks, apart from numbers.
+// Two versions of one block mostly do not: the second changes a number, or adds something.
+func (c candidate) differs(other candidate) bool {
+	hasOwn := func(a, b candidate) bool {
+		return slices.ContainsFunc(b.words.lacking(slices.Collect(maps.Keys(a.words))), func(w string) bool { return w[0] > '9' })
+	}
+	return hasOwn(c, other) && hasOwn(other, c)
+}
+
+// isOtherPart reports whether the block answers another part of the task than the one before it,
+// as under "Mean:" and "Median:". Its code differs, and its prose is no more than a heading.
+func (c candidate) isOtherPart(last candidate) bool {
+	if c.said == "" {
+		return c.differs(last) && !c.buildsOn(last) && !hesitates.MatchString(c.labels()[1])
+	}
+	headed := isHeading(c.said) && (isHeading(lastSentence(last.said)) || last.said == "" && namesTopic.MatchString(c.said))
+	return headed && (c.differs(last) || c.likeness(last) < alike)
+}
+
+// changesData reports whether the block alters something that it has from an earlier one.
+func (c candidate) changesData() bool {
+	return slices.ContainsFunc(c.units, func(u unit) bool {
+		return len(u.defines) == 0 && !u.have(prints) && !mayEcho(u.statements[0]) || strings.Contains(u.statements[0].code, "inplace") ||
+			slices.ContainsFunc(u.defines, func(name string) bool { return slices.Contains(c.needed, name) })
+	})
+}
+
 // contains reports whether the block has every statement of the others.
 func (c candidate) contains(others ...candidate) bool {
 	has := names{}
@@ -182,13 +209,14 @@ func (p *plan) add(c candidate) error {
 	rival := c.shows && anyShows(p.kept[p.start:])
 	// What is said of the block before counts for less when this one is introduced as a step.
 	says := func(cue func(string) bool) bool { return c.isLabelled(cue) || !step && cue(said) }
+	supposed := c.isLabelled(supposes.MatchString)
 	switch {
 	case c.isCorrection():
 		if step && !c.redoes(last) && !c.isLabelled(corrects.MatchString) {
 			return errUnclear
 		}
 		return p.replace(c)
-	case says(offers.MatchString) && (rival || !c.shows || alone), rival && (p.ways || c.isLabelled(supposes.MatchString) || !step && says(suggests.MatchString)):
+	case says(offers.MatchString) && (rival || !c.shows || alone), rival && (p.ways || supposed && alone || c.isLabelled(fallsBack.MatchString) || !step && says(suggests.MatchString)):
 		if !last.shows && !c.shows && c.follows(last) {
 			return errUnclear // it cannot be another way to do what it starts from
 		}
@@ -198,9 +226,11 @@ func (p *plan) add(c candidate) error {
 		p.dropped, p.kept, p.start = append(p.dropped, p.kept...), []candidate{c}, 0
 	case alone && c.shows && wholeLabel.MatchString(lastSentence(c.said)) && c.redoes(last):
 		return p.replace(c)
-	case !step && alone && rival && c.said != "":
+	case rival && (supposed || doubts.MatchString(said) && (!step || !c.differs(last))):
+		return errUnclear
+	case !step && !c.isOtherPart(last) && alone && rival && c.said != "":
 		return errUnclear // a second program, of which the prose says something that is not understood
-	case !step && c.redoes(last) && (alone || c.resets(last) || hesitates.MatchString(said)):
+	case !step && !c.isOtherPart(last) && c.redoes(last) && (alone || c.resets(last) || hesitates.MatchString(said)):
 		return errUnclear
 	default:
 		if alone && rival {
@@ -232,8 +262,12 @@ func (p *plan) replace(c candidate) error {
 		slices.ContainsFunc(p.kept, func(other candidate) bool { return c.likeness(other) > c.likeness(last) }) {
 		return errUnclear // it may be a further step, or be meant for an earlier one
 	}
+	old := p.kept[from]
 	p.dropped, p.kept = append(p.dropped, p.kept[from:]...), p.kept[:from]
-	p.kept = append(p.kept, p.withSetup(c))
+	if c = p.withSetup(c); c.buildsOn(p.kept...) && old.changesData() && !c.changesData() {
+		return errUnclear // it may be meant for only a line of that step
+	}
+	p.kept = append(p.kept, c)
 	return nil
 }
 

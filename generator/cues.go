@@ -18,20 +18,27 @@ const (
 var (
 	// retracts takes back the block before it, wherever it stands.
 	retracts = anyOf(
-		sentence+`(?:(?:but|oh|ah|no|hmm+|actually),? +)*(?:wait *(?:[,.!:—–…-]|no\b|that\b|I\b)|w?h?oops\b|hold on\b|hang on\b|no[,.!—] *(?:$|\n|that|the first|sorry|I\b)|this is (?:wrong|incorrect)[.,;!]|correction\b)`,
+		sentence+`(?:(?:but|oh|ah|no|hmm+|actually),? +)*(?:wait(?: *[,.!—–…-]|:? +(?:no|that|I)\b)|w?h?oops\b|nope\b|never ?mind\b|(?:hold|hang) on *(?:$|[^\w ]|a )|no[,.!—] *(?:$|\n|that|the first|sorry|I\b)|this is (?:wrong|incorrect)(?:[.,;!]| because| since)|that(?:'s| is) not it\b|correction *(?:$|[^\w ]))`,
 		`\b(?:scratch|strike|ignore|disregard|forget|(?:do not|don't) (?:run|use)) (?:that[,.!:; ]*(?:$|\n|[,.!:;—]|`+codeNoun+`)|the above|(?:the|my|that) (?:first|previous|last|above|earlier) (?:one|`+codeNoun+`)|the `+codeNoun+` above)`,
 		sentence+`(?:(?:but|however|hmm+|actually|sorry),? +)*(?:that|the above|the `+codeNoun+` above)(?: `+codeNoun+`)?`+isWrong,
-		`\bon second thought|\blet me (?:fix|correct|redo|rewrite|rethink|reconsider|start over|try (?:that )?again)`,
+		`\bon second thought|\blet(?:'s| us) (?:start over|try (?:that )?again)|\blet me (?:fix|correct|redo|rewrite|rethink|reconsider|start over|try (?:that )?again)`,
 	)
 	// corrects says that the block after it is to be run in place of the one before.
 	corrects = anyOf(
-		`\b(?:correct(?:ed)?|fixed|revised|updated|amended|rewritten|working|right|proper|improved|better|final) (?:python )?(?:one\b|`+codeNoun+`)`,
+		`\b(?:correct(?:ed)?|fixed|revised|updated|amended|rewritten|working|right|proper|improved|better) (?:python )?(?:one\b|`+codeNoun+`)`,
+		`\bfinal (?:python )?(?:one|code|program|script|version|solution|implementation)\b|\b(?:second|third|another|new|final) (?:attempt|try|draft)\b`,
 		sentence+`(?:fix|fixed|correct|corrected|right|good|revised|after|instead|better|edit|update|sorry|hmm+)\W*(?:[,:]|$)|✅`,
 		sentence+`(?:actually\b|(?:use|try|run) this(?: one)?\W*$|but (?:that|this) (?:gives|prints|returns|raises|is|does))|\bthat works\W*$`,
 		`\b(?:the|a) (?:fix|correction)\b|\bto fix (?:it|this|that)|\b(?:should|must) (?:be|read|have been)\W*$|\binstead\W*$|\b(?:replace|change) (?:it|that|this) (?:with|to)\b`,
 		`\bmy (?:mistake|bad|error|apologies)|\bI (?:made an? (?:mistake|error|typo)|forgot|missed|meant|misread|misunderstood|was wrong|apologi[sz]e)`,
 		`\b(?:that|this|it|above|(?:previous|first|last|earlier) (?:one|`+codeNoun+`))(?: `+codeNoun+`)?`+isWrong,
 		`\bkorrigiert|\bkorrektur|\bversion corrigée|\b(?:versión|código) corregid|\b(?:versão|código) corrigid|исправленн|更正|修正(?:后|後|版)|不对`,
+	)
+	// doubts finds fault with the block before it, without saying what is to run.
+	doubts = anyOf(
+		`\bapolog|\bsorry\b|\bI (?:\w+ )?(?:reali[sz]e|notice|overlook|assumed)|\blooking (?:at \w+ )?again|\bon (?:reflection|closer)`,
+		sentence+`(?:however|but|unfortunately),? +(?:that|this|it|the above)\b`,
+		sentence+`(?:that|the above)\b[^.\n]*(?:n't|\b(?:not|off|twice|too|misses|ignores|forgets))\b`,
 	)
 	// hesitates may mean the same, or speak of the data.
 	hesitates = lazy(`(?i)\b(wrong|incorrect|mistake|bug|typo|fix(ed|ing)?|correct(ed|ion|ly)?|actually|instead|however|but|should|off.by.one|rewrite)\b`)
@@ -49,8 +56,11 @@ var (
 	)
 	// supposes starts an offer, whatever follows it: "If that fails, use this instead".
 	supposes = lazy(`(?i)^\W*(if|in case|alternatively|or)\b`)
+	// fallsBack is the kind of supposing that cannot lead to a step, as "If there are duplicates" can.
+	fallsBack = lazy(`(?i)^\W*(alternatively|or|(if|in case) (that|this|it) (fails|does|did))\b`)
 	// suggests is an offer once there is a whole program. Before that it may lead to a step.
-	suggests = lazy(`(?i)\byou (can|could|may|might) also\b|\bif you\b|\boptional|\bexample\b|\bfor instance\b|\bthe same (thing|result|output|answer)|\bequivalent|\bsimply\b|\bmore (concise|compact|efficient)`)
+	suggests = lazy(`(?i)\byou (can|could|may|might) also\b|\bif you('d| would| (\w+ )?(want|prefer|need|like|wish))\b|\boptional|\bexample\b|\bfor instance\b|` +
+		`\bthe same (thing|result|output|answer|with|using)|\bequivalent|\bmore (concise|compact|efficient)|^\W*(using|with) (numpy|pandas|statistics|the standard library)\W*$`)
 
 	// quotes introduces a block that is only shown.
 	quotes = anyOf(
@@ -72,6 +82,10 @@ var (
 		`^\W*(?:and|now|then|next|also|finally|lastly|second(?:ly)?|third(?:ly)?|again|after(?:wards| that)|in addition|additionally)\b|\b(?:again|once more|as well|too)\W*$`,
 		`\b(?:step|part|task|question) #?\w\b|^\W*\d+[.)] `,
 	)
+
+	heading      = lazy(`^(#+ +\S+( \S+){0,7}|\S+( \S+){0,7}:)$`)
+	namesVersion = lazy(`(?i)\b` + codeNoun + `|\b(answer|result|try|think\w*|thoughts?|using|with|without|simpl\w+|short\w*|fast\w*|new|mine|right|not?|richtig|correct\w*)\b`)
+	namesTopic   = lazy(`(?i)^\W*(the|for|to)\b`)
 	wholeLabel   = lazy(`(?i)\b(complete|full|whole|entire|final|together|combined)\b`)
 	sentenceEnd  = lazy(`[.!?] +|\n`)
 	plainWriting = strings.NewReplacer("’", "'", "*", "", "`", "")
@@ -96,4 +110,9 @@ func lastSentence(text string) string {
 // isQuoting reports whether a sentence introduces a block that is not meant to run.
 func isQuoting(label string) bool {
 	return forbids.MatchString(label) || quotes.MatchString(label) && !mends.MatchString(label)
+}
+
+// isHeading reports whether some prose only names what the next block works out.
+func isHeading(text string) bool {
+	return heading.MatchString(text) && !namesVersion.MatchString(text) && !hesitates.MatchString(text)
 }

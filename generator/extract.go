@@ -30,7 +30,7 @@ func extract(reply string, called ...*block) (string, error) {
 		return code, err
 	}
 	doc := readDocument(strings.TrimPrefix(reply, "\ufeff"), false)
-	doc.unpackJSON()
+	doc.unpackCalls()
 	if code, err := fromBlocks(doc); code != "" || err != nil {
 		return code, err
 	}

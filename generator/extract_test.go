@@ -154,6 +154,7 @@ func FuzzExtract(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, reply string) {
 		g := NewWithT(t)
+		reply = strings.ToValidUTF8(reply, "\ufffd") // as decoding the model's JSON leaves it
 		code, err := extract(reply)
 		g.Expect(err == nil || code == "").To(BeTrue(), "unclear code would be run")
 		withEcho(code)
@@ -162,8 +163,8 @@ func FuzzExtract(f *testing.F) {
 		if !slices.ContainsFunc(strings.Split(reply, "\n"), thinkEnd.in) && !messageEnd.in(reply) {
 			g.Expect(extract("<think>\n"+reply)).To(BeEmpty(), "thinking would be run")
 		}
-		if strings.Contains(reply, "{") && strings.Contains(reply, `\`) || strings.Contains(reply, "&") && codeStart.in(reply) {
-			return // JSON's and HTML's escapes are undone
+		if strings.Contains(reply, "{") && strings.Contains(reply, `\`) || strings.Contains(reply, "&") && codeStart.in(reply) || pythonCall.MatchString(reply) {
+			return // Python's, JSON's and HTML's escapes are undone
 		}
 		for line := range strings.SplitSeq(code, "\n") {
 			if line = strings.TrimSpace(line); line != "pass" && !strings.Contains(reply, ">>>") && !strings.Contains(reply, "In [") {

@@ -90,7 +90,7 @@ func (l *liveCode) wanted(line string) bool {
 	case b == nil:
 		return len(l.doc.blocks) == 0 && kind == action && !l.quoting() && !answerEnd.in(line)
 	}
-	return b.fence != "" && !b.quoted && !l.quoting() && (b.language == python || b.language == untagged && kind == action)
+	return b.fence != "" && !b.quoted && !b.call && !l.quoting() && (b.language == python || b.language == untagged && kind == action)
 }
 
 // quoting reports whether the code that is arriving was introduced as a quotation.

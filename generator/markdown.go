@@ -21,6 +21,7 @@ type block struct {
 	at       int    // how many of the document's loose lines come before it
 	fence    string // empty if it has none
 	quoted   bool   // it stands in a block quote
+	call     bool   // its tag says that it may be a tool call, with the code in a string
 	lines    []string
 }
 
@@ -150,7 +151,7 @@ func (d *document) begin(prefix, fence, info string) (rest string) {
 	_, outline := new(lexer).scan(code)
 	switch {
 	case tag != "":
-		d.open.language = python
+		d.open.language, d.open.call = python, strings.Contains(tag, "tool_code")
 		if closed || strings.HasSuffix(tag, " ") && classify(outline) == action && !attribute.MatchString(rest) {
 			return rest
 		}
