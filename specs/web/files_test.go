@@ -158,6 +158,7 @@ var _ = Describe("A returned CSV file", Ordered, ContinueOnFailure, func() {
 		Entry("the quotes and line breaks in its cells", "a,b\n\"say \"\"hi\"\"\nthen; go\",5\" nail\n", []string{"a", "b"}, []string{"say \"hi\"\nthen; go", `5" nail`}),
 		Entry("a lone column of decimal commas not split", "price\n1,5\n2,25\n", []string{"price"}, []string{"1,5"}, []string{"2,25"}),
 		Entry("a lone column of amounts not split", "price\n1.200,50 €\n3\n-2,25\n", []string{"price"}, []string{"1.200,50 €"}, []string{"3"}, []string{"-2,25"}),
+		Entry("a lone column of numbers with units not split", "weight\n12,75 kg\n3,5 kg\n", []string{"weight"}, []string{"12,75 kg"}, []string{"3,5 kg"}),
 		Entry("decimal commas not split under a title with a comma", "Menu, May\nCafé;2,50\nThé;1,80\n", []string{"Café", "2,50"}, []string{"Thé", "1,80"}),
 		Entry("decimal commas not split under a heading with a comma", "item;price, net\nCafé;2,50\n", []string{"item", "price, net"}, []string{"Café", "2,50"}),
 		Entry("two columns of whole numbers split", "a,b\n12,75\n3,50\n", []string{"a", "b"}, []string{"12", "75"}, []string{"3", "50"}),

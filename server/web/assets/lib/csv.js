@@ -118,7 +118,9 @@ const isProse = ({ text }) => text.includes(", ") && !/,\S/.test(text) && !/[;\t
 const hasLooseComma = ({ text }) =>
   text.split(/[;\t|]/).some((cell) => cell.includes(",") && !commaNumber.test(cell.trim()));
 
-const commaNumber = /^"?[-+−(]?\p{Sc}? ?((\d+|\d{1,3}([. ]\d{3})+),\d+|\d{1,3}(,\d{3})+(\.\d+)?) ?[%)\p{Sc}]?"?$/u;
+/** A number with a comma in it, and perhaps a sign, a currency or a unit. */
+const commaNumber =
+  /^"?[-+−(]?(\p{Sc}|[A-Z]{3}\s)?\s?((\d+|\d{1,3}([.\s]\d{3})+),\d+|\d{1,3}(,\d{3})+(\.\d+)?)\s?([%)\p{Sc}]|[\p{L}°²³/]{1,4})?"?$/u;
 
 /**
  * Splits text into its lines of cells. A quote counts only at the start of a cell.
