@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -34,7 +35,8 @@ func instructions(profile sandbox.Profile, versions map[string]string, program s
 		}
 		lines = append(lines, "Import only the standard library and: "+strings.Join(packages, ", ")+". Nothing can be installed.")
 	}
-	if major, _, _ := strings.Cut(versions["pandas"], "."); major >= "3" {
+	major, _, _ := strings.Cut(versions["pandas"], ".")
+	if number, _ := strconv.Atoi(major); number >= 3 {
 		lines = append(lines, `In this pandas, resample and date_range take "ME", "QE", "YE" and "h", not "M", "Q", "Y" and "H".`)
 	}
 	if slices.Contains(profile.Packages, "matplotlib") {
@@ -137,7 +139,7 @@ func repairs(attempts []Attempt, restated string) []message {
 func insisting(messages []message) []message {
 	messages = slices.Clone(messages)
 	last := &messages[len(messages)-1]
-	last.Content = paragraphs(last.Content, "Your last reply had no program in it. Reply with one complete program in one ```python block.")
+	last.Content = paragraphs(last.Content, "Your last reply had no single program to run. Reply with one complete program in one ```python block.")
 	return messages
 }
 

@@ -16,7 +16,7 @@ CURRENCY = r"[A-Z]{0,2}[$€£¥￥₹₽₩₺₪₫฿円元]|USD|EUR|GBP|CHF|
 # A number's digits, and what stands before and after them: signs, brackets and a unit.
 PARTS = re.compile(
     rf"([-+−–(\s]*(?:(?:{CURRENCY})[-+−–(\s]*)?)([.,]?\d(?:[\d.,'’\s]*\d)?\.?(?:[eE][-+]?\d+)?|[Ii]nf(?:inity)?)"
-    rf"([-)\s]*(?:(?:%|{CURRENCY}|(?<=\s)[^\W\d]{{1,4}})[-)\s]*)?)"
+    rf"([-)\s]*(?:(?:%|{CURRENCY}|(?<=\s)(?![A-Z][a-z]{{2}})[^\W\d]{{1,4}})[-)\s]*)?)"
 )
 SIGNS = {("", ""), ("+", ""), ("-", ""), ("−", ""), ("–", ""), ("(", ")"), ("", "-")}
 DAYS = [

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from cells import CURRENCY, DATE, DAYS, DIGITS, PARTS, PLAIN, SIGNS, TIMES, counted, is_number, parses, shown
+from cells import CURRENCY, DATE, DAYS, DIGITS, PARTS, PLAIN, SIGNS, TIMES, counted, is_number, number, parses, shown
 from tally import MAX_VALUES, Tally, is_gap
 
 SERIAL = "serial"  # days since an epoch, as spreadsheets count
@@ -76,6 +76,7 @@ def study(names: list[str], tallies: list[Tally], *, separator: str) -> list[Col
     likely = next(iter(certain)) if len(certain) == 1 else "," if separator == ";" else "."
     if separator == ",":
         likely = "."
+    day_first = day_order(tallies)
     columns = []
     for at, (name, tally, found) in enumerate(zip(names, tallies, possible)):
         column = Column(at, name, tally)
@@ -87,7 +88,7 @@ def study(names: list[str], tallies: list[Tally], *, separator: str) -> list[Col
             if column.kind == "number" and (doubtful or separator == column.form):
                 doubt_mark(column, usual=column.form == "." and separator != ";")
         else:
-            as_date(column, day_first=separator == ";" or likely == ",")
+            as_date(column, day_first, continental=separator == ";" or likely == ",")
         tell_gaps(column)
         if column.kind == "text":
             tell_spellings(column)
@@ -124,6 +125,9 @@ def as_number(column: Column, reading: Reading) -> None:
         unit = ""
     fitting = {shape: found for shape, found in reading.parts.items() if unit_of(found) in ("", unit)}
     strays = [shape for shape in filled if shape not in fitting]
+    if mixed := [shape for shape in strays if PLAIN.fullmatch(shape)]:
+        column.note(f"cells such as {shown(example[mixed[0]])} have another decimal mark than most, so all stay text")
+        return
     count = sum(filled[shape] for shape in strays) + column.tally.others
     bodies = [found[2] for found in fitting.values()]
     whole = not any(reading.mark in body or re.search("[eEn]", body) for body in bodies)
@@ -149,7 +153,9 @@ def as_number(column: Column, reading: Reading) -> None:
     if strays:
         cells = ", ".join(shown(example[shape]) for shape in strays[:3])
         column.note(f"{counted(count, 'cell')} cannot be read as a number, and no sum can include such text: {cells}")
-    elif re.search(r"(?i)(^|[\W_])(date|datum|fecha)$", column.name) and not column.untidy and reading.mark == ".":
+    elif (
+        re.search(r"(?i)(^|(?<!to)[\W_])(date|datum|fecha)$", column.name) and not column.untidy and reading.mark == "."
+    ):
         if all(re.fullmatch(r"[2-6]\d{4}(\.\d+)?", example[shape].strip()) for shape in fitting):
             column.kind, column.form = "date", SERIAL
             column.note(f"numbers such as {shown(example[next(iter(fitting))])} are read as a spreadsheet's dates")
@@ -164,7 +170,7 @@ def are_codes(column: Column, bodies: list[str], strays: list[str], count: int) 
         return True  # network addresses
     if longest > 15 and all(map(str.isdigit, bodies)) and not all(map(is_number, column.tally.shapes)):
         return True  # with a gap they would be floats, and lose their last digits
-    if longest > 10 and len(set(bodies)) == 1 and re.search(r"[.\s]", bodies[0]):
+    if longest > 10 and len(set(map(len, bodies))) == 1 and re.search(r"[.\s]", bodies[0]):
         return True
     many = count > max(2, sum(column.tally.shapes.values()) // 5)
     return bool(strays) and (many or all(CODE.fullmatch(shape.strip()) for shape in strays))
@@ -178,13 +184,21 @@ def doubt_mark(column: Column, *, usual: bool) -> None:
     ):
         usual = False  # 1.200 beside 950
     for shape in column.tally.filled():
-        if "," in shape or ("." in shape and not usual):
+        if ("," in shape or ("." in shape and not usual)) and number(shape, column.form) is not None:
             role = "a decimal mark" if column.form in shape else "a thousands mark"
             column.note(f"{shown(column.tally.examples[shape])} is ambiguous, and is read with {role}")
             return
 
 
-def as_date(column: Column, *, day_first: bool) -> None:
+def day_order(tallies: list[Tally]) -> bool | None:
+    """Whether the file's dates put the day first, if some date shows it and none shows the opposite."""
+    text = "\n".join(value.strip() for tally in tallies for value in tally.values)
+    late, any_part = r"(?:1[3-9]|2\d|3[01])[/.-]", r"\d\d?[/.-]"
+    first, second = (bool(re.search(rf"(?m)^{start}\d{{4}}$", text)) for start in (late + any_part, any_part + late))
+    return first if first != second else None
+
+
+def as_date(column: Column, day_first: bool | None, *, continental: bool) -> None:
     """Fill in a column of dates, if every cell is a date of one format."""
     tally = column.tally
     filled = tally.filled()
@@ -215,7 +229,9 @@ def as_date(column: Column, *, day_first: bool) -> None:
     column.kind, column.form = "date", forms[0]
     if len(forms) > 1 and forms[1].startswith("%m"):
         firsts, seconds = ({int(re.split(r"\D", day)[i]) for day in days} for i in (0, 1))
-        if not (firsts == {1} or (seconds != {1} and (day_first or "." in forms[0][:3]))):
+        if day_first is None:
+            day_first = firsts == {1} or (seconds != {1} and (continental or "." in forms[0][:3]))
+        if not day_first:
             column.form = forms[1]
         order = "day" if column.form.startswith("%d") else "month"
         column.note(f"{shown(samples[0])} is ambiguous, and is read {order} first")

@@ -107,7 +107,7 @@ class Head:
         if len(own) > len(other) and (len(self.rows[earlier]) < len(self.rows[i]) - 1 or other == [0]):
             return True
         if not self.typed:
-            return len(other) < 0.6 * len(own) and other[-1] < own[-1]
+            return len(other) == 1 and len(own) > 2 and other[-1] < own[-1]
         after_gap = not filled(self.rows[i - 1]) and len(own) >= len(other) and self.words(i) == self.typed
         return after_gap or len(other) < 0.6 * len(own) or len(self.words(i)) > 2 * len(self.words(earlier)) > 0
 
@@ -117,12 +117,12 @@ class Head:
             return False
         above, below = self.rows[upper], self.rows[upper + 1]
         groups, parts = filled(above), filled(below)
-        if not groups or groups == [0] or len(parts) < 2:
+        if not groups or groups in ([0], parts[:1]) or len(parts) < 2 or not self.typed:
             return False
         if any(top == upper == bottom and left < right for top, left, bottom, right in self.merged):
             return not self.is_data(upper + 1) or self.has_value_headings(upper + 1)
         titles = [cell_at(below, at) for at in parts]
-        if not self.typed or self.values(upper + 1) and not all(YEAR.fullmatch(titles[i]) for i in (-2, -1)):
+        if self.values(upper + 1) and not all(YEAR.fullmatch(titles[i]) for i in (-2, -1)):
             return False
         if len(self.words(upper + 1)) + len(self.values(upper + 1)) < max(2, len(self.typed) - 1):
             return False

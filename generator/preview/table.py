@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +21,7 @@ MAX_SUSPECTS = 20_000
 SMALL_TABLE = 20_000  # rows; in a longer one, only a row that is called a total is suspected of being one
 SHORT_LIST = 40  # of row numbers or ranges: the model must copy them
 LONG_LIST = 300
+NUMBERED = re.compile(r"(?i)(\b|_)(id|no|nr|number|code|year|jahr|quarter|month|week|order|invoice)\W*$")  # labels
 
 
 @dataclass
@@ -243,14 +245,14 @@ def fill_labels(table: Table, merged: list[Range], gone: set[int]) -> None:
         )
         empty = column.tally.empty(table.count)
         if not spans:
-            leads = column.at < 2 and table.first_rows and cell_at(table.first_rows[0], column.at)
+            leads = column.at < 2 and any(cell_at(row, column.at) for row in table.first_rows[:1])
             leads = leads and column.kind != "number" and not column.advice and column is not table.columns[-1]
             if leads and empty > 1 and 3 * empty >= table.count:
                 column.note(f"{empty} of {table.count} cells are empty, and stay so; each may mean the same as above")
                 column.advice = f"if an empty cell means the same as above, fill {quoted(column.name)} down first"
             continue
         covered = sum(len(set(range(top + 1, end + 1)) - gone) for top, end in spans)
-        is_label = column.kind != "number" or (column.whole and column.at == 0)
+        is_label = column.kind != "number" or bool(NUMBERED.search(column.name))
         if not is_label:
             column.note(f"{counted(len(spans), 'number')} merged over several rows each count once, in the first")
         elif any(top in gone for top, _ in spans) or (covered != empty and len(spans) > SHORT_LIST):

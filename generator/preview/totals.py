@@ -136,11 +136,19 @@ def weigh(stops: list[Stop], k: int, columns: list[Column], typed: list[int], ro
     at, found = labelled
     word, rest = found[found.lastindex or 0], (found.string[: found.start()] + found.string[found.end() :])
     rest = re.sub(r"^\W*(for |of )?|\(.*\)|\W*$", "", rest)
+    if any(cell.strip().lower() not in stop.labels for cell in stop.row[:at] if cell.strip()):
+        # It has an id, a date or a name of its own, as the claim whose damage is "total" has.
+        return Suspect(stop, k, digits(1e-9, 0.5, 2) * (word not in EVERYDAY), math.inf, int(last and not rest))
     if word in EVERYDAY or (rest and rest not in stop.labels):  # Total Wine, or Total revenue
         near = word not in EVERYDAY and (last or digits(0.05, 1, 2) > 1)
         return Suspect(stop, (at, found.string), digits(1e-9, 0.5, 2), 2, int(near))
     only_totals_lack = any(columns[lacking].tally.empty(rows) <= called for lacking in lacks)
-    sure = at in typed or only_totals_lack or BEYOND_DOUBT.fullmatch(word) or (last and not stated)
+    sure = (
+        at in typed
+        or only_totals_lack
+        or BEYOND_DOUBT.fullmatch(word)
+        or (last and stop.values and len(filled(stop.row)) == 1)
+    )
     return Suspect(stop, (at, word), digits(1e-3, 0, 1 if rest or last else 2), 1, 1 + bool(sure))
 
 

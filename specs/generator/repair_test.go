@@ -51,7 +51,7 @@ var _ = Describe("Self-repair", func() {
 		Expect(err).NotTo(HaveOccurred())
 		Expect(answer.Attempts).To(HaveExactElements(And(HaveField("Number", 1), HaveField("Result.Stdout", "2\n"))))
 		Expect([]int{answer.Replies, answer.Usage.TotalTokens}).To(Equal([]int{2, 30}))
-		Expect(s.told()).To(MatchRegexp(`(?s)\[user\] Add\.\n\nYour last reply had no program`))
+		Expect(s.told()).To(MatchRegexp(`(?s)\[user\] Add\.\n\nYour last reply had no single program`))
 
 		s = script(harness.Writes("1 / 0"), harness.Says("I give up."))
 		answer, err = s.Ask(ctx, generator.Task{Prompt: "Add."})
