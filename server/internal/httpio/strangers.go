@@ -50,6 +50,7 @@ func (s *strangers) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	limitUnsent(conn)
 	c := &connection{Conn: conn, all: s}
 	c.change(func() {})
 	return c, nil

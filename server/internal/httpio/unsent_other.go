@@ -1,0 +1,7 @@
+//go:build !linux
+
+package httpio
+
+import "net"
+
+func limitUnsent(net.Conn) {}
