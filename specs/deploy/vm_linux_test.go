@@ -44,7 +44,9 @@ func (i *installation) configure(gateway machine, flags ...string) config {
 	write(written.path("gateway/local.env"), strings.Join(i.model.Env(), "\n"))
 	write(written.path("worker/local.env"), slowStart+"\nBRZ_NO_PULL=true\nBRZ_CONCURRENCY=2\nBRZ_POOL=1\n")
 	write(written.path("worker/profiles.toml"), slowProfiles)
-	i.brz = func(args ...string) harness.Command { return gateway.laptop.on(written.brz("client", args...)).Env(slowStart) }
+	i.brz = func(args ...string) harness.Command {
+		return gateway.laptop.on(written.brz("client", args...)).Env(slowStart)
+	}
 	i.server = gateway.laptop.client("https://"+gateway.ip, written.setting("client", "BRZ_API_KEY"), written.trusting())
 	return written
 }
@@ -80,7 +82,7 @@ var _ = Describe("A gateway and a worker on two machines, with runc,", Ordered, 
 	It("keeps open the SSH port of ssh.socket, though the installer ran under sudo", func() {
 		Expect(i.worker.root("ufw status verbose; sshd -T")).To(And(
 			ContainSubstring("deny (incoming)"), MatchRegexp(`2222/tcp +ALLOW IN`), ContainSubstring("port 22\n")))
-		Expect(i.worker.root("systemd-run -qP bash <<'END'\n" + read(example("host/firewall.sh")) + "ssh_ports\nEND")).
+		Expect(i.worker.root("systemd-run -qP bash <<'END'\n"+read(example("host/firewall.sh"))+"ssh_ports\nEND")).
 			To(Equal("22\n2222\n"), "outside any SSH session")
 	})
 
