@@ -130,6 +130,14 @@ func (a *Account) Charge(bytes int64) error {
 	return nil
 }
 
+// Refund undoes a [Account.Charge] before the request ends.
+func (a *Account) Refund(bytes int64) {
+	if a != nil {
+		a.request.Add(-bytes)
+		a.budget.requests.add(a.key, -bytes)
+	}
+}
+
 // HoldBody takes room for a body, or for more of it. A large one may wait, as long as [Config.Wait].
 func (a *Account) HoldBody(ctx context.Context, size int64) error {
 	if a == nil || size <= Small {

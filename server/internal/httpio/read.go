@@ -90,6 +90,7 @@ func readBody(w http.ResponseWriter, r *http.Request, times int64) ([]byte, erro
 	body, err := read(w, r, state, times)
 	if err == nil {
 		state.bodyRead = true
+		state.account.Refund(unreadBytes(r))
 		setReadDeadline(w, time.Time{})
 	}
 	return body, err

@@ -62,7 +62,7 @@ type Bounds struct {
 func (b Bounds) Admit(r *http.Request, caller string) (*http.Request, error) {
 	state := StateOf(r.Context())
 	state.Key, state.account, state.info = caller, b.Budget.Open(caller), b.Info
-	err := state.account.Charge(budget.RequestBytes + headBytes(r))
+	err := state.account.Charge(budget.RequestBytes + headBytes(r) + unreadBytes(r))
 	if err == nil && r.Method == http.MethodPost { // the others ask for little, and may be how a key makes room
 		err = state.account.CheckBacklog()
 	}
@@ -72,7 +72,7 @@ func (b Bounds) Admit(r *http.Request, caller string) (*http.Request, error) {
 	return r.WithContext(budget.With(sandbox.WithCaller(r.Context(), caller), state.account)), err
 }
 
-// headBytes is the memory of a request's line and headers, and of what HTTP/2 takes in of a body that nobody reads yet.
+// headBytes is the memory of a request's line and headers.
 func headBytes(r *http.Request) int64 {
 	const entryBytes = 128
 	size := int64(3 * len(r.RequestURI))
@@ -81,10 +81,18 @@ func headBytes(r *http.Request) int64 {
 			size += int64(entryBytes + len(name) + len(value))
 		}
 	}
-	if r.ProtoMajor > 1 && (r.ContentLength < 0 || r.ContentLength > budget.Small) {
-		size += ReceiveWindow
-	}
 	return size
+}
+
+// unreadBytes is what HTTP/2 may take in of a body that nobody reads yet.
+func unreadBytes(r *http.Request) int64 {
+	switch {
+	case r.ProtoMajor == 1, r.ContentLength >= 0 && r.ContentLength <= budget.Small:
+		return 0
+	case r.ContentLength < 0:
+		return ReceiveWindow
+	}
+	return min(r.ContentLength, ReceiveWindow)
 }
 
 // accountOf returns the account of the request that the writer answers, or nil.

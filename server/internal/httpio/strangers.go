@@ -64,6 +64,8 @@ type connection struct {
 	admitted atomic.Int64 // the requests under way that are charged to a key; also read without the lock
 	unparsed int64        // the bytes received since the last request began or ended
 	visits   int64        // the memory of the other requests under way
+	unread   int64        // the parts of their bodies that HTTP/2 may hold, which share one window
+	inBody   bool         // an HTTP/1 request is under way, so what comes is its body, and is not kept
 	closed   bool
 
 	weight int64
@@ -90,7 +92,7 @@ func (c *connection) change(edit func()) {
 }
 
 func (c *connection) weigh() {
-	weight := c.visits
+	weight := c.visits + min(c.unread, ReceiveWindow)
 	if c.closed {
 		weight = 0
 	} else if c.admitted.Load() == 0 {
@@ -115,7 +117,11 @@ func (c *connection) heard(unparsed int64) {
 func (c *connection) Read(buffer []byte) (int, error) {
 	n, err := c.Conn.Read(buffer)
 	if n > 0 && c.admitted.Load() == 0 {
-		c.change(func() { c.heard(c.unparsed + int64(n)) })
+		c.change(func() {
+			if !c.inBody {
+				c.heard(c.unparsed + int64(n))
+			}
+		})
 	}
 	return n, err
 }
@@ -137,26 +143,31 @@ func (c *connection) CloseWrite() error {
 type visit struct {
 	conn     *connection
 	bytes    int64
+	unread   int64
 	admitted int64
+	http1    bool
 }
 
 func beginVisit(r *http.Request) (v visit) {
 	if v.conn, _ = r.Context().Value(connectionKey{}).(*connection); v.conn != nil {
-		v.set(connectionBytes/2+headBytes(r), 0)
+		v.http1 = r.ProtoMajor == 1
+		v.set(connectionBytes/2+headBytes(r), unreadBytes(r), 0)
 	}
 	return v
 }
 
-func (v *visit) admit() { v.set(0, 1) }
-func (v *visit) end()   { v.set(0, 0) }
+func (v *visit) admit() { v.set(0, 0, 1) }
+func (v *visit) end()   { v.set(0, 0, 0) }
 
-func (v *visit) set(bytes, admitted int64) {
+func (v *visit) set(bytes, unread, admitted int64) {
 	if c := v.conn; c != nil {
 		c.change(func() {
 			c.heard(0)
 			c.visits += bytes - v.bytes
+			c.unread += unread - v.unread
+			c.inBody = v.http1 && bytes > 0
 			c.admitted.Add(admitted - v.admitted)
 		})
-		v.bytes, v.admitted = bytes, admitted
+		v.bytes, v.unread, v.admitted = bytes, unread, admitted
 	}
 }

@@ -47,3 +47,25 @@ var _ = DescribeTable("A server closes the oldest connections that no key answer
 	Entry("that have said little", 1100, 1023, "G"),
 	Entry("that have sent many tiny headers", 100, 85, fmt.Sprint("GET / HTTP/1.1\r\n", strings.Repeat("a:\r\n", 7500))),
 )
+
+var _ = It("A server does not close a quiet connection because of uploads that it has refused", func() {
+	onFakeClock(func(t *testing.T) {
+		handler, err := worker.New(worker.Config{Backend: &backend{}, Token: secret})
+		Expect(err).NotTo(HaveOccurred())
+		port, server := listener{make(chan net.Conn), make(chan struct{})}, &http.Server{Handler: handler}
+		limited := httpio.LimitStrangers(server, port)
+		go func() { _ = server.Serve(limited) }()
+		t.Cleanup(func() { _ = server.Close() })
+
+		quiet, _ := port.dial(context.Background(), "", "")
+		for range 40 {
+			conn, _ := port.dial(context.Background(), "", "")
+			go func() { _, _ = io.Copy(io.Discard, conn) }()
+			_, err := io.WriteString(conn, "POST /v1/execute HTTP/1.1\r\nHost: brz\r\nContent-Length: 1000000\r\n\r\n"+strings.Repeat(" ", 100<<10))
+			Expect(err).NotTo(HaveOccurred())
+		}
+		synctest.Wait()
+		Expect(quiet.SetDeadline(time.Time{})).To(Succeed())
+		time.Sleep(time.Minute) // until the server has let go of the uploads
+	})()
+})
