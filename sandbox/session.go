@@ -148,6 +148,9 @@ func (s *Sandbox) runCell(ctx context.Context, state *session, call *claim, prog
 		state.container = nil
 	}
 	state.lost = state.lost || err != nil || reply.Exit.StateLost
+	if errors.Is(context.Cause(state.life), ErrNoSession) {
+		return Result{}, errCutShort
+	}
 	if err := cmp.Or(context.Cause(state.life), context.Cause(ctx), err); err != nil {
 		return Result{}, err
 	}

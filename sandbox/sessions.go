@@ -14,6 +14,10 @@ const evictionsKept = 1024
 var errEvicted = explained{ErrNoSession, errors.New("no such session: it was ended between calls, because another caller needed room " +
 	"and your sessions held more than an equal share; open a new one, and close those that you do not need")}
 
+// errCutShort is for a call that had begun. Gateways know it by its first words, and give the call an audit line.
+var errCutShort = explained{ErrNoSession, errors.New("no such session: it ended during this call, " +
+	"because it was closed or reached its lifetime; open a new one")}
+
 // sessions is the table of the sessions that are open or being opened.
 type sessions struct {
 	mu      sync.Mutex

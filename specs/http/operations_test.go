@@ -99,6 +99,19 @@ var _ = Describe("The audit file", func() {
 		})
 	})
 
+	It("has a line for a call whose session was closed under it, and none for a call after that", func() {
+		session := "/v1/sessions/" + gateway.Post("/v1/sessions", nil).Field("id").(string)
+		running := func() float64 { return metric(worker.Client, "brz_running") }
+		Eventually(running).Should(BeZero())
+		const code = "import time; time.sleep(9) # cut short"
+		answer := begin(gateway.Client, session+"/execute", fmt.Sprintf(`{"code": %q}`, code))
+		Eventually(running).Should(Equal(1.0))
+		Expect(gateway.Do(http.MethodDelete, session, nil).Status).To(Equal(http.StatusOK))
+		Expect(answer()).To(refuse(404, "not_found", "during this call"))
+		Expect(gateway.Post(session+"/execute", object{"code": code})).To(refuse(404, "not_found"))
+		Expect(jsonLines(readFile(auditFile), "code_sha256", hash(code))).To(ConsistOf(HaveKeyWithValue("error", "not_found")))
+	})
+
 	It("records a run as canceled, whatever the cause of its context", func(ctx context.Context) {
 		var lines strings.Builder
 		observed := gatewayserver.Observe(goClient(quick), gatewayserver.Audit{File: &lines})

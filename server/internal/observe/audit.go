@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -91,8 +92,11 @@ func (l *auditLine) end(outcome sandbox.Outcome) bool {
 
 func refused(err error) bool {
 	_, invalid := errors.AsType[*sandbox.InputError](err)
-	return invalid || errors.Is(err, sandbox.ErrBusy) || errors.Is(err, sandbox.ErrNoSession)
+	return invalid || errors.Is(err, sandbox.ErrBusy) || (errors.Is(err, sandbox.ErrNoSession) && !strings.Contains(err.Error(), cutShort))
 }
+
+// cutShort is how a sandbox says that a session ended after the call had begun. Its code is that of any unknown session.
+const cutShort = "no such session: it ended during this call"
 
 func errorCode(err error) string {
 	if errors.Is(err, context.Canceled) {
