@@ -189,7 +189,7 @@ func (c *chat) checkFinish(r *reply) error {
 	case strings.Contains(r.finish, "length") || r.finish == "max_tokens":
 		return fmt.Errorf("%w at the cap of %d tokens or the model's context, so nothing ran; ask for less, or raise BRZ_MAX_TOKENS", ErrTruncated, c.MaxTokens)
 	case r.finish == "content_filter":
-		return fmt.Errorf("%w: the server's content filter stopped the reply; reword the task", ErrNoCode)
+		return errFiltered
 	case r.finish == "" && r.text.Len() == 0:
 		return fmt.Errorf("%w: the server's answer held no reply; try again, and check that BRZ_INFERENCE_URL ends in /v1", ErrInference)
 	case r.finish == "":

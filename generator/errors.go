@@ -1,6 +1,9 @@
 package generator
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // Test for these with [errors.Is]. The error returned says what happened and what to do, and
 // never holds the key. A task that is refused is a *sandbox.InputError.
@@ -12,3 +15,6 @@ var (
 	// ErrNoCode means that the reply was whole, and had no Python in it.
 	ErrNoCode = errors.New("the model wrote no Python")
 )
+
+// errFiltered is the one reply with no code that is not asked for again: the server has refused the task.
+var errFiltered = fmt.Errorf("%w: the server's content filter stopped the reply; reword the task", ErrNoCode)

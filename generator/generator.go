@@ -20,7 +20,7 @@ type Sandbox interface {
 type Generator struct {
 	chat     *chat
 	box      Sandbox
-	versions sync.Map // from a profile's name to its knownVersions
+	versions *sync.Map // from a profile's name to its knownVersions
 }
 
 // New checks the config. It calls neither the model nor the sandbox.
@@ -29,7 +29,7 @@ func New(config Config, box Sandbox) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Generator{chat: newChat(config), box: box}, nil
+	return &Generator{chat: newChat(config), box: box, versions: new(sync.Map)}, nil
 }
 
 // Model returns the id of the model that is asked for.
@@ -65,7 +65,7 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 		draft, err = g.draft(ctx, task, messages)
 		answer.Replies++
 		answer.Usage.add(draft.Usage)
-		if errors.Is(err, ErrNoCode) {
+		if errors.Is(err, ErrNoCode) && !errors.Is(err, errFiltered) {
 			continue
 		} else if err != nil {
 			return answer, err

@@ -158,7 +158,9 @@ def name_columns(table: Table, scan: Scan) -> list[str]:
         table.row_labels &= len(labels) > 1 and all(len(row) > len(titles) for _, row in scan.first)
     if table.row_labels:
         titles = ["row", *titles]
-        table.notes.append("The rows have one more cell than there are headings. The first is taken for a row's name.")
+        table.notes.append(
+            "Each row has one cell too many. The first is taken for a row's name, but a value may be split."
+        )
     elif scan.long:
         titles += [f"extra{n + 1}" for n in range(extra)]
     names: list[str] = []

@@ -112,6 +112,7 @@ def describe_table(source: Source, charset: Charset, start: str, deadline: float
         return None
     if table.whole and (line := stray_quote(source, charset, separator, spaced, deadline)):
         table.notes.append(f"A quotation mark is out of place near line {line}, so rows may have run together.")
+        table.columns[0].advice = "if a quotation mark is only text, read the file with quoting=3"
     spacing = ["skipinitialspace=True"] * spaced
     imports, opening = source.reading(charset)
     if not has("pandas"):

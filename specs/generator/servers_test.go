@@ -134,7 +134,7 @@ var _ = Describe("The chat client", func() {
 		Entry("a tool call that used up the tokens", streams(
 			`{"choices":[{"delta":{"tool_calls":[{"function":{"name":"python","arguments":"print(1)"}}]},"finish_reason":"length"}]}`), generator.ErrTruncated, "BRZ_MAX_TOKENS", 1),
 		Entry("a content filter", streams(codeChunk, `{"choices":[{"finish_reason":"content_filter"}]}`), generator.ErrNoCode, "filter", 1),
-		Entry("a refusal in prose", harness.Says("I will not use "+harness.ModelKey+"."), generator.ErrNoCode, "It said: I will not", 1),
+		Entry("a refusal in prose, at each attempt", harness.Says("I will not use "+harness.ModelKey+"."), generator.ErrNoCode, "It said: I will not", 3),
 	)
 
 	It("names the setting when nothing listens, and hides the URL's query", func(ctx SpecContext) {
