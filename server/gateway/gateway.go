@@ -45,7 +45,7 @@ func New(config Config) (*Server, error) {
 	}
 	mcp := orNotConfigured(config.MCP, "this gateway does not serve MCP")
 	for _, route := range []wire.Route{wire.MCPSend, wire.MCPListen, wire.MCPClose} {
-		s.Guarded(route, httpio.Buffered(httpio.WithWriteDeadline(mcp)))
+		s.Guarded(route, httpio.Buffered(wire.MaxMCPBytes, httpio.WithWriteDeadline(mcp)))
 	}
 	jobs := orNotConfigured(config.Jobs, "jobs need a queue: set BRZ_NATS_URL on the gateway, or use /v1/batch")
 	for _, route := range wire.JobRoutes() {

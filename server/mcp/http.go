@@ -15,6 +15,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/names"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Handler serves the tools over streamable HTTP. Mount it behind authentication that names the
@@ -43,7 +44,7 @@ func newHandler(backend Backend, pages *http.CrossOriginProtection) http.Handler
 	}
 	server := t.server()
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxMessageBytes,
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: wire.MaxMCPBytes,
 		// The SDK's guard against DNS rebinding would refuse a proxy on the same host. Such a page still has no key.
 		DisableLocalhostProtection: true,
 	})
@@ -78,7 +79,7 @@ func startsArray(r *http.Request) bool {
 		io.Reader
 		io.Closer
 	}{body, r.Body}
-	for range maxMessageBytes {
+	for range wire.MaxMCPBytes {
 		next, err := body.ReadByte()
 		if err != nil {
 			return false // the SDK says what is wrong

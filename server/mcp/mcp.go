@@ -12,9 +12,6 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/bug"
 )
 
-// maxMessageBytes holds the most code and the default profile's files, as base64.
-const maxMessageBytes = 32 << 20
-
 // Backend runs the code: a *sandbox.Sandbox, or the HTTP client of one.
 type Backend interface {
 	sandbox.Runner

@@ -10,6 +10,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/internal/names"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Config sets up [Serve].
@@ -42,7 +43,7 @@ func Serve(ctx context.Context, config Config, in io.ReadCloser, out io.WriteClo
 	if t.files == nil {
 		t.files = func() ([]sandbox.File, error) { return nil, nil }
 	}
-	err := t.server().Run(withLife(ctx), &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: maxMessageBytes})
+	err := t.server().Run(withLife(ctx), &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: wire.MaxMCPBytes})
 
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()

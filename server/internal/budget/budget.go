@@ -153,6 +153,15 @@ func (a *Account) HoldBody(ctx context.Context, size int64) error {
 	return nil
 }
 
+// TrimBody gives back the body's room beyond that size.
+func (a *Account) TrimBody(size int64) {
+	if a != nil {
+		excess := max(a.body.Load()-size, 0)
+		a.body.Add(-excess)
+		a.budget.bodies.add(a.key, -excess)
+	}
+}
+
 // Forwarding is for a route that keeps nothing of its body but the one program that it runs with the returned context.
 // A sandbox counts as having passed that on once it starts: from then, the slots bound how many it holds.
 func Forwarding(ctx context.Context) context.Context {

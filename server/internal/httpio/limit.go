@@ -1,6 +1,7 @@
 package httpio
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -21,7 +22,8 @@ func (s *State) bodyLimit(ctx context.Context, size int64) (int64, error) {
 	for _, profile := range info.Profiles {
 		files = max(files, min(profile.Files, 2<<30)) // capped, since a worker could claim any limit
 	}
-	return baseLimit + files*4/3, err
+	limit := baseLimit + files*4/3
+	return min(limit, cmp.Or(s.maxBody, limit)), err
 }
 
 func overLimit(limit int64) error {

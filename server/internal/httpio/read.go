@@ -64,6 +64,8 @@ func decode(ctx context.Context, body []byte, into any, strict bool) error {
 	if err := state.hold(ctx, budget.TokenBytes*int64(document.Tokens)); err != nil {
 		return err
 	}
+	// Of a body in UTF-16 only the UTF-8 stays, which is at most half as long again. A batch may keep it for long.
+	defer state.account.TrimBody(int64(len(body)*3/2 + budget.TokenBytes*document.Tokens))
 	return document.Consume(into, strict, markFiles)
 }
 
@@ -96,9 +98,10 @@ func readBody(w http.ResponseWriter, r *http.Request, times int64) ([]byte, erro
 	return body, err
 }
 
-// Buffered gives the same bounds to a handler that reads and decodes the body by itself.
-func Buffered(next http.Handler) http.Handler {
+// Buffered gives the same bounds to a handler that reads and decodes the body by itself, and takes at most limit bytes.
+func Buffered(limit int64, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		StateOf(r.Context()).maxBody = limit
 		body, err := readBody(w, r, foreignTimes)
 		var tokens int
 		if err == nil {

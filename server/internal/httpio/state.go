@@ -24,6 +24,7 @@ type State struct {
 	info     func(context.Context) (sandbox.Info, error)
 	visit    visit
 	bodyRead bool
+	maxBody  int64         // the route's own limit, or zero
 	maxWait  time.Duration // from its header, or zero
 }
 

@@ -25,6 +25,9 @@ const (
 	FindNamed Route = "GET /v1/session-names/{id}"
 )
 
+// MaxMCPBytes bounds an MCP message. It holds the most code and the default profile's files, as base64.
+const MaxMCPBytes = 32 << 20
+
 // The routes of a gateway alone.
 const (
 	Generate   Route = "POST /v1/generate"
