@@ -83,15 +83,16 @@ as_root() {
 }
 
 apt_install() {
-	local title="Installing $*"
+	# One dead source must not stop the rest, so a failed update does not.
+	local title="Installing $*" command=(env DEBIAN_FRONTEND=noninteractive
+		sh -c 'apt-get update; exec apt-get install -y --no-install-recommends "$@"' sh "$@")
 	have apt-get || die "install these (by their Debian names), then try again: $*"
 	if ((EUID != 0)); then
 		have sudo || die "install these as root, then try again: apt-get install $*"
-		title+=", as root by sudo"
+		# Not as_root: its line would start the log, and so the progress, while sudo asks for a password.
+		title+=", as root by sudo" command=(sudo "${command[@]}")
 	fi
-	# One dead source must not stop the rest, so a failed update does not.
-	step apt "$title" as_root env DEBIAN_FRONTEND=noninteractive \
-		sh -c 'apt-get update; exec apt-get install -y --no-install-recommends "$@"' sh "$@"
+	step apt "$title" "${command[@]}"
 }
 
 # need COMMAND[:PACKAGE]... installs the packages whose commands are missing.

@@ -32,6 +32,12 @@ var _ = Describe("A step of make's set-up", func() {
 		Expect(strings.Count(out.Stderr, "\n")).To(BeNumerically("<", 20))
 	})
 
+	It("shows no progress while sudo asks for a password, since its log is still empty", func() {
+		// Bash takes EUID from its environment.
+		out := setUp(`env EUID=1000 bash -c 'source .make/lib.sh; apt-get() { :; }; sudo() { [[ ! -s $cache/logs/apt.log ]]; }; apt_install dummy'`)
+		Expect(out).To(And(HaveField("Code", 0), HaveField("Stderr", HavePrefix("==> Installing dummy, as root by sudo "))))
+	})
+
 	It("ends the script on Ctrl+C, even if its command takes that for an ordinary failure", func() {
 		out := setUp(`step name "Waiting" sh -c "kill -INT $$; exit 1" || echo went on`)
 		Expect(out).To(And(HaveField("Code", 130), HaveField("Stdout", "")))
