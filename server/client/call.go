@@ -48,11 +48,10 @@ func (c *Client) try(ctx context.Context, call call) (heard bool, err error) {
 	}
 	spool, encoded := call.request.(*budget.Spool)
 	if !encoded && call.request != nil {
-		spool, err = encode(ctx, call.request)
+		if spool, err = encode(ctx, call.request); err != nil {
+			return false, err
+		}
 		defer spool.Close()
-	}
-	if err != nil {
-		return false, err
 	}
 	if spool != nil {
 		setBody(request, spool)

@@ -52,7 +52,11 @@ var requests = wire.NewWriter(writeBase64)
 // encode writes a request to a spool, from which it can be sent more than once. Close that when the call has ended.
 func encode(ctx context.Context, request any) (*budget.Spool, error) {
 	spool := budget.Of(ctx).NewSpool()
-	return spool, requests.Write(spool, request)
+	if err := requests.Write(spool, request); err != nil {
+		spool.Close()
+		return nil, err
+	}
+	return spool, nil
 }
 
 // setBody makes the spool the request's body.

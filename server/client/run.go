@@ -28,10 +28,10 @@ func (c *Client) run(ctx context.Context, run call, program *sandbox.Program) (s
 		return sandbox.Result{}, err
 	}
 	spool, err := encode(ctx, request)
-	defer spool.Close()
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	defer spool.Close()
 	var answer api.SessionResult
 	run.request, run.answer, run.wholeExit = spool, &answer, wantsWholeExit(ctx, *program)
 	run.maxWait = program.MaxWait
