@@ -162,7 +162,7 @@ var _ = Describe("A gateway's memory", func() {
 	DescribeTable("holds nothing of an answer that is not being read, which then arrives whole:", func(path, body string, files int, headers ...string) {
 		front := gatewayTo(writingWorker(), gateway.Limits{})
 		before := liveHeap()
-		unread := headOf(begin(front, secret, path, body, headers...)) //nolint:bodyclose // by filesIn
+		unread := headOf(begin(front, secret, path, body, headers...))
 		Expect(unread.StatusCode).To(Equal(http.StatusOK))
 		Eventually(liveHeap, "15s", "50ms").Should(BeNumerically("<", before+fileBytes/3))
 		Expect(filesIn(unread)).To(Equal(files))
@@ -179,14 +179,14 @@ var _ = Describe("A gateway's memory", func() {
 
 	It("refuses new runs to a key whose unread answers fill its share, serves another key, and loses no result", func() {
 		front := gatewayTo(writingWorker(), gateway.Limits{SpoolBudget: 2 * fileBytes})
-		unread := headOf(begin(front, secret, "/v1/execute", request)) //nolint:bodyclose // by filesIn
+		unread := headOf(begin(front, secret, "/v1/execute", request))
 		refused := headOf(begin(front, secret, "/v1/execute", request))
 		defer refused.Body.Close()
 		Expect(refused.StatusCode).To(Equal(http.StatusTooManyRequests))
 		Expect(io.ReadAll(refused.Body)).To(ContainSubstring("BRZ_SPOOL_BUDGET"))
-		Expect(filesIn(headOf(begin(front, otherKey, "/v1/execute", request)))).To(Equal(1)) //nolint:bodyclose // by filesIn
+		Expect(filesIn(headOf(begin(front, otherKey, "/v1/execute", request)))).To(Equal(1))
 		Expect(filesIn(unread)).To(Equal(1))
-		Eventually(func() int { return filesIn(headOf(begin(front, secret, "/v1/execute", request))) }, "15s").Should(Equal(1)) //nolint:bodyclose // by filesIn
+		Eventually(func() int { return filesIn(headOf(begin(front, secret, "/v1/execute", request))) }, "15s").Should(Equal(1))
 	})
 
 	Describe("for a large request", func() {
