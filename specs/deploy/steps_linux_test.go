@@ -47,6 +47,19 @@ var _ = Describe("The install scripts", Label("root"), func() {
 		Expect(strings.Fields(login.Succeeds())).To(ContainElement("2222"))
 	})
 
+	It("stop before ufw shuts out an SSH session over IPv6", func() {
+		write(machine.path("/etc/default/ufw"), "IPV6=no\n")
+		from := func(session string) harness.Command {
+			return machine.on(step("check_ipv6")).Env("SSH_CONNECTION=" + session)
+		}
+		overIPv6 := from("fd00::3 50000 fd00::2 22")
+		Expect(overIPv6.Run()).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring("set IPV6=yes"))))
+		from("10.77.0.3 50000 10.77.0.2 22").Succeeds()
+
+		write(machine.path("/etc/default/ufw"), "IPV6=yes\n")
+		overIPv6.Succeeds()
+	})
+
 	DescribeTable("keep a crash from starting anything, now and at each boot, where core_pattern is",
 		func(before string) {
 			// The real setting is the whole kernel's, so this host sees a plain file in its place.

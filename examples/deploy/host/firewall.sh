@@ -10,6 +10,7 @@ open_port() {
   need ufw ufw
   need ss iproute2
   check_dormant_rules
+  check_ipv6
   say "Opening port $port to: $*"
   for ssh_port in $(ssh_ports); do ufw allow "$ssh_port/tcp" >/dev/null; done
   for source; do
@@ -32,6 +33,13 @@ check_dormant_rules() {
   fail "ufw is off, and turning it on with these rules could shut out SSH. Remove them with 'ufw delete', or run 'ufw enable' yourself:"$'\n'"$rules"
 }
 
+# Unless its settings turn IPv6 on, ufw drops all of it but for loopback, whatever its rules say.
+check_ipv6() {
+  [[ $(ssh_session | grep -v '^::1 ') == *:* ]] || return 0
+  grep -qE "^IPV6=[\"']?(yes|YES)" /etc/default/ufw ||
+    fail "this SSH session uses IPv6, which ufw would shut out: set IPV6=yes in /etc/default/ufw"
+}
+
 # ssh_ports prints each port on which SSH is served now, or will be after a restart.
 ssh_ports() {
   local ports
@@ -41,17 +49,17 @@ ssh_ports() {
     if systemctl is-active --quiet ssh.socket 2>/dev/null; then systemctl show --value --property Listen ssh.socket | cut -d ' ' -f 1; fi
     # An sshd may have been started with other settings. On loopback it listens for its users' tunnels.
     ss -Hltnp | awk '/"sshd"/ && $4 !~ /^(127\.|\[::1\])/ { print $4 }'
-    session_ports
+    ssh_session | cut -d ' ' -f 4
   } | sed 's/.*://' | grep -xE '[0-9]+' | sort -nu) || true
   echo "${ports:-22}"
 }
 
-# session_ports prints the port of the SSH session that runs this script. sudo and su drop
+# ssh_session prints "CLIENT PORT SERVER PORT" for the SSH session that runs this script. sudo and su drop
 # SSH_CONNECTION, so it looks in each process from this one upwards.
-session_ports() {
+ssh_session() {
   local pid=$$
   while ((pid > 1)); do
-    sed -zn 's/^SSH_CONNECTION=.* //p' "/proc/$pid/environ" 2>/dev/null | tr '\0' '\n' || true
+    sed -zn 's/^SSH_CONNECTION=//p' "/proc/$pid/environ" 2>/dev/null | tr '\0' '\n' || true
     pid=$(awk '$1 == "PPid:" { print $2 }' "/proc/$pid/status" 2>/dev/null) || break
   done
 }
