@@ -26,7 +26,7 @@ const (
 	answersSize   = 96 << 20
 	buffersSize   = 32 << 20
 	// minRequests is the size of the pool for requests, unless a key may have so many that they need more.
-	minRequests = 192 << 20
+	minRequests = 256 << 20
 )
 
 const (
@@ -48,8 +48,8 @@ type Config struct {
 	Wait     time.Duration // for a body's room
 }
 
-// requestsSize lets one key, which gets half, have all its requests with half as much again for their bodies.
-func (c Config) requestsSize() int64 { return max(minRequests, int64(c.Requests)*3*RequestBytes) }
+// requestsSize lets one key, which gets half, have all its requests each with a body that is just small.
+func (c Config) requestsSize() int64 { return max(minRequests, int64(c.Requests)*2*(RequestBytes+copies*Small)) }
 
 // OverDefault returns how much more memory than the default config this one lets a server hold.
 func (c Config) OverDefault() int64 {

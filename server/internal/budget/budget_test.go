@@ -100,10 +100,10 @@ var _ = Describe("A budget", func() {
 		Expect([]string{<-served, <-served, <-served}).To(ContainElement("modest"))
 	}))
 
-	It("has room for one key's 512 ordinary requests, and refuses at once what is past its share", func() {
+	It("has room for one key's 512 requests with small bodies, and refuses at once what is past its share", func() {
 		b := budget.New(budget.Config{})
 		count := 0
-		for b.Open("a").Charge(budget.RequestBytes+64<<10) == nil {
+		for b.Open("a").Charge(budget.RequestBytes+2*budget.Small) == nil {
 			count++
 		}
 		Expect(count).To(Equal(512))

@@ -39,7 +39,7 @@ var _ = Describe("A key's uploads over HTTP/2", func() {
 	})
 
 	It("count until then for what the connection may have taken in", func() {
-		Expect(underWay(128<<10, false)).To(BeNumerically("~", 96<<10/(128+128), 1))
-		Expect(underWay(2<<20, false)).To(Equal(96 << 10 / (128 + 1024)))
+		Expect(underWay(256<<10, false)).To(BeNumerically("~", 128<<10/(128+256), 1))
+		Expect(underWay(2<<20, false)).To(Equal(128 << 10 / (128 + 1024)))
 	})
 })
