@@ -110,14 +110,17 @@ type AskResponse struct {
 	Attempts      []Attempt `json:"attempts" schema:"min=1"`
 	Model         string    `json:"model"`
 	Usage         Usage     `json:"usage"`
-	Replies       int       `json:"replies" schema:"optional" doc:"How often the model was asked: more than the attempts if a reply had no code."`
+	Replies       int       `json:"replies,omitzero" doc:"How often the model was asked, if that is more than the attempts: a reply may have no code."`
 	FileNotes     string    `json:"file_notes,omitzero" doc:"As from /v1/generate."`
 	Error         *Error    `json:"error,omitzero" doc:"Why no further attempt could be made."`
 }
 
 // NewAskResponse encodes what [generator.Generator.Ask] returned.
 func NewAskResponse(answer generator.Answer, err error) AskResponse {
-	response := AskResponse{Model: answer.Model, Usage: Usage(answer.Usage), Replies: answer.Replies, FileNotes: answer.FileNotes}
+	response := AskResponse{Model: answer.Model, Usage: Usage(answer.Usage), FileNotes: answer.FileNotes}
+	if answer.Replies > len(answer.Attempts) {
+		response.Replies = answer.Replies
+	}
 	for _, attempt := range answer.Attempts {
 		last := NewAttempt(attempt)
 		response.GeneratedCode, response.Execution = last.GeneratedCode, last.Execution

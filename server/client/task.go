@@ -47,7 +47,8 @@ func (c *Client) Ask(ctx context.Context, task generator.Task) (answer generator
 			}
 			return relayTask(task, event)
 		}})
-	answer.Model, answer.Usage, answer.Replies, answer.FileNotes = last.Model, generator.Usage(last.Usage), last.Replies, last.FileNotes
+	answer.Model, answer.Usage, answer.FileNotes = last.Model, generator.Usage(last.Usage), last.FileNotes
+	answer.Replies = max(last.Replies, len(answer.Attempts))
 	switch {
 	case err == nil && last.Error != nil:
 		err = c.sanitized(last.Error)

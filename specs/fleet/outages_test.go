@@ -36,7 +36,7 @@ var _ = Describe("A gateway", func() {
 			nats.start()
 			awaitQueue(server)
 			submit(server.Client, numbered(1, each(0))).ends(api.JobDone)
-			Expect(nats.inspect().state(jobStream).NumSubjects).To(BeEquivalentTo(1))
+			Expect(nats.inspect().state(jobStream).NumSubjects).To(BeEquivalentTo(2), "one job: its record and its charge")
 			nats.kill()
 			Expect(os.RemoveAll(nats.store)).To(Succeed())
 		}

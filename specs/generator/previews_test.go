@@ -3,7 +3,6 @@ package generator_test
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -76,7 +75,7 @@ var _ = Describe("File previews", func() {
 		files := salesAsSaved()
 		prompt := told(ctx, generator.Config{}, profile, files...)
 		var recipes []string
-		for _, match := range regexp.MustCompile("(?s)```python\n(.*?)\n```").FindAllStringSubmatch(prompt, -1) {
+		for _, match := range pythonBlock.FindAllStringSubmatch(prompt, -1) {
 			recipes = append(recipes, match[1])
 		}
 		input, err := json.Marshal(recipes)

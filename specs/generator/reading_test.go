@@ -25,7 +25,7 @@ var tablesScript string
 // reading is what is said of one file: all that the model is told, the first code in that, and the person's notes.
 type reading struct{ Text, Code, Notes string }
 
-var firstBlock = regexp.MustCompile("(?s)```python\n(.*?)\n```")
+var pythonBlock = regexp.MustCompile("(?s)```python\n(.*?)\n```")
 
 // readingsOf previews the files, as many at a time as the prompt has room for.
 func readingsOf(ctx context.Context, profile string, files []sandbox.File, atOnce int) map[string]reading {
@@ -40,7 +40,7 @@ func readingsOf(ctx context.Context, profile string, files []sandbox.File, atOnc
 			var found reading
 			_, found.Text, _ = strings.Cut(s.told(), fmt.Sprintf("\nFile %q", file.Name))
 			found.Text, _, _ = strings.Cut(found.Text, "\nFile \"")
-			if block := firstBlock.FindStringSubmatch(found.Text); block != nil {
+			if block := pythonBlock.FindStringSubmatch(found.Text); block != nil {
 				found.Code = block[1]
 			}
 			for line := range strings.Lines(draft.FileNotes) {

@@ -55,10 +55,12 @@ var _ = Describe("A server's limits", func() {
 	})
 
 	It("count every model call of a task against the key", func() {
-		model.Script(harness.Says("No."), harness.Says("No."), harness.Writes("1 / 0"))
+		model.Script(harness.Says("No."), harness.Writes("1 / 0"))
 		front := checked(harness.Gateway(worker.URL, append(model.Env(),
 			"BRZ_MODEL_RATE_LIMIT=2", "BRZ_API_KEYS=reuse:"+harness.Key+",other:"+harness.OtherKey)...))
-		Expect(front.Post("/v1/ask", object{"prompt": "divide"}).Field("attempts")).To(HaveLen(3))
+		task := front.Post("/v1/ask", object{"prompt": "divide"})
+		Expect(task.Field("attempts")).To(HaveLen(2))
+		Expect(task.Field("replies")).To(Equal(3.0))
 		answer := front.Post("/v1/generate", object{"prompt": "divide"})
 		Expect(answer).To(refuse(429, "rate_limited", "BRZ_MODEL_RATE_LIMIT"))
 		Expect(retryAfter(answer)).To(BeNumerically("~", 30, 30))
