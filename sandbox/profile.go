@@ -53,7 +53,7 @@ func Profiles() []Profile {
 			Name: "data", Image: "brz-data",
 			Packages: []string{
 				"numpy", "pandas", "matplotlib", "scipy", "scikit-learn", "sympy",
-				"pillow", "openpyxl", "python-calamine", "pyarrow", "pypdf", "pytest",
+				"pillow", "openpyxl", "python-calamine", "pypdf", "pytest",
 			},
 			Preload: common("numpy", "pandas", "pandas.plotting._matplotlib", "importlib.metadata", "matplotlib.pyplot"),
 			Memory:  2 * gib, CPUs: 1, Processes: 64, Timeout: 120 * time.Second,
