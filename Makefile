@@ -32,7 +32,7 @@ tables: ## Try the file previews on generated and real tables; TABLES=FOLDER for
 fuzz: ## Run each fuzz target for FUZZTIME
 	@.make/fuzz.sh $(FUZZTIME)
 
-soak: ## Ten minutes of good and runaway programs at twice the capacity
+soak: ## Runaway programs, a greedy key, and the gateway under a memory cap; needs root
 	@.make/specs.sh -v -tags soak ./specs/soak $(ARGS)
 
 schemathesis: ## Test the server against its OpenAPI document

@@ -132,7 +132,8 @@ var _ = Describe("A gateway", Label("memory"), func() {
 	DescribeTable("stays under 512 MiB, serves another key and loses nothing while 40 callers read 15 MiB of files at 64 KiB/s from",
 		func(ctx SpecContext, answerMiB int, prepare func(*harness.Server) request) {
 			model := harness.NewModel(harness.Writes(writes(15)))
-			gateway := cappedGateway(largeWorker().URL, append(model.Env(), "BRZ_MODEL_CONCURRENCY=40", startQueue())...)
+			// A task's answer has its files twice, so forty would be refused for the default share of the disk.
+			gateway := cappedGateway(largeWorker().URL, append(model.Env(), "BRZ_MODEL_CONCURRENCY=40", "BRZ_SPOOL_BUDGET=8GiB", startQueue())...)
 			call, hurry := prepare(gateway), make(chan struct{})
 			var readers errgroup.Group
 			starting := make(chan struct{}, 4) // so that none is refused a slot
@@ -168,7 +169,10 @@ var _ = Describe("A gateway", Label("memory"), func() {
 		Entry("runs", 15, always(request{"/v1/execute", "{" + code + "}", nil})),
 		Entry("streams", 30, always(request{"/v1/execute", "{" + code + "}", events})),
 		Entry("a session", 15, func(gateway *harness.Server) request {
-			return request{fmt.Sprint("/v1/sessions/", gateway.Post("/v1/sessions", nil).Field("id"), "/execute"), "{" + code + "}", nil}
+			// Only new files come back, so each call gives them new names.
+			fresh := `{"code": "import glob, os, uuid; [*map(os.remove, glob.glob('*.bin'))]; ` + writes(15) +
+				`; [os.rename(name, f'{uuid.uuid4()}.bin') for name in 'ab'];"}`
+			return request{fmt.Sprint("/v1/sessions/", gateway.Post("/v1/sessions", nil).Field("id"), "/execute"), fresh, nil}
 		}),
 		Entry("batches", 15, always(request{"/v1/batch", `{"runs": [{` + code + `}]}`, nil})),
 		Entry("batches' streams", 30, always(request{"/v1/batch", `{"stream_results": true, "runs": [{}, {}], ` + code + `}`, events})),

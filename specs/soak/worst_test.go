@@ -105,6 +105,8 @@ var _ = It("A gateway with default settings stays under 1 GiB when many keys sen
 						if status == http.StatusBadRequest {
 							if words, _ := io.ReadAll(response.Body); strings.Contains(string(words), "too slowly") {
 								status = 0 // this machine could not keep up with so many senders
+							} else {
+								fmt.Printf("%s: %.200s\n", name, words)
 							}
 						}
 						_ = readSlowly(response.Body, io.Discard, nil)
