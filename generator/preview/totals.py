@@ -125,8 +125,10 @@ def weigh(stops: list[Stop], k: int, columns: list[Column], typed: list[int], ro
 
     def digits(tolerance: float, share: float, fewest: int) -> int:
         equal, count = best_sum(stops, k, tolerance)
-        adds_up = count >= fewest and len(equal) >= share * stated
-        return sum(len(f"{value:.12g}".replace(".", "").lstrip("-0")) for value in equal) * adds_up
+        lengths = [len(f"{value:.12g}".replace(".", "").lstrip("-0")) for value in equal]
+        if len(equal) < stated:  # a flag of 0 or 1 adds up all the time
+            lengths = [length for length in lengths if length > 1]
+        return sum(lengths) * (count >= fewest and len(lengths) >= share * stated)
 
     if (labelled := label_of(stop.row)) is None:
         if lacks:
