@@ -49,7 +49,9 @@ type Config struct {
 }
 
 // requestsSize lets one key, which gets half, have all its requests each with a body that is just small.
-func (c Config) requestsSize() int64 { return max(minRequests, int64(c.Requests)*2*(RequestBytes+copies*Small)) }
+func (c Config) requestsSize() int64 {
+	return max(minRequests, int64(c.Requests)*2*(RequestBytes+copies*Small))
+}
 
 // OverDefault returns how much more memory than the default config this one lets a server hold.
 func (c Config) OverDefault() int64 {
