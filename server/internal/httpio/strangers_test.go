@@ -45,7 +45,7 @@ var _ = DescribeTable("A server closes the oldest connections that no key answer
 	})()
 },
 	Entry("that have said little", 1100, 1023, "G"),
-	Entry("that have sent many tiny headers", 100, 85, fmt.Sprint("GET / HTTP/1.1\r\n", strings.Repeat("a:\r\n", 7500))),
+	Entry("that have sent 30 kB of headers", 100, 85, fmt.Sprint("GET / HTTP/1.1\r\n", strings.Repeat("a:"+strings.Repeat("b", 96)+"\r\n", 300))),
 )
 
 var _ = It("A server does not close a quiet connection because of uploads that it has refused", func() {
