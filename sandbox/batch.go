@@ -79,6 +79,9 @@ func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program], refuse
 	first := true
 	for program := range programs {
 		run, err := b.prepare(ctx, program)
+		if len(program.Tools) > 0 {
+			err = invalid("tools", "a batch takes none; run this program by itself")
+		}
 		if first {
 			if err := b.begin(ctx, program.MaxWait); err != nil {
 				refuse(err)

@@ -33,6 +33,9 @@ type Program struct {
 	Args  []string          // sys.argv[1:]
 	Env   map[string]string // added to the container's few variables
 	Files []File            // written under /work
+	// Tools are the caller's functions that the program may call. While it waits for one, its clock stops
+	// and it holds no slot. In a session they are for this call only. A batch takes none.
+	Tools []Tool
 
 	// Profile names the image and the limits. Empty means the first one on offer.
 	Profile string

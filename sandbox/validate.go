@@ -44,7 +44,7 @@ func (p Program) validate(profile Profile, inSession bool) error {
 	case p.MaxWait < 0 || p.MaxWait > MaxQueueWait:
 		return invalid("max_wait_ms", "must be from 1 to %d", MaxQueueWait.Milliseconds())
 	}
-	return cmp.Or(validateFiles(p.Files, profile, p.Code != "" && !inSession), validateWords("args", p.Args), validateEnv(p.Env))
+	return cmp.Or(validateFiles(p.Files, profile, p.Code != "" && !inSession), validateWords("args", p.Args), validateEnv(p.Env), p.validateTools())
 }
 
 func validateFiles(files []File, profile Profile, writesMain bool) error {

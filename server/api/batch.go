@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -41,6 +42,9 @@ func (r BatchRequest) Parse(maxRuns int) (programs []sandbox.Program, refusals [
 		return nil, nil, tooLarge("runs", "there are %d, and the limit is %d; send several batches", len(r.Runs), maxRuns)
 	case len(r.Code) > sandbox.MaxCodeBytes:
 		return nil, nil, tooLarge("code", "is over the limit of %d bytes; send data as files", sandbox.MaxCodeBytes)
+	}
+	if i := slices.IndexFunc(r.Runs, func(run BatchRun) bool { return len(run.Tools) > 0 }); i >= 0 {
+		return nil, nil, invalid(fmt.Sprintf("runs[%d].tools", i), "batches and jobs take no tools; send this run to /v1/execute")
 	}
 	shared, err := ExecuteRequest{Program{Input: Input{Files: r.Files}}, Waits{MaxWaitMS: r.MaxWaitMS}}.Parse()
 	if err != nil {

@@ -17,6 +17,7 @@ type Input struct {
 	Files       []File            `json:"files,omitempty" schema:"max=1001" doc:"Written under /work: main.py and up to 1,000 more, within the profile's files_bytes."`
 	Profile     string            `json:"profile,omitzero" doc:"One of those in /v1/info; the first if not given."`
 	TimeoutMS   *Whole            `json:"timeout_ms,omitzero" schema:"min=1" doc:"At most the profile's, which is the default."`
+	Tools       []Tool            `json:"tools,omitempty" doc:"Functions of the caller's that the program may call: each call is a tool_call event. Only with a stream, and not in a batch or a job."`
 }
 
 // Program is code and its input.
@@ -44,7 +45,7 @@ func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 		p.Code, p.Files = "", append(slices.Clip(p.Files), sandbox.File{Name: sandbox.MainFile, Content: []byte(p.Code)})
 	}
 	request := ExecuteRequest{
-		Program{p.Code, Input{Args: p.Args, Env: p.Env, Files: NewFiles(p.Files), Profile: p.Profile, TimeoutMS: wholeMS(p.Timeout)}},
+		Program{p.Code, Input{Args: p.Args, Env: p.Env, Files: NewFiles(p.Files), Profile: p.Profile, TimeoutMS: wholeMS(p.Timeout), Tools: newTools(p.Tools)}},
 		Waits{MaxWaitMS: wholeMS(p.MaxWait)},
 	}
 	if wire.FitsAsText(p.Stdin, new(wire.SpareBytes)) {
@@ -75,12 +76,12 @@ func checkText(p sandbox.Program) error {
 			return invalid("files", reason, file.Name)
 		}
 	}
-	return nil
+	return checkTools(p.Tools)
 }
 
 // Parse decodes the program. The sandbox checks it against its profile when it runs.
 func (p Program) Parse() (program sandbox.Program, err error) {
-	program = sandbox.Program{Code: p.Code, Stdin: p.Stdin, Args: p.Args, Env: p.Env, Profile: p.Profile}
+	program = sandbox.Program{Code: p.Code, Stdin: p.Stdin, Args: p.Args, Env: p.Env, Profile: p.Profile, Tools: parseTools(p.Tools)}
 	if p.StdinBase64 != "" {
 		if p.Stdin != "" {
 			return program, invalid("stdin_base64", "give stdin or stdin_base64, not both")

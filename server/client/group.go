@@ -178,6 +178,9 @@ func newBatchRequest(programs []sandbox.Program) (request api.BatchRequest, unse
 			program.Files = nil
 		}
 		run, err := newRun(program)
+		if len(program.Tools) > 0 {
+			err = &sandbox.InputError{Field: "tools", Reason: "a batch takes none; run this program by itself"}
+		}
 		if err != nil {
 			run = api.ExecuteRequest{Program: api.Program{Input: api.Input{TimeoutMS: new(api.Whole(0))}}}
 		}

@@ -65,7 +65,7 @@ func (b *Builder) Of(t reflect.Type, use Use) Object {
 		return Object{"type": "string", "contentEncoding": "base64"}
 	case b.enums[t] != nil:
 		return Object{"type": "string", "enum": b.enums[t]}
-	case kind == reflect.Interface:
+	case kind == reflect.Interface, t == reflect.TypeFor[json.RawMessage]():
 		return Object{}
 	case kind == reflect.Pointer:
 		return b.Of(t.Elem(), use)
