@@ -54,6 +54,8 @@ func Profiles() []Profile {
 			Packages: []string{
 				"numpy", "pandas", "matplotlib", "scipy", "scikit-learn", "sympy",
 				"pillow", "openpyxl", "python-calamine", "pypdf", "pytest",
+				"ipython", "seaborn", "statsmodels", "plotly", "pyarrow", "duckdb", "networkx", "tabulate", "jinja2",
+				"lxml", "beautifulsoup4", "xlsxwriter", "python-docx", "python-pptx", "reportlab", "pyyaml", "pytz",
 			},
 			Preload: common("numpy", "pandas", "pandas.plotting._matplotlib", "importlib.metadata", "matplotlib.pyplot"),
 			Memory:  2 * gib, CPUs: 1, Processes: 64, Timeout: 120 * time.Second,

@@ -7,6 +7,8 @@ RUN apt-get update -qq \
  && apt-get clean && rm -rf /var/lib/apt/lists/* \
  && getent passwd 65534 \
  && install -d -m 1777 /work
+# Where hosted interpreters keep a user's files, and so where models look for them.
+RUN mkdir -p /mnt /home && ln -s /work /mnt/data && ln -s /work /home/user
 ENV PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin LANG=C.UTF-8
 WORKDIR /work
 CMD ["python3"]
