@@ -21,7 +21,7 @@ import (
 // outside the sandbox; any other goes by its last part. Inside a folder, links, special files and
 // hidden entries such as .env are not read: they are returned as skipped.
 func Read(paths []string, limit int64) (files []sandbox.File, skipped []string, err error) {
-	r := reader{limit: limit, left: limit, sources: map[string]string{}}
+	r := newReader(limit, sandbox.MaxFiles)
 	for _, source := range paths {
 		if err := r.add(source); err != nil {
 			return nil, nil, err
@@ -30,9 +30,30 @@ func Read(paths []string, limit int64) (files []sandbox.File, skipped []string, 
 	return r.files, r.skipped, nil
 }
 
+// ReadWithin is [Read] that goes on past a file that does not fit or cannot be read, and says why it left each one out.
+func ReadWithin(paths []string, limit int64, count int) (files []sandbox.File, leftOut []string) {
+	r := newReader(limit, count)
+	r.failed = func(name string, err error) error {
+		leftOut = append(leftOut, fmt.Sprintf("%q (%v)", name, err))
+		return nil
+	}
+	for _, source := range paths {
+		if err := r.add(source); err != nil {
+			_ = r.failed(source, err)
+		}
+	}
+	return r.files, leftOut
+}
+
+func newReader(limit int64, count int) *reader {
+	return &reader{limit: limit, left: limit, count: count, sources: map[string]string{}, failed: func(_ string, err error) error { return err }}
+}
+
 type reader struct {
 	limit, left int64
-	sources     map[string]string // the absolute path that each name was read from
+	count       int
+	failed      func(name string, err error) error // returns nil to go on
+	sources     map[string]string                  // the absolute path that each name was read from
 	files       []sandbox.File
 	skipped     []string
 }
@@ -51,12 +72,12 @@ func (r *reader) add(source string) error {
 		name = filepath.ToSlash(filepath.Clean(source))
 	}
 	if !info.IsDir() {
-		return r.addFile(name, absolute)
+		return r.take(name, absolute)
 	}
 	return fs.WalkDir(os.DirFS(source), ".", func(inner string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-			return fmt.Errorf("%s: %w", source, err)
+			return r.failed(path.Join(name, inner), fmt.Errorf("%s: %w", source, err))
 		case inner == ".":
 		case entry.IsDir() && entry.Name() == "__pycache__":
 			return fs.SkipDir
@@ -66,10 +87,17 @@ func (r *reader) add(source string) error {
 				return fs.SkipDir
 			}
 		case !entry.IsDir():
-			return r.addFile(path.Join(name, inner), filepath.Join(absolute, inner))
+			return r.take(path.Join(name, inner), filepath.Join(absolute, inner))
 		}
 		return nil
 	})
+}
+
+func (r *reader) take(name, source string) error {
+	if err := r.addFile(name, source); err != nil {
+		return r.failed(name, err)
+	}
+	return nil
 }
 
 func (r *reader) addFile(name, source string) error {
@@ -78,8 +106,8 @@ func (r *reader) addFile(name, source string) error {
 		return nil
 	case taken:
 		return fmt.Errorf("%s and %s would both be %q in the sandbox; rename one", earlier, source, name)
-	case len(r.files) == sandbox.MaxFiles:
-		return fmt.Errorf("there are more than %d files; name fewer, or pack them in an archive", sandbox.MaxFiles)
+	case len(r.files) == r.count:
+		return fmt.Errorf("there are more than %d files; name fewer, or pack them in an archive", r.count)
 	}
 	if err := sandbox.CheckFileName(name); err != nil {
 		return err
@@ -89,14 +117,19 @@ func (r *reader) addFile(name, source string) error {
 		return err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, r.left+1))
+	var content []byte
+	info, err := file.Stat()
+	if err == nil && info.Size() <= r.left { // a pipe's size is not known
+		content, err = io.ReadAll(io.LimitReader(file, r.left+1))
+	}
 	if err != nil {
 		return err
 	}
-	if r.left -= int64(len(content)); r.left < 0 {
+	if max(info.Size(), int64(len(content))) > r.left {
 		return fmt.Errorf("%s takes the files past the profile's limit of %s; send less, or choose a larger profile",
 			name, sandbox.FormatSize(r.limit))
 	}
+	r.left -= int64(len(content))
 	r.sources[name] = source
 	r.files = append(r.files, sandbox.File{Name: name, Content: content})
 	return nil
