@@ -182,7 +182,10 @@ func (b *batch) removeContainers() error {
 }
 
 func (r Result) size() int64 {
-	size := len(r.Stdout) + len(r.Stderr)
+	size := len(r.Stdout) + len(r.Stderr) + r.outputsSize()
+	if r.Exception != nil {
+		size += len(r.Exception.Message) + len(r.Exception.Traceback)
+	}
 	for _, file := range r.Files {
 		size += len(file.Name) + len(file.Content)
 	}

@@ -41,6 +41,9 @@ type Program struct {
 	Profile string
 	// Timeout lowers the profile's time limit. It starts when the program does.
 	Timeout time.Duration
+	// TruncateOutput lets a program that prints more than the cap go on. The start and the end are kept, with a
+	// line between them that counts the bytes left out. Listeners hear the first half of the cap at once, and the rest at the end.
+	TruncateOutput bool
 	// MaxWait is the longest wait before [ErrBusy], for a slot, memory and a session's turn together. Zero means
 	// ten seconds, and [ErrBusy] at once if [Config.Queue] calls are waiting. Up to 1,024 calls that set it may wait.
 	MaxWait time.Duration

@@ -21,7 +21,8 @@ func (p Program) request(profile *servedProfile, inSession bool) protocol.Reques
 	request := protocol.Request{
 		Args: p.Args, Env: p.Env, Stdin: p.Stdin, Timeout: cmp.Or(p.Timeout, profile.Timeout).Seconds(),
 		// Under gVisor a memory kill would take held output with it.
-		Live: p.OnEvent != nil || p.Stdout != nil || p.Stderr != nil || profile.gVisor,
+		Live:     p.OnEvent != nil || p.Stdout != nil || p.Stderr != nil || profile.gVisor,
+		Truncate: p.TruncateOutput,
 	}
 	addFile := func(name string, content []byte) {
 		request.Files = append(request.Files, protocol.File{Name: protocol.CleanName(name), Size: int64(len(content)), Content: content})

@@ -38,8 +38,11 @@ type Result struct {
 	Signal         string // such as "SIGSEGV", if a signal ended it
 
 	TimedOut      bool
-	OutputLimited bool
+	OutputLimited bool // it printed more than the cap, so Stdout and Stderr are not all of it
 	OOMKilled     bool // some process of the run was killed for memory, perhaps only a child
+
+	// Exception is the one that ended the program, or nil. SystemExit is an exit, and gives only an ExitCode.
+	Exception *Exception
 
 	Files        []File   // the new or changed regular files under /work, by name
 	FilesOmitted []string // those left behind: over a limit, or with a name that is not safe
@@ -56,6 +59,8 @@ type Result struct {
 
 	// Value is the repr of a session call's last expression; "" for a statement or None.
 	Value string
+	// Outputs is what a session's call displayed, in order.
+	Outputs []Output
 	// StateLost says that a session's interpreter died, and its variables with it.
 	StateLost bool
 }

@@ -76,9 +76,12 @@ func (c *container) result(reply *protocol.Reply, queued time.Duration) Result {
 	end := reply.Exit
 	result := Result{
 		Status: StatusOK, ExitCode: end.Code & 0xFF,
-		TimedOut: end.TimedOut, OutputLimited: end.OutputLimited, OOMKilled: end.OOMKilled, FilesOmitted: reply.Omitted,
+		TimedOut: end.TimedOut, OutputLimited: end.OutputLimited || end.Truncated, OOMKilled: end.OOMKilled, FilesOmitted: reply.Omitted,
 		Duration: seconds(end.Seconds), Queued: queued, CPU: seconds(end.CPUSeconds), PeakMemory: max(0, end.PeakMemory),
-		Container: c.name, Image: c.image,
+		Container: c.name, Image: c.image, Exception: (*Exception)(reply.Exception),
+	}
+	for _, display := range reply.Displays {
+		result.Outputs = append(result.Outputs, Output(display))
 	}
 	for _, file := range reply.Files {
 		result.Files = append(result.Files, File{file.Name, file.Content})

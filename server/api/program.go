@@ -10,14 +10,15 @@ import (
 
 // Input is what a program is given.
 type Input struct {
-	Stdin       string            `json:"stdin,omitzero" doc:"Up to 8 MiB."`
-	StdinBase64 string            `json:"stdin_base64,omitzero" schema:"base64" doc:"In place of stdin, for bytes that are not text."`
-	Args        []string          `json:"args,omitempty" doc:"sys.argv[1:], up to 64 KiB."`
-	Env         map[string]string `json:"env,omitempty" doc:"Up to 64 KiB."`
-	Files       []File            `json:"files,omitempty" schema:"max=1001" doc:"Written under /work: main.py and up to 1,000 more, within the profile's files_bytes."`
-	Profile     string            `json:"profile,omitzero" doc:"One of those in /v1/info; the first if not given."`
-	TimeoutMS   *Whole            `json:"timeout_ms,omitzero" schema:"min=1" doc:"At most the profile's, which is the default."`
-	Tools       []Tool            `json:"tools,omitempty" doc:"Functions of the caller's that the program may call: each call is a tool_call event. Only with a stream, and not in a batch or a job."`
+	Stdin          string            `json:"stdin,omitzero" doc:"Up to 8 MiB."`
+	StdinBase64    string            `json:"stdin_base64,omitzero" schema:"base64" doc:"In place of stdin, for bytes that are not text."`
+	Args           []string          `json:"args,omitempty" doc:"sys.argv[1:], up to 64 KiB."`
+	Env            map[string]string `json:"env,omitempty" doc:"Up to 64 KiB."`
+	Files          []File            `json:"files,omitempty" schema:"max=1001" doc:"Written under /work: main.py and up to 1,000 more, within the profile's files_bytes."`
+	Profile        string            `json:"profile,omitzero" doc:"One of those in /v1/info; the first if not given."`
+	TimeoutMS      *Whole            `json:"timeout_ms,omitzero" schema:"min=1" doc:"At most the profile's, which is the default."`
+	TruncateOutput bool              `json:"truncate_output,omitzero" doc:"Past the cap on output the program goes on, and the start and the end are kept."`
+	Tools          []Tool            `json:"tools,omitempty" doc:"Functions of the caller's that the program may call: each call is a tool_call event. Only with a stream, and not in a batch or a job."`
 }
 
 // Program is code and its input.
@@ -48,6 +49,7 @@ func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 		Program{p.Code, Input{Args: p.Args, Env: p.Env, Files: NewFiles(p.Files), Profile: p.Profile, TimeoutMS: wholeMS(p.Timeout), Tools: newTools(p.Tools)}},
 		Waits{MaxWaitMS: wholeMS(p.MaxWait)},
 	}
+	request.TruncateOutput = p.TruncateOutput
 	if wire.FitsAsText(p.Stdin, new(wire.SpareBytes)) {
 		request.Stdin = p.Stdin
 	} else {
@@ -82,6 +84,7 @@ func checkText(p sandbox.Program) error {
 // Parse decodes the program. The sandbox checks it against its profile when it runs.
 func (p Program) Parse() (program sandbox.Program, err error) {
 	program = sandbox.Program{Code: p.Code, Stdin: p.Stdin, Args: p.Args, Env: p.Env, Profile: p.Profile, Tools: parseTools(p.Tools)}
+	program.TruncateOutput = p.TruncateOutput
 	if p.StdinBase64 != "" {
 		if p.Stdin != "" {
 			return program, invalid("stdin_base64", "give stdin or stdin_base64, not both")

@@ -31,6 +31,21 @@ type Result struct {
 	Files           []File         `json:"files" doc:"New or changed regular files under /work."`
 	FilesOmitted    []string       `json:"files_omitted,omitempty" doc:"Files left behind: over a limit, or with an unsafe name."`
 	Hint            string         `json:"hint,omitzero" doc:"Advice from brz."`
+	Exception       *Exception     `json:"exception,omitzero" doc:"The uncaught one that ended the program. SystemExit gives only an exit_code."`
+	Outputs         []Output       `json:"outputs,omitempty" doc:"In a session: what was displayed, in order. Up to 1,000, of 8 MiB in all."`
+}
+
+// Exception is a [sandbox.Exception] as JSON.
+type Exception struct {
+	Name      string `json:"name" doc:"Its class, such as KeyError."`
+	Message   string `json:"message" doc:"Whole up to 1 MiB, whatever the cap on output."`
+	Traceback string `json:"traceback" doc:"As Python prints it. Past 64 KiB the middle is left out."`
+}
+
+// Output is a [sandbox.Output] as JSON.
+type Output struct {
+	Main bool              `json:"main" doc:"It is the last expression's."`
+	Data map[string]string `json:"data" doc:"From media type to content. A binary form is in base64, and a JSON one is its text."`
 }
 
 // NewResult encodes a result.
@@ -41,7 +56,10 @@ func NewResult(r sandbox.Result) Result {
 		Signal: optional(r.Signal), TimedOut: r.TimedOut, OOMKilled: r.OOMKilled, OutputLimited: r.OutputLimited,
 		Container: r.Container, Image: r.Image,
 		DurationMS: measured(r.Duration), QueuedMS: measured(r.Queued), CPUMS: measured(r.CPU), PeakMemoryBytes: r.PeakMemory,
-		Files: NewFiles(r.Files), FilesOmitted: r.FilesOmitted, Hint: r.Hint,
+		Files: NewFiles(r.Files), FilesOmitted: r.FilesOmitted, Hint: r.Hint, Exception: (*Exception)(r.Exception),
+	}
+	for _, output := range r.Outputs {
+		result.Outputs = append(result.Outputs, Output(output))
 	}
 	if r.ExitCode >= 0 {
 		result.ExitCode = new(r.ExitCode)
@@ -62,6 +80,10 @@ func (r Result) Parse() (result sandbox.Result, err error) {
 		TimedOut: r.TimedOut, OutputLimited: r.OutputLimited, OOMKilled: r.OOMKilled,
 		FilesOmitted: r.FilesOmitted, Hint: r.Hint, Container: r.Container, Image: r.Image,
 		Duration: duration(r.DurationMS), Queued: duration(r.QueuedMS), CPU: duration(r.CPUMS), PeakMemory: r.PeakMemoryBytes,
+		Exception: (*sandbox.Exception)(r.Exception),
+	}
+	for _, output := range r.Outputs {
+		result.Outputs = append(result.Outputs, sandbox.Output(output))
 	}
 	if r.ExitCode != nil {
 		result.ExitCode = *r.ExitCode
@@ -104,7 +126,7 @@ func checkResult(r sandbox.Result) error {
 		}
 		seen[file.Name] = true
 	}
-	return nil
+	return r.CheckLimits()
 }
 
 // Text is the data of a stdout or stderr event.

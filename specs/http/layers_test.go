@@ -30,7 +30,7 @@ func filled[T any]() (value T) {
 func fill(value reflect.Value) {
 	special := map[reflect.Type]any{
 		reflect.TypeFor[sandbox.Status](): sandbox.StatusKilled, reflect.TypeFor[sandbox.Cleanup](): sandbox.CleanupFailed,
-		reflect.TypeFor[time.Duration](): 7 * time.Millisecond, reflect.TypeFor[map[string]string](): map[string]string{"a": "b"},
+		reflect.TypeFor[time.Duration](): 7 * time.Millisecond, reflect.TypeFor[map[string]string](): map[string]string{"a/b": "c"},
 		reflect.TypeFor[[]sandbox.Tool](): []sandbox.Tool(nil), // they need a stream, and have specs of their own
 	}
 	switch kind := value.Kind(); {

@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 
+from . import ending
 from .signals import signal
 
 TYPE_CHECKING = False
@@ -25,6 +26,9 @@ class Template:
     """The interpreter that every program is forked from."""
 
     def __init__(self, preload: list[str]) -> None:
+        self.ending = ending.Ending()
+        with open(ending.__file__, "rb") as file:
+            self.ending_bytecode = file.read()
         cpus = int(os.environ["PYTHON_CPU_COUNT"])
         if sys.version_info < (3, 13):
             os.cpu_count = lambda: cpus
@@ -65,11 +69,22 @@ class Template:
     def become(self, args: list[str], env: dict[str, str], names: list[str]) -> None:
         """In the child: get ready to go on as `python3 -u main.py`."""
         if self.needs_new_interpreter(env, names):
-            os.execve(sys.executable, [sys.executable, "-u", "main.py", *args], {**os.environ, **env})
+            os.execve(sys.executable, [sys.executable, "-u", "main.py", *args], self.hooked({**os.environ, **env}))
+        self.ending.pid = os.getpid()
         if env:
             os.environ.update(env)
         sys.argv += args
         getattr(sys, "orig_argv", []).extend(args)
+
+    def hooked(self, env: dict[str, str]) -> dict[str, str]:
+        """Return the variables with which a new interpreter loads ending.py as it starts."""
+        os.mkdir(ending.FOLDER)
+        with open(ending.FOLDER + "/sitecustomize.pyc", "wb") as file:
+            file.write(self.ending_bytecode)
+        if "PYTHONPATH" not in env:
+            return {**env, "PYTHONPATH": ending.FOLDER}
+        # An empty one adds nothing to sys.path, where an empty part of a longer one would add /work.
+        return {**env, "PYTHONPATH": f"{ending.FOLDER}:{env['PYTHONPATH'] or ending.FOLDER}"}
 
 
 def rehearse_chart() -> None:

@@ -20,6 +20,7 @@ PIECE = 1 << 16
 RUN, CELL, INTERRUPT = b"R", b"L", b"I"  # from the host
 DATA = b"B"  # both ways
 READY, REFUSED, STARTED, STDOUT, STDERR, EXITED, FILE, DONE = b"Y", b"N", b"S", b"O", b"E", b"X", b"F", b"D"
+EXCEPTION, DISPLAY = b"Z", b"V"
 
 
 def read(size: int) -> bytes:
@@ -38,6 +39,7 @@ class Link:
     def __init__(self) -> None:
         self.request_id = bytes(4)  # of the latest request, as it stands in a frame
         self.unsent = bytearray()
+        self.after_exit: list[tuple[bytes, bytes]] = []  # frames that must not count against a run's deadline
         os.set_blocking(OUT, False)
 
     def receive(self) -> tuple[bytes, bytes]:
@@ -62,6 +64,11 @@ class Link:
 
     def send_json(self, kind: bytes, value: object) -> None:
         self.send(kind, plainjson.dumps(value).encode())
+
+    def send_exit(self, verdict: dict[str, object]) -> None:
+        self.send_json(EXITED, verdict)
+        while self.after_exit:
+            self.send(*self.after_exit.pop(0))
 
     def push(self) -> None:
         """Write as much as the host takes now."""

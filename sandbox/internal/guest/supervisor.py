@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import frames, plainjson, scratch
+from . import ending, frames, plainjson, scratch
 from .child import Template
 from .container import Container, signal_all
 from .exit import GuardedExit
@@ -71,7 +71,7 @@ class Supervisor:
             verdict = handlers[kind](request)
             if verdict is None:
                 return
-            self.link.send_json(frames.EXITED, {**verdict, "oom_killed": self.container.oom_kills() > oom_kills})
+            self.link.send_exit({**verdict, "oom_killed": self.container.oom_kills() > oom_kills})
             omitted = self.work.send_changes(self.link)
             clean = request["wipe"] and self.work.wipe() and self.container.state() == self.pristine
             self.link.send_json(frames.DONE, {"omitted": omitted, "clean": clean})
@@ -107,6 +107,8 @@ class Supervisor:
         watch.drain()
         close(self.stdin, *child.pipes)
         self.stdin = -1
+        if watch.status and (exception := ending.collect()):
+            self.link.after_exit.append((frames.EXCEPTION, exception))
         return watch.verdict()
 
     def run_cell(self, request: frames.Request) -> dict[str, object]:

@@ -10,6 +10,7 @@ import time
 from . import frames
 from .container import signal_all
 from .signals import signal
+from .truncation import Truncation
 
 # The pipes are left alone for a moment after the start and after a trickle, and output that nobody
 # is watching is held back at first. So a short program costs one wake-up and one more write to the
@@ -25,10 +26,12 @@ class Watch:
         self.pid = pid
         self.pipes = dict(pipes)  # those not at their end, with the kind of frame for each
         self.room = cap
+        self.truncation = Truncation(cap, list(pipes.values())) if request.get("truncate") else None
+        self.in_traceback = False  # stderr has had what looks like the start of one
         self.started = time.monotonic()
         self.deadline = self.started + request["timeout"]
         self.live: bool = request["live"]
-        self.stopped_for = ""  # "timeout", "output" or "host"
+        self.stopped_for = ""  # "timeout", "output", "traceback" or "host"
         self.status: int | None = None  # the program's, once it is reaped
         self.duration = self.cpu = 0.0
         self.peak_memory = 0
@@ -37,9 +40,10 @@ class Watch:
         """Wait until the program is dead or must die; or, returning True, until it answers.
 
         Only a session has an `answer` pipe. At a limit it is interrupted and has a moment to reply.
+        A program whose traceback passes the cap has that moment too, in which to report its exception.
         """
         events = [frames.IN, wakeup] if answer is None else [frames.IN, wakeup, answer]
-        nap_until, interrupted = self.started + (FIRST_NAP if self.live else 4 * FIRST_NAP), False
+        nap_until, in_grace = self.started + (FIRST_NAP if self.live else 4 * FIRST_NAP), False
         hold_until = self.started + (FIRST_NAP if self.live else HOLD)
         while True:
             ready = self.select(events, nap_until, hold_until)
@@ -61,11 +65,18 @@ class Watch:
                 events.remove(answer)
             if now >= self.deadline:
                 self.stop("timeout")
-            if self.stopped_for and (answer is None or (interrupted and now >= self.deadline)):
-                return False
-            if self.stopped_for and not interrupted:
+            if not self.stopped_for:
+                continue
+            if in_grace:
+                if now >= self.deadline:
+                    return False
+            elif answer is not None:
                 signal_all(signal.SIGINT)
-                self.deadline, interrupted = now + INTERRUPT_GRACE, True
+                self.deadline, in_grace = now + INTERRUPT_GRACE, True
+            elif self.stopped_for == "traceback":
+                self.deadline, in_grace = min(self.deadline, now + INTERRUPT_GRACE), True
+            else:
+                return False
 
     def select(self, events: list[int], nap_until: float, hold_until: float) -> list[int]:
         """Sleep until there is something to read, or the next of the times has come."""
@@ -90,12 +101,19 @@ class Watch:
             return 0
         if not piece:
             del self.pipes[fd]
-        elif self.room > 0:
-            self.link.send(self.pipes[fd], piece[: self.room])
+            return 0
+        kind = self.pipes[fd]
+        if kind == frames.STDERR and b"Traceback (most" in piece:
+            self.in_traceback = True
+        self.send(kind, self.truncation.take(kind, piece) if self.truncation else piece)
+        return len(piece)
+
+    def send(self, kind: bytes, piece: bytes) -> None:
+        if piece and self.room > 0:
+            self.link.send(kind, piece[: self.room])
         self.room -= len(piece)
         if self.room < 0:
-            self.stop("output")
-        return len(piece)
+            self.stop("traceback" if self.in_traceback and kind == frames.STDERR else "output")
 
     def drain(self) -> None:
         """Relay what is left in the pipes, once nothing writes to them."""
@@ -103,6 +121,9 @@ class Watch:
             for _ in range(32):  # a pipe holds 1 MiB at most
                 if not self.relay(fd):
                     break
+        for kind, rest in self.truncation.rests() if self.truncation else ():
+            for at in range(0, len(rest), frames.PIECE):
+                self.send(kind, rest[at : at + frames.PIECE])
 
     def reap(self, options: int) -> bool:
         """Collect the dead, orphans included, and say whether any process is left."""
@@ -129,6 +150,7 @@ class Watch:
             "code": code,
             "timed_out": self.stopped_for == "timeout",
             "output_limited": self.room < 0,
+            "truncated": bool(self.truncation and self.truncation.cuts()),
             "seconds": self.duration,
             "cpu_seconds": self.cpu,
             "peak_memory": self.peak_memory,

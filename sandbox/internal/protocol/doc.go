@@ -15,6 +15,8 @@
 //	Running   stdout    supervisor  Running     bytes
 //	Running   stderr    supervisor  Running     bytes
 //	Running   exited    supervisor  Exited      an Exit
+//	Exited    exception supervisor  Exited      the name, message and traceback of the one that ended the program
+//	Exited    display   supervisor  Exited      a Display
 //	Exited    file      supervisor  Exited      a name and a size
 //	Exited    data      supervisor  Exited      more of the last file
 //	Exited    done      supervisor  Idle        the names left out, and whether the container is clean

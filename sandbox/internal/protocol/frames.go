@@ -23,6 +23,8 @@ const (
 	kindStdout    kind = 'O'
 	kindStderr    kind = 'E'
 	kindExited    kind = 'X'
+	kindException kind = 'Z'
+	kindDisplay   kind = 'V'
 	kindFile      kind = 'F'
 	kindDone      kind = 'D'
 )
@@ -30,8 +32,8 @@ const (
 const (
 	headerBytes = 9
 	// maxFrameBytes bounds what the supervisor can make the host allocate. Its largest honest frame
-	// is a done frame with a thousand long names.
-	maxFrameBytes = 4 << 20
+	// is a display that takes all the room for them.
+	maxFrameBytes = MaxDisplayBytes
 	// dataBytes is the most that one data frame carries to the supervisor, which holds it in memory.
 	dataBytes = 64 << 10
 )
@@ -85,6 +87,8 @@ type Request struct {
 	Timeout float64           `json:"timeout"` // in seconds
 	Live    bool              `json:"live"`    // pass output on at once, rather than a quarter second's at a time
 	Wipe    bool              `json:"wipe"`    // afterwards, make the container fit for another run
+
+	Truncate bool `json:"truncate,omitempty"` // past the cap, go on and keep the two ends of the output
 }
 
 // File is a file under /work, going in or coming out. Its content travels in data frames.
@@ -105,4 +109,7 @@ type Exit struct {
 	PeakMemory    int64   `json:"peak_memory"`
 	Value         string  `json:"value"`
 	StateLost     bool    `json:"state_lost"`
+
+	Truncated       bool `json:"truncated"`        // the middle of the output was left out, as the request allowed
+	DisplaysOmitted bool `json:"displays_omitted"` // some did not fit
 }

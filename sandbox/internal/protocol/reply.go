@@ -24,14 +24,16 @@ var transitions = map[kind]struct {
 	from, to State
 	take     func(*Reply, frame) error
 }{
-	kindRefused: {Sent, Idle, (*Reply).refused},
-	kindStarted: {Sent, Running, func(*Reply, frame) error { return nil }},
-	kindStdout:  {Running, Running, (*Reply).printed},
-	kindStderr:  {Running, Running, (*Reply).printed},
-	kindExited:  {Running, Exited, func(r *Reply, f frame) error { return f.decode(&r.Exit) }},
-	kindFile:    {Exited, Exited, (*Reply).beginFile},
-	kindData:    {Exited, Exited, (*Reply).continueFile},
-	kindDone:    {Exited, Idle, (*Reply).done},
+	kindRefused:   {Sent, Idle, (*Reply).refused},
+	kindStarted:   {Sent, Running, func(*Reply, frame) error { return nil }},
+	kindStdout:    {Running, Running, (*Reply).printed},
+	kindStderr:    {Running, Running, (*Reply).printed},
+	kindExited:    {Running, Exited, func(r *Reply, f frame) error { return f.decode(&r.Exit) }},
+	kindException: {Exited, Exited, (*Reply).raised},
+	kindDisplay:   {Exited, Exited, (*Reply).displayed},
+	kindFile:      {Exited, Exited, (*Reply).beginFile},
+	kindData:      {Exited, Exited, (*Reply).continueFile},
+	kindDone:      {Exited, Idle, (*Reply).done},
 }
 
 // Output takes what a program prints, up to the cap. It must not block.
@@ -51,6 +53,10 @@ type Reply struct {
 	Omitted  []string // the names of the files left behind
 	Reusable bool     // the container was wiped, and is as it was at its start
 
+	Exception *Exception
+	Displays  []Display
+
+	displayBytes           int
 	limits                 Limits
 	output                 Output
 	outputBytes, fileBytes int64

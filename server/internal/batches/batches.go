@@ -95,18 +95,19 @@ func Collect(ctx context.Context, backend api.Backend, request api.BatchRequest,
 
 // Omit drops a result's output and files, if it has any, and says so with the hint.
 func Omit(r api.BatchResult, hint string) api.BatchResult {
-	if r.Result != nil && len(r.Stdout)+len(r.Stderr)+len(r.Files)+len(r.FilesOmitted) > 0 {
+	if r.Result != nil && (len(r.Stdout)+len(r.Stderr)+len(r.Files)+len(r.FilesOmitted) > 0 || r.Exception != nil) {
 		r = Verdict(r)
 		r.Omitted, r.Hint = true, hint
 	}
 	return r
 }
 
-// Verdict is a result without its output and files.
+// Verdict is a result without its output, exception and files.
 func Verdict(r api.BatchResult) api.BatchResult {
 	if r.Result != nil {
 		bare := *r.Result
 		bare.Stdout, bare.Stderr, bare.StdoutBase64, bare.StderrBase64, bare.Files, bare.FilesOmitted = "", "", "", "", nil, nil
+		bare.Exception, bare.Outputs = nil, nil
 		r.Result = &bare
 	}
 	return r

@@ -34,6 +34,7 @@ func Streaming(ctx context.Context, reply *httpio.Reply, program sandbox.Program
 	program.OnExit = func(result sandbox.Result) {
 		if wire.BareExit(ctx) {
 			result.Stdout, result.Stderr, result.Value, result.Files = "", "", "", nil
+			result.Exception, result.Outputs = nil, nil
 		}
 		_ = reply.Send(sandbox.ExitEvent{Result: result}) // a failure ends the run's context
 	}

@@ -1,0 +1,159 @@
+"""Tells the supervisor which exception ended a program, in a way that the program does not see.
+
+Python leaves an uncaught exception in `sys.last_value`, where an `atexit` handler finds it. A program has no
+descriptor to spare, so the handler writes a file. It holds its own references, since a program may patch any module.
+
+A program that gets a new interpreter loads this module as its `sitecustomize`, so it imports no other of ours.
+"""
+
+import atexit
+import sys
+from posix import O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY, close, getpid, read, unlink, write
+from posix import open as open_fd
+from sys import __excepthook__ as print_exception
+
+# The host has the same, in protocol/display.go.
+MAX_NAME, MAX_MESSAGE, MAX_TRACEBACK = 1 << 10, 1 << 20, 64 << 10
+REPORTS = ("/dev/shm/.brz-exception", "/tmp/.brz-exception")  # the second for when the first is full
+FOLDER = "/tmp/.brz"  # where a new interpreter finds this module
+
+
+class Transcript:
+    """A stream that keeps the start and the end of what is written to it."""
+
+    def __init__(self) -> None:
+        self.start = self.end = b""
+
+    def write(self, text: str) -> int:
+        half = MAX_TRACEBACK // 2 - 8
+        if len(text) > 2 * MAX_TRACEBACK:
+            text = text[:MAX_TRACEBACK] + text[-MAX_TRACEBACK:]
+        self.end += encode(text)
+        if not self.start and len(self.end) > MAX_TRACEBACK:
+            self.start = self.end[:half] + b"\n[...]\n"
+        if self.start:
+            self.end = self.end[-half:]
+        return len(text)
+
+    def flush(self) -> None:
+        pass
+
+
+def encode(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def describe(error: BaseException, traceback: Transcript) -> bytes:
+    """Return the payload of an exception frame."""
+    try:
+        message = str(error)[:MAX_MESSAGE]
+    except Exception:
+        message = "<exception str() failed>"
+    name = encode(type(error).__name__)[:MAX_NAME]
+    return b"\xff".join([name, encode(message)[:MAX_MESSAGE], traceback.start + traceback.end])
+
+
+class Ending:
+    def __init__(self) -> None:
+        """Make this after the guarded exit and before the preloads, so that its handler is the last but one."""
+        self.pid = 0  # the program's own, so that its forks keep quiet
+        atexit.register(self.report)
+
+    def report(self) -> None:
+        error = sys.__dict__.get("last_value")
+        if error is None or getpid() != self.pid:
+            return
+        try:
+            if is_uncaught(error):
+                save(describe_quietly(error))
+        except BaseException:
+            pass  # whatever the program did to its interpreter, it must not hear of this
+
+
+def is_uncaught(error: BaseException) -> bool:
+    """Tell the interpreter's `sys.last_value` from one that pytest or `code` has set, in a frame with a caller."""
+    trace = sys.last_traceback
+    if trace is None:
+        return isinstance(error, (SyntaxError, MemoryError, RecursionError)) and (
+            getattr(error, "filename", None) in (None, "main.py", "/work/main.py")  # which did not compile
+        )
+    return trace.tb_frame.f_back is None and trace.tb_frame.f_code.co_name == "<module>"
+
+
+def describe_quietly(error: BaseException) -> bytes:
+    """The exception's own methods run again here, and what they print is not to be seen twice."""
+    streams, traceback = (sys.stdout, sys.stderr), Transcript()
+    try:
+        sys.stdout, sys.stderr = Transcript(), traceback
+        print_exception(type(error), error, sys.last_traceback)
+        sys.stderr = sys.stdout
+        return describe(error, traceback)
+    finally:
+        sys.stdout, sys.stderr = streams
+
+
+def save(payload: bytes) -> None:
+    for path in REPORTS:
+        try:
+            fd = create(path)
+            whole = write(fd, payload) == len(payload)
+            close(fd)
+            if whole:
+                return
+        except OSError:
+            pass
+        discard(path)
+
+
+def create(path: str) -> int:
+    try:
+        return open_fd(path, O_WRONLY | O_CREAT | O_EXCL)
+    except OSError as error:
+        if error.errno != 24:
+            raise
+    close(0)  # the program has used up its descriptors, and will read no more
+    return open_fd(path, O_WRONLY | O_CREAT | O_EXCL)
+
+
+def discard(path: str) -> None:
+    try:
+        unlink(path)
+    except OSError:
+        pass
+
+
+def collect() -> bytes:
+    """In the supervisor: return the report of a program that has failed, if there is one."""
+    for path in REPORTS:
+        try:
+            fd = open_fd(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK)
+            try:
+                return read(fd, MAX_NAME + MAX_MESSAGE + MAX_TRACEBACK + 2)
+            finally:
+                close(fd)
+        except OSError:
+            pass
+    return b""
+
+
+def start_in_new_interpreter() -> None:
+    """Undo all that brought this module in, and let in the image's own hook."""
+    import os
+    import site
+
+    unlink(FOLDER + "/sitecustomize.pyc")
+    os.rmdir(FOLDER)
+    sys.path.remove(FOLDER)
+    sys.path_importer_cache.pop(FOLDER, None)
+    _, had_one, given = os.environ.pop("PYTHONPATH").partition(":")
+    if had_one:
+        os.environ["PYTHONPATH"] = "" if given == FOLDER else given
+    Ending().pid = getpid()
+    del sys.modules[__name__]
+    site.execsitecustomize()
+    if __name__ not in sys.modules:
+        raise ModuleNotFoundError(name=__name__)  # how `site` learns that the image has no hook
+
+
+if __name__ == "sitecustomize":
+    start_in_new_interpreter()
