@@ -42,6 +42,7 @@ func (g *Generator) Generate(ctx context.Context, task Task) (Draft, error) {
 	if err != nil {
 		return Draft{}, err
 	}
+	task.park()
 	draft, err := g.draft(ctx, task, messages)
 	draft.FileNotes = files.notes
 	return draft, err
@@ -56,9 +57,11 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 		return Answer{}, err
 	}
 	answer := Answer{FileNotes: files.notes}
+	again := restated(task, files.repeated)
+	fetch := task.park()
 	var draft Draft
 	for answer.Replies < cmp.Or(task.MaxAttempts, defaultAttempts) {
-		messages := slices.Concat(first, repairs(answer.Attempts, restated(task, files.repeated)))
+		messages := slices.Concat(first, repairs(answer.Attempts, again))
 		if errors.Is(err, ErrNoCode) {
 			messages = insisting(messages)
 		}
@@ -75,7 +78,10 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 			task.OnDraft(draft)
 		}
 
-		program := task.Program
+		program, err := fetch(ctx)
+		if err != nil {
+			return answer, err
+		}
 		program.Code = draft.Code
 		result, err := g.box.Run(ctx, program)
 		if err != nil {

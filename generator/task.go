@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -37,6 +38,26 @@ type Task struct {
 	// Brief saves memory for a caller that takes each attempt from OnAttempt. The attempts
 	// in the [Answer] then need have no files, and only the end of their output.
 	Brief bool
+	// Park saves memory for a server. It is called just before the model first is, and the task then keeps neither
+	// the History nor the program's Stdin and Files. For each attempt, fetch must return a program that has those two.
+	Park func() (fetch func(context.Context) (sandbox.Program, error))
+}
+
+// park lets go of the task's input if it has a Park. The function that it returns gives the whole program.
+func (t *Task) park() func(context.Context) (sandbox.Program, error) {
+	program := t.Program
+	if t.Park == nil {
+		return func(context.Context) (sandbox.Program, error) { return program, nil }
+	}
+	fetch := t.Park()
+	program.Stdin, program.Files = "", nil
+	t.Program, t.History, t.Park = program, nil, nil
+	return func(ctx context.Context) (sandbox.Program, error) {
+		whole := program
+		fetched, err := fetch(ctx)
+		whole.Stdin, whole.Files = fetched.Stdin, fetched.Files
+		return whole, err
+	}
 }
 
 func (t Task) validate() error {

@@ -26,8 +26,9 @@ func (c *Client) Batch(ctx context.Context, programs iter.Seq[sandbox.Program]) 
 		defer cancel()
 		b := &batch{client: c, yield: yield}
 		var err error
-		for programs := range groups(ctx, programs) {
-			if err = b.run(ctx, programs); err != nil {
+		for b.pack = range packs(ctx, programs) {
+			err = b.run(ctx, b.pack.runs)
+			if b.pack.spool.Close(); err != nil {
 				break
 			}
 		}
@@ -42,6 +43,7 @@ func (c *Client) Batch(ctx context.Context, programs iter.Seq[sandbox.Program]) 
 
 type batch struct {
 	client      *Client
+	pack        *pack // whose runs are being sent
 	yield       func(sandbox.Outcome, error) bool
 	started     bool // an outcome was yielded
 	busyTries   int  // since the last one
@@ -49,7 +51,7 @@ type batch struct {
 }
 
 // run yields an outcome for each program. If the server refuses the request, it finds the programs at fault.
-func (b *batch) run(ctx context.Context, programs []sandbox.Program) error {
+func (b *batch) run(ctx context.Context, programs []packedRun) error {
 	programs, err := b.send(ctx, programs)
 	refusal, refused := errors.AsType[*sandbox.InputError](err)
 	switch busy := errors.Is(err, sandbox.ErrBusy); {
@@ -63,7 +65,7 @@ func (b *batch) run(ctx context.Context, programs []sandbox.Program) error {
 		return b.run(ctx, programs)
 	case !refused:
 		return err
-	case len(programs) > 1 && !sharesRefused(refusal, programs):
+	case len(programs) > 1 && !b.pack.sharesRefused(refusal, programs):
 		if err := b.run(ctx, programs[:len(programs)/2]); err != nil {
 			return err
 		}
@@ -78,20 +80,17 @@ func (b *batch) run(ctx context.Context, programs []sandbox.Program) error {
 }
 
 // send makes one call, yields its outcomes, and returns the programs that have none.
-func (b *batch) send(ctx context.Context, programs []sandbox.Program) (left []sandbox.Program, err error) {
+func (b *batch) send(ctx context.Context, programs []packedRun) (left []packedRun, err error) {
 	left = programs
-	var unsendable []error // for each of left
 	unheard := func() any {
 		if len(left) == 0 {
 			return nil
 		}
-		var request api.BatchRequest
-		request, unsendable = newBatchRequest(left)
-		return request
+		return b.pack.request(left)
 	}
 	var answer api.BatchResponse
 	lost, err := b.client.doRuns(ctx, call{route: wire.Batch, request: unheard(), answer: &answer, repeatable: true, unheard: unheard,
-		maxWait: programs[0].MaxWait,
+		maxWait: b.pack.maxWait,
 		onEvent: func(event any) error {
 			if event == nil {
 				return nil // of a later release
@@ -104,14 +103,14 @@ func (b *batch) send(ctx context.Context, programs []sandbox.Program) (left []sa
 			switch {
 			case err != nil:
 				return b.client.malformed(err)
-			case unsendable[0] != nil:
-				outcome = sandbox.Outcome{Err: unsendable[0]}
+			case left[0].unsendable != nil:
+				outcome = sandbox.Outcome{Err: left[0].unsendable}
 			case outcome.Err != nil:
 				outcome.Err = b.client.sanitized(run.Error)
 			default:
-				outcome = replay(left[0].Listener(), outcome.Result)
+				outcome = replay(left[0].listen, outcome.Result)
 			}
-			if left, unsendable, b.started, b.busyTries = left[1:], unsendable[1:], true, 0; !b.yield(outcome, nil) {
+			if left, b.started, b.busyTries = left[1:], true, 0; !b.yield(outcome, nil) {
 				return errStopped
 			}
 			return nil

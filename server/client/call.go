@@ -22,7 +22,7 @@ const smallAnswerBytes = 1 << 20
 type call struct {
 	route           wire.Route
 	id, query       string
-	request, answer any  // a request that is a *budget.Spool is already JSON
+	request, answer any  // the request may be [encoded]
 	small           bool // the answer holds no program's output
 
 	// onEvent, if set, asks for a stream, and gets every event but the last.
@@ -46,14 +46,14 @@ func (c *Client) try(ctx context.Context, call call) (heard bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	spool, encoded := call.request.(*budget.Spool)
-	if !encoded && call.request != nil {
-		if spool, err = encode(ctx, call.request); err != nil {
+	if body, ok := call.request.(encoded); ok {
+		setBody(request, body)
+	} else if call.request != nil {
+		spool, err := encode(ctx, call.request)
+		if err != nil {
 			return false, err
 		}
 		defer spool.Close()
-	}
-	if spool != nil {
 		setBody(request, spool)
 	}
 	response, err := c.transport.RoundTrip(request)

@@ -23,8 +23,8 @@ const (
 )
 
 // groups ranges over the programs in another goroutine, and yields them a request at a time.
-func groups(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq[[]sandbox.Program] {
-	return func(yield func([]sandbox.Program) bool) {
+func groups(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq[group] {
+	return func(yield func(group) bool) {
 		input := make(chan sandbox.Program)
 		go func() {
 			defer close(input)
@@ -38,9 +38,9 @@ func groups(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq[[]
 		}()
 		var next group
 		flush := func() bool {
-			full := next.programs
+			full := next
 			next = group{}
-			return len(full) == 0 || yield(full)
+			return len(full.programs) == 0 || yield(full)
 		}
 		for going := true; going; {
 			select {
@@ -79,6 +79,9 @@ func (g *group) add(p sandbox.Program) bool {
 }
 
 func (g group) with(p sandbox.Program) group {
+	if !utf8.ValidString(p.Code) { // it travels as a file
+		p.Code, p.Files = "", append(slices.Clip(p.Files), sandbox.File{Name: sandbox.MainFile, Content: []byte(p.Code)})
+	}
 	rest := p
 	rest.Code, rest.Files = "", nil
 	g.other += weigh(reflect.ValueOf(rest))
@@ -156,57 +159,3 @@ func (t tally[T]) shared() (none weighed[T]) {
 }
 
 func (t tally[T]) unshared() int { return t.total - t.shared().weight }
-
-// newBatchRequest encodes a group's programs. One that JSON cannot carry has its reason in
-// unsendable, and an empty run that the server refuses in its place.
-func newBatchRequest(programs []sandbox.Program) (request api.BatchRequest, unsendable []error) {
-	var weights group
-	for _, program := range programs {
-		weights = weights.with(program)
-	}
-	shared := sandbox.Program{Code: weights.code.shared().value, Files: weights.files.shared().value, MaxWait: programs[0].MaxWait}
-	encoded, err := newRun(shared)
-	if err != nil || !utf8.ValidString(shared.Code) || slices.ContainsFunc(programs, givesMainTwice) {
-		shared, encoded = sandbox.Program{}, api.ExecuteRequest{Waits: encoded.Waits}
-	}
-	request = api.BatchRequest{Code: encoded.Code, Files: encoded.Files, MaxWaitMS: encoded.MaxWaitMS, StreamResults: true}
-	for _, program := range programs {
-		if program.Code == shared.Code {
-			program.Code = ""
-		}
-		if sameFiles(program.Files, shared.Files) && utf8.ValidString(program.Code) {
-			program.Files = nil
-		}
-		run, err := newRun(program)
-		if len(program.Tools) > 0 {
-			err = &sandbox.InputError{Field: "tools", Reason: "a batch takes none; run this program by itself"}
-		}
-		if err != nil {
-			run = api.ExecuteRequest{Program: api.Program{Input: api.Input{TimeoutMS: new(api.Whole(0))}}}
-		}
-		request.Runs, unsendable = append(request.Runs, api.BatchRun{Program: run.Program}), append(unsendable, err)
-	}
-	return request, unsendable
-}
-
-// givesMainTwice finds a program with both code and a main.py. It must be refused, and would not be if its code were the shared one.
-func givesMainTwice(p sandbox.Program) bool {
-	return p.Code != "" && slices.ContainsFunc(p.Files, sandbox.File.IsMain)
-}
-
-// sharesRefused reports whether a request was refused for what all of its programs have in common.
-func sharesRefused(refusal *sandbox.InputError, programs []sandbox.Program) bool {
-	first := programs[0]
-	return !slices.ContainsFunc(programs, func(p sandbox.Program) bool {
-		switch refusal.Field {
-		case "code":
-			return p.Code != first.Code
-		case "files":
-			return !sameFiles(p.Files, first.Files)
-		case "body":
-			return filesSize(p.Files) <= groupBytes || !sameFiles(p.Files, first.Files)
-		default:
-			return true
-		}
-	})
-}

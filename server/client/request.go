@@ -59,8 +59,13 @@ func encode(ctx context.Context, request any) (*budget.Spool, error) {
 	return spool, nil
 }
 
-// setBody makes the spool the request's body.
-func setBody(request *http.Request, spool *budget.Spool) {
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(spool.Reader()), nil }
-	request.Body, request.ContentLength = io.NopCloser(spool.Reader()), spool.Size()
+// encoded is a request that is JSON already, such as a [budget.Spool].
+type encoded interface {
+	Size() int64
+	Reader() io.Reader
+}
+
+func setBody(request *http.Request, body encoded) {
+	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(body.Reader()), nil }
+	request.Body, request.ContentLength = io.NopCloser(body.Reader()), body.Size()
 }

@@ -60,12 +60,31 @@ func (m model) generate(ctx context.Context, reply *httpio.Reply, request api.Ge
 		return nil, err
 	}
 	task.Code = reply.Writer(codeEvent)
+	task.Park = func() func(context.Context) (sandbox.Program, error) {
+		budget.Of(ctx).TrimBody(0)
+		return nil // nothing is run
+	}
 	began := time.Now()
 	draft, err := m.generator.Generate(observe.WithTask(ctx, task.Prompt), task)
 	if m.metrics.Tokens(draft.Usage); err == nil {
 		m.metrics.Stage("generate", time.Since(began))
 	}
 	return api.NewGenerateResponse(draft), err
+}
+
+// parker keeps a task's input in a spool while the model writes. Each attempt has it in memory until that is passed on.
+func parker(ctx context.Context, input api.Input) func() func(context.Context) (sandbox.Program, error) {
+	return func() func(context.Context) (sandbox.Program, error) {
+		fetch := httpio.Park(ctx, api.Program{Input: input})
+		budget.Of(ctx).Forward()
+		return func(ctx context.Context) (sandbox.Program, error) {
+			program, err := fetch(ctx)
+			if err != nil {
+				return sandbox.Program{}, err
+			}
+			return program.Parse()
+		}
+	}
 }
 
 func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequest) (any, error) {
@@ -80,12 +99,12 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 		_ = reply.Send(api.CodeEvent{Draft: new(api.NewGenerateResponse(draft))}) // a failure ends the task's context
 	}
 	made := attempts{account: budget.Of(ctx)}
-	task.Brief = true
+	task.Brief, task.Park = true, parker(ctx, request.Input)
 	task.OnAttempt = func(attempt generator.Attempt) {
 		began = time.Now()
 		_ = reply.SendPart(made.add(attempt))
 	}
-	answer, err := m.generator.Ask(observe.WithTask(ctx, task.Prompt), task)
+	answer, err := m.generator.Ask(observe.WithTask(sandbox.WithOnStart(ctx, made.account.PassedOn), task.Prompt), task)
 	m.metrics.Tokens(answer.Usage)
 	for range answer.Replies - 1 {
 		m.allowance(ctx).charge()

@@ -46,22 +46,7 @@ func (a *attempt) accept(result api.BatchResult) error {
 // runRemaining sends the runs that have no result to a worker, and saves results as they come. It leaves
 // the chunk's last one unsaved, so that a job is not done before its containers are gone.
 func (a *attempt) runRemaining(ctx, saving context.Context) error {
-	account := budget.Of(ctx)
-	if err := account.HoldBody(ctx, int64(a.job.Shared.Bytes+a.ticket.Runs.Bytes)); err != nil {
-		return err
-	}
-	var request api.BatchRequest
-	if err := a.store.getBlob(ctx, a.job.jobKey, a.job.Shared, &request); err != nil {
-		return err
-	}
-	if err := a.store.getBlob(ctx, a.job.jobKey, a.ticket.Runs, &request.Runs); err != nil {
-		return err
-	}
-	request.Runs = request.Runs[a.chunk.recorded():]
-	if err := account.HoldBody(ctx, budget.TokenBytes*countEntries(request.Runs)); err != nil {
-		return err
-	}
-
+	account, recorded := budget.Of(ctx), a.chunk.recorded()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	results, taken := make(chan api.BatchResult), make(chan struct{})
@@ -70,11 +55,17 @@ func (a *attempt) runRemaining(ctx, saving context.Context) error {
 	go func() {
 		defer close(results)
 		defer bug.Recover(ctx, a.config.Logger, &runErr)
+		request, err := a.readRequest(ctx, recorded)
+		if err != nil {
+			runErr = err
+			return
+		}
+		last := len(request.Runs) - 1
 		runErr = batches.Each(ctx, a.config.Backend, request, func(i int, result api.BatchResult) error {
 			if err := cmp.Or(ctx.Err(), a.accept(result)); err != nil {
 				return err
 			}
-			if i == len(request.Runs)-1 {
+			if i == last {
 				account.KeepAnswer()
 			}
 			results <- result
@@ -105,6 +96,23 @@ func (a *attempt) runRemaining(ctx, saving context.Context) error {
 			save()
 		}
 	}
+}
+
+// readRequest takes room for the chunk's input, and returns the runs from that one on.
+func (a *attempt) readRequest(ctx context.Context, first int) (api.BatchRequest, error) {
+	var request api.BatchRequest
+	account := budget.Of(ctx)
+	if err := account.HoldBody(ctx, int64(a.job.Shared.Bytes+a.ticket.Runs.Bytes)); err != nil {
+		return request, err
+	}
+	if err := a.store.getBlob(ctx, a.job.jobKey, a.job.Shared, &request); err != nil {
+		return request, err
+	}
+	if err := a.store.getBlob(ctx, a.job.jobKey, a.ticket.Runs, &request.Runs); err != nil {
+		return request, err
+	}
+	request.Runs = request.Runs[first:]
+	return request, account.HoldBody(ctx, budget.TokenBytes*countEntries(request.Runs))
 }
 
 // countEntries counts the small values that take more room decoded than stored.

@@ -16,6 +16,17 @@ import (
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
+var _ = It("A job under way leaves the room for large bodies to its key's other requests", func() {
+	worker := harness.Worker(patientProfile(), "BRZ_CONCURRENCY=2", "BRZ_BODY_BUDGET=2MiB")
+	front := startQueue("").gateway(worker.URL, "BRZ_BODY_BUDGET=2MiB")
+	request, files := numbered(1, each(600)), []object{{"name": "in", "content": strings.Repeat("a", 1_500_000)}}
+	request["files"] = files
+	j := submit(front.Client, request)
+	defer j.purge()
+	Eventually(func() float64 { return worker.Metric("brz_running") }).Should(Equal(1.0))
+	Expect(front.Post("/v1/execute", object{"code": "print(len(open('in').read()))", "files": files}).Field("stdout")).To(Equal("1500000\n"))
+})
+
 var _ = Describe("The store of jobs", func() {
 	It("limits the number of jobs for each key, and the output of each job", func() {
 		server := startQueue("max_payload: 64KB").serve("BRZ_MAX_JOBS_PER_KEY=1", "BRZ_JOB_RESULT_BYTES=1MiB")

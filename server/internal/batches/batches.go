@@ -13,8 +13,12 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
+// runBytes is what stays in memory for each run of a batch once its input has been passed on.
+const runBytes = 1 << 10
+
 // Each runs the request and gives every run's result in order. A run that cannot be decoded gets its
 // refusal as its result. All the results were given if the error is nil or [sandbox.ErrCleanup].
+// It gives back the body's room as soon as it can, so its caller must keep nothing of the request.
 func Each(ctx context.Context, backend api.Backend, request api.BatchRequest, give func(int, api.BatchResult) error) error {
 	programs, refusals, err := request.Parse(api.MaxBatchRuns)
 	if err != nil {
@@ -23,13 +27,15 @@ func Each(ctx context.Context, backend api.Backend, request api.BatchRequest, gi
 	if err := CheckProfile(ctx, backend, request); err != nil {
 		return err
 	}
-	valid := func(yield func(sandbox.Program) bool) {
-		for i, program := range programs {
-			if refusals[i] == nil && !yield(program) {
-				return
-			}
+	if account := budget.Of(ctx); account.Body() > 0 {
+		if err := account.Charge(runBytes * int64(len(programs))); err != nil {
+			return err
 		}
+		account.Forward()
 	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	expected, valid := expectations(request.Runs), (&feed{request: request, programs: programs}).valid(ctx, refusals, fail)
 	next := 0
 	giveRefusals := func() (err error) {
 		for ; err == nil && next < len(refusals) && refusals[next] != nil; next++ {
@@ -45,7 +51,7 @@ func Each(ctx context.Context, backend api.Backend, request api.BatchRequest, gi
 			err = giveRefusals()
 		}
 		if err == nil {
-			err = give(next, api.NewBatchResult(outcome, request.Runs[next].ExpectedStdout))
+			err = give(next, expected[next].judge(outcome))
 		}
 		if err != nil {
 			return err
@@ -64,7 +70,7 @@ type Collected struct {
 // Collect is [Each] for a caller that wants one answer, which it keeps within [api.MaxBatchAnswerBytes].
 // An error means that there is no result at all.
 func Collect(ctx context.Context, backend api.Backend, request api.BatchRequest, tell func(int, api.BatchResult) error) (Collected, error) {
-	results, count := budget.Of(ctx).NewSpool(), 0
+	results, count, runs := budget.Of(ctx).NewSpool(), 0, len(request.Runs)
 	add := func(result api.BatchResult) error {
 		separator := ","
 		if count++; count == 1 {
@@ -86,7 +92,7 @@ func Collect(ctx context.Context, backend api.Backend, request api.BatchRequest,
 	if err != nil && (count == 0 || ctx.Err() != nil) {
 		return Collected{}, err
 	}
-	for count < len(request.Runs) { // the verdicts so far outlive a backend that failed midway
+	for count < runs { // the verdicts so far outlive a backend that failed midway
 		_ = add(api.BatchResult{Error: api.ErrorOf(err)})
 	}
 	_, _ = io.WriteString(results, "]")

@@ -93,6 +93,7 @@ type Account struct {
 
 	mu     sync.Mutex
 	spools map[*Spool]struct{}
+	closed bool
 }
 
 // Open starts an account, which the caller must close. A nil budget gives a nil account.
@@ -110,7 +111,7 @@ func (a *Account) Close() {
 	}
 	a.mu.Lock()
 	spools := a.spools
-	a.spools = nil
+	a.spools, a.closed = nil, true
 	a.mu.Unlock()
 	for spool := range spools {
 		spool.Close()
@@ -137,48 +138,6 @@ func (a *Account) Refund(bytes int64) {
 	if a != nil {
 		a.request.Add(-bytes)
 		a.budget.requests.add(a.key, -bytes)
-	}
-}
-
-// HoldBody takes room for a body, or for more of it. A large one may wait, as long as [Config.Wait].
-func (a *Account) HoldBody(ctx context.Context, size int64) error {
-	if a == nil || size <= Small {
-		return a.Charge(copies * size)
-	}
-	ctx, cancel := context.WithTimeout(ctx, a.budget.wait)
-	defer cancel()
-	taken, ok := a.budget.bodies.take(ctx, a.key, size, a.body.Load())
-	if !ok {
-		return api.Errorf(api.CodeBusy, "busy: too many large bodies are under way; try again shortly, or raise BRZ_BODY_BUDGET")
-	}
-	a.body.Add(taken)
-	return nil
-}
-
-// TrimBody gives back the body's room beyond that size.
-func (a *Account) TrimBody(size int64) {
-	if a != nil {
-		excess := max(a.body.Load()-size, 0)
-		a.body.Add(-excess)
-		a.budget.bodies.add(a.key, -excess)
-	}
-}
-
-// Forwarding is for a route that keeps nothing of its body but the one program that it runs with the returned context.
-// A sandbox counts as having passed that on once it starts: from then, the slots bound how many it holds.
-func Forwarding(ctx context.Context) context.Context {
-	account := Of(ctx)
-	if account == nil {
-		return ctx
-	}
-	account.forwards.Store(true)
-	return sandbox.WithOnStart(ctx, account.PassedOn)
-}
-
-// PassedOn says that the backend no longer has its program in memory. After [Forwarding], that frees the body's room.
-func (a *Account) PassedOn() {
-	if a != nil && a.forwards.Load() {
-		a.budget.bodies.add(a.key, -a.body.Swap(0))
 	}
 }
 

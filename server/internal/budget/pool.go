@@ -60,6 +60,13 @@ func (p *pool) farOver(key string) bool {
 	return p.held[key] > p.size/2
 }
 
+// awaited reports whether some claim waits.
+func (p *pool) awaited() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(p.queues, func(q *queue) bool { return len(q.claims) > 0 })
+}
+
 // tryTake takes the bytes if that needs no wait.
 func (p *pool) tryTake(key string, bytes int64) bool {
 	p.mu.Lock()

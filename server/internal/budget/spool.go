@@ -33,6 +33,7 @@ type Spool struct {
 	buffer   []byte // those after them
 	charged  int64  // for the buffer, beyond freeBuffer
 	inMemory bool   // nothing more goes to the file
+	closed   bool   // nothing more is charged, since nothing would give it back
 }
 
 // NewSpool returns an empty spool, which is closed with the account at the latest.
@@ -41,6 +42,9 @@ func (a *Account) NewSpool() *Spool {
 	if a != nil {
 		a.mu.Lock()
 		defer a.mu.Unlock()
+		if a.closed {
+			return &Spool{inMemory: true}
+		}
 		if a.spools == nil {
 			a.spools = map[*Spool]struct{}{}
 		}
@@ -61,7 +65,7 @@ func (s *Spool) Write(data []byte) (int, error) {
 		s.inMemory = true
 	}
 	s.buffer = append(s.buffer, data...)
-	if over := int64(len(s.buffer)) - freeBuffer - s.charged; over > 0 && s.account != nil {
+	if over := int64(len(s.buffer)) - freeBuffer - s.charged; over > 0 && s.account != nil && !s.closed {
 		s.account.budget.buffers.add(s.account.key, over)
 		s.charged += over
 	}
@@ -153,6 +157,27 @@ func (s *Spool) CopyTo(w io.Writer) error {
 	return err
 }
 
+// Add returns where the bytes lie that the function writes.
+func (s *Spool) Add(write func(io.Writer)) *io.SectionReader {
+	start := s.Size()
+	write(s)
+	return io.NewSectionReader(s, start, s.Size()-start)
+}
+
+// ReadAt implements [io.ReaderAt], and may be called between writes.
+func (s *Spool) ReadAt(into []byte, offset int64) (n int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if offset < s.filed {
+		n, err = s.file.ReadAt(into[:min(int64(len(into)), s.filed-offset)], offset)
+		if err != nil || n == len(into) {
+			return n, err
+		}
+	}
+	more, err := bytes.NewReader(s.buffer).ReadAt(into[n:], offset+int64(n)-s.filed)
+	return n + more, err
+}
+
 // Bytes returns the content in one piece, for which the caller must have taken room.
 func (s *Spool) Bytes() ([]byte, error) {
 	s.mu.Lock()
@@ -185,6 +210,7 @@ func (s *Spool) Close() {
 	a.budget.disk.add(a.key, -s.filed)
 	a.budget.buffers.add(a.key, -s.charged)
 	s.file, s.filed, s.buffer, s.charged = nil, 0, nil, 0
+	s.inMemory, s.closed = true, true
 }
 
 // ReadAnswer reads at most limit bytes, and returns them once it has room: see [Account.HoldAnswer].

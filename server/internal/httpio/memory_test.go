@@ -96,13 +96,17 @@ func onLoopback(handler http.Handler) string {
 
 // gatewayTo serves every way in on connections that have no buffer.
 func gatewayTo(behind http.Handler, limits gateway.Limits) listener {
+	return gatewayWithModel(behind, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"choices": [{"message": {"content": "print(1)"}, "finish_reason": "stop"}]}`)
+	}, limits)
+}
+
+func gatewayWithModel(behind http.Handler, reply http.HandlerFunc, limits gateway.Limits) listener {
 	link, err := client.New(client.Config{URL: onLoopback(behind), Key: secret, Worker: true})
 	Expect(err).NotTo(HaveOccurred())
 	backend := gateway.Observe(link, gateway.Audit{})
-	model, err := generator.New(generator.Config{Model: "scripted", NoPreviews: true, URL: onLoopback(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, `{"choices": [{"message": {"content": "print(1)"}, "finish_reason": "stop"}]}`)
-	}))}, backend)
+	model, err := generator.New(generator.Config{Model: "scripted", NoPreviews: true, URL: onLoopback(reply)}, backend)
 	Expect(err).NotTo(HaveOccurred())
 	handler, err := gateway.New(gateway.Config{
 		Backend: backend, Generator: model, MCP: mcp.Handler(backend), Limits: limits,
@@ -229,7 +233,7 @@ var _ = Describe("A gateway's memory", func() {
 		DescribeTable("is free, and so is its room, during", func(path, body string) {
 			before := liveHeap()
 			for range 2 { // the budget has room for one
-				begin(front, secret, path, body, streaming)
+				go io.Copy(io.Discard, begin(front, secret, path, body, streaming)) //nolint:errcheck // it ends with the spec
 				Eventually(arrived, "15s").Should(Receive())
 			}
 			Expect(liveHeap()).To(BeNumerically("<", before+2*mib))
@@ -238,6 +242,29 @@ var _ = Describe("A gateway's memory", func() {
 			Entry("a run", "/v1/execute", `{"code": "pass", "files": `+text+`}`),
 			Entry("a session's call", "/v1/sessions/brz.0/execute", `{"code": "pass", "files": `+binary+`}`),
 			Entry("/run_code", "/run_code", `{"code": "pass", "language": "python", "files": {"a": "`+strings.Repeat("/+AA", 8*mib/4)+`"}}`),
+			Entry("a batch with shared files", "/v1/batch", `{"code": "pass", "runs": [{}, {}], "files": `+text+`}`),
+			Entry("a batch whose runs have their own input and expected output", "/v1/batch", `{"runs": [`+strings.Repeat(
+				`{"code": "pass", "stdin": "`+strings.Repeat("a", mib)+`", "expected_stdout": "`+strings.Repeat("b", mib)+`"},`, 4)+`{}]}`),
+			Entry("a task's attempt", "/v1/ask", `{"prompt": "write", "files": `+binary+`, "stdin": "`+strings.Repeat("a", 2*mib)+`"}`),
+		)
+
+		DescribeTable("is free, and so is its room, while the model writes for", func(path string) {
+			model := func(_ http.ResponseWriter, r *http.Request) {
+				_, _ = io.Copy(io.Discard, r.Body)
+				arrived <- struct{}{}
+				<-r.Context().Done()
+			}
+			body := `{"prompt": "write", "files": ` + text + `, "history": [{"output": "` + strings.Repeat("a", 2*mib) + `"}]}`
+			front, before := gatewayWithModel(writingWorker(), model, gateway.Limits{BodyBudget: 12 * mib}), liveHeap()
+			for range 2 {
+				begin(front, secret, path, body, streaming)
+				Eventually(arrived, "15s").Should(Receive())
+			}
+			Expect(liveHeap()).To(BeNumerically("<", before+2*mib))
+			runtime.KeepAlive(body)
+		},
+			Entry(nil, "/v1/ask"),
+			Entry(nil, "/v1/generate"),
 		)
 	})
 })

@@ -4,18 +4,21 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"iter"
 	"sync"
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/internal/budget"
+	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Batch implements [api.Backend]. A run's line is written before its outcome is yielded, so that no
 // result is delivered without one. The cleanup is known only later, and has a line of its own.
 func (b *Backend) Batch(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq2[sandbox.Outcome, error] {
 	return func(yield func(sandbox.Outcome, error) bool) {
-		lines := &batchLines{audit: b.audit, id: rand.Text()}
+		lines := &batchLines{audit: b.audit, id: rand.Text(), account: budget.Of(ctx)}
 		fed := func(feed func(sandbox.Program) bool) {
 			for program := range programs {
 				lines.begin(b.audit.begin(ctx, "batch", program))
@@ -48,23 +51,37 @@ func (b *Backend) Batch(ctx context.Context, programs iter.Seq[sandbox.Program])
 
 // batchLines pairs a batch's programs, which another goroutine feeds in, with their outcomes.
 type batchLines struct {
-	audit    *audit
-	id       string
-	mu       sync.Mutex
-	begun    []auditLine
-	lastCode string
-	written  *auditLine // the last, or nil
+	audit   *audit
+	id      string
+	account *budget.Account
+	mu      sync.Mutex
+	begun   []begunLine
+	last    begunLine
+	codes   *budget.Spool
+	written *auditLine // the last, or nil
+}
+
+// begunLine may have its code in a spool, since a gateway begins all of a batch's lines at once.
+type begunLine struct {
+	auditLine
+	code *io.SectionReader
 }
 
 func (l *batchLines) begin(line auditLine) {
 	if l.audit.file != nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if line.Code == l.lastCode {
-			line.Code = l.lastCode // one copy of a main.py that the runs share
-		}
 		line.Batch = l.id
-		l.begun, l.lastCode = append(l.begun, line), line.Code
+		begun := begunLine{auditLine: line}
+		if line.CodeSHA256 == l.last.CodeSHA256 { // one copy of the code that the runs share
+			begun.Code, begun.code = l.last.Code, l.last.code
+		} else if line.Code != "" && l.account != nil {
+			if l.codes == nil {
+				l.codes = l.account.NewSpool()
+			}
+			begun.Code, begun.code = "", l.codes.Add(func(w io.Writer) { _, _ = w.Write(wire.Bytes(line.Code)) })
+		}
+		l.begun, l.last = append(l.begun, begun), begun
 	}
 }
 
@@ -77,7 +94,16 @@ func (l *batchLines) end(outcome sandbox.Outcome) {
 	}
 }
 
-func (l *batchLines) write(line auditLine, outcome sandbox.Outcome) {
+func (l *batchLines) write(begun begunLine, outcome sandbox.Outcome) {
+	line := begun.auditLine
+	if begun.code != nil {
+		code := make([]byte, begun.code.Size())
+		if _, err := begun.code.ReadAt(code, 0); err != nil {
+			l.audit.logger.Error("an audit line lost its code", "request_id", line.RequestID, "error", err.Error())
+		} else {
+			line.Code = wire.Text(code)
+		}
+	}
 	if line.end(outcome) {
 		l.audit.write(line)
 		l.written = &line
