@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	runName     = "run_python"
-	infoWait    = 3 * time.Second
-	listedFiles = 50
+	runName  = "run_python"
+	readName = "read_file"
+	infoWait = 3 * time.Second
 )
 
 // describing makes the list of tools give the limits and packages that hold at the time.
@@ -26,10 +26,10 @@ func (t *tools) describing(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, request)
 		if list, ok := result.(*sdk.ListToolsResult); ok && err == nil {
-			files, _ := t.files() // a call reports the error
+			profiles := t.offered(ctx)
 			for i, tool := range list.Tools {
 				if tool.Name == runName {
-					list.Tools[i] = runTool(t.offered(ctx), files)
+					list.Tools[i] = runTool(profiles, t.describeFiles(profiles))
 				}
 			}
 		}
@@ -37,6 +37,7 @@ func (t *tools) describing(next sdk.MethodHandler) sdk.MethodHandler {
 	}
 }
 
+// offered lists the profiles, with the one first that a call gets if it names none.
 func (t *tools) offered(ctx context.Context) (profiles []sandbox.Profile) {
 	ctx, cancel := context.WithTimeout(ctx, infoWait)
 	defer cancel()
@@ -46,10 +47,14 @@ func (t *tools) offered(ctx context.Context) (profiles []sandbox.Profile) {
 		info, err = backend.Info(ctx)
 	}
 	if err != nil {
-		return t.profiles
+		info = sandbox.Info{}
+		profiles = slices.Clone(t.profiles)
 	}
 	for _, profile := range info.Profiles {
 		profiles = append(profiles, profile.Profile)
+	}
+	if i := slices.IndexFunc(profiles, func(p sandbox.Profile) bool { return p.Name == t.profile }); i > 0 {
+		profiles = slices.Concat(profiles[i:i+1], profiles[:i], profiles[i+1:])
 	}
 	return profiles
 }
@@ -58,10 +63,11 @@ func argumentsOf[T any]() schema.Object {
 	return schema.NewBuilder(nil).Of(reflect.TypeFor[T](), schema.Tool)
 }
 
-func runTool(profiles []sandbox.Profile, files []sandbox.File) *sdk.Tool {
+func runTool(profiles []sandbox.Profile, more []section) *sdk.Tool {
 	lines := []string{
 		"Run Python 3 in a locked container, and get what it prints and the files that it writes in its current folder.",
 		"There is no network, and nothing can be installed. Nothing is kept between calls unless you use a session.",
+		"Of more than " + sandbox.FormatSize(maxOutputBytes) + " of output you get the start and the end.",
 	}
 	arguments := argumentsOf[runArguments]()
 	var names []string
@@ -69,11 +75,8 @@ func runTool(profiles []sandbox.Profile, files []sandbox.File) *sdk.Tool {
 		names, lines = append(names, profile.Name), append(lines, describeProfile(profile, len(names) == 0))
 		arguments["properties"].(schema.Object)["profile"].(schema.Object)["enum"] = names
 	}
-	if len(files) > 0 {
-		lines = append(lines, "The user's files are in the current folder: "+listFiles(files))
-	}
 	return &sdk.Tool{
-		Name: runName, Title: "Run Python", Description: strings.Join(lines, "\n"),
+		Name: runName, Title: "Run Python", Description: join(append([]section{{"", strings.Join(lines, "\n")}}, more...)),
 		Annotations: &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)},
 		InputSchema: arguments,
 	}
@@ -88,31 +91,33 @@ func closeTool() *sdk.Tool {
 	}
 }
 
+func readTool() *sdk.Tool {
+	return &sdk.Tool{
+		Name: readName, Title: "Read a file of a run or a session",
+		Description: fmt.Sprintf("Read a file that %s made: an image, or %s of text at a time. To search or sum up a large one, use code.",
+			runName, sandbox.FormatSize(maxOutputBytes)),
+		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)},
+		InputSchema: argumentsOf[readArguments](),
+	}
+}
+
+func fileTemplate() *sdk.ResourceTemplate {
+	return &sdk.ResourceTemplate{
+		Name: "file", Title: "A file of a run or a session", URITemplate: "brz://{session}/{+name}",
+		Description: "A file that a result of " + runName + " named, or any file of a session.",
+	}
+}
+
 func describeProfile(p sandbox.Profile, first bool) string {
 	line := "Profile " + strconv.Quote(p.Name)
 	if first {
 		line += ", used if you name none"
 	}
 	line += ": " + strings.Join(append([]string{"the standard library"}, p.Packages...), ", ")
-	line += fmt.Sprintf("; %g seconds, %s of memory, %g CPU, %d processes, %s of output, %s of files each way.",
-		p.Timeout.Seconds(), sandbox.FormatSize(p.Memory), p.CPUs, p.Processes, sandbox.FormatSize(p.Output), sandbox.FormatSize(p.Files))
+	line += fmt.Sprintf("; %g seconds, %s of memory, %g CPU, %d processes, %s of files each way.",
+		p.Timeout.Seconds(), sandbox.FormatSize(p.Memory), p.CPUs, p.Processes, sandbox.FormatSize(p.Files))
 	if slices.Contains(p.Packages, "matplotlib") {
 		line += " plt.show() returns the chart as an image."
 	}
 	return line
-}
-
-func listFiles(files []sandbox.File) string {
-	var names []string
-	for _, file := range files {
-		names = append(names, fmt.Sprintf("%q (%d bytes)", file.Name, len(file.Content)))
-	}
-	return shortList(names)
-}
-
-func shortList(items []string) string {
-	if more := len(items) - listedFiles; more > 0 {
-		items = append(items[:listedFiles:listedFiles], fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(items, ", ")
 }

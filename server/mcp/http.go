@@ -1,25 +1,23 @@
 package mcp
 
 import (
-	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/names"
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
 // Handler serves the tools over streamable HTTP. Mount it behind authentication that names the
-// caller with [sandbox.WithCaller]. Each request stands alone, so any gateway can take any of them.
+// caller with sandbox.WithCaller. Each request stands alone, so any gateway can take any of them.
 // It refuses a web page of another origin: see [HandlerWithOrigins].
 func Handler(backend Backend) http.Handler {
 	return newHandler(backend, http.NewCrossOriginProtection())
@@ -39,7 +37,7 @@ func HandlerWithOrigins(backend Backend, origins []string) (http.Handler, error)
 func newHandler(backend Backend, pages *http.CrossOriginProtection) http.Handler {
 	t := &tools{
 		backend:  func(context.Context) (Backend, error) { return backend, nil },
-		files:    func() ([]sandbox.File, error) { return nil, nil },
+		kept:     newKept(backend),
 		sessions: sessions{keeper: names.Of(backend)},
 	}
 	server := t.server()
@@ -53,12 +51,11 @@ func newHandler(backend Backend, pages *http.CrossOriginProtection) http.Handler
 			refuse(w, http.StatusForbidden, "this gateway does not serve web pages of that origin; add it to BRZ_MCP_ORIGINS")
 			return
 		}
-		// The official Python client fails on an event over 1 MiB, which a result can be. Any byte keeps it waiting.
-		answer := &slowAnswer{ResponseWriter: w, onlyJSON: strings.HasPrefix(r.UserAgent(), "python-httpx")}
+		answer := &slowAnswer{ResponseWriter: w}
 		defer answer.end()
-		r = r.WithContext(withLife(context.WithValue(r.Context(), answerKey{}, answer)))
+		r, isArray := withMessage(r.WithContext(context.WithValue(r.Context(), answerKey{}, answer)))
 		// A key's limits count requests, so a request may hold only one message.
-		if startsArray(r) {
+		if isArray {
 			refuse(w, http.StatusBadRequest, "a JSON-RPC batch is not accepted; send each message in a request of its own")
 			return
 		}
@@ -72,24 +69,17 @@ func fromApp(r *http.Request) bool {
 	return err == nil && origin.Scheme != "" && origin.Scheme != "http" && origin.Scheme != "https"
 }
 
-// startsArray reads as far as the first byte that is not white space, and leaves that one to be read again.
-func startsArray(r *http.Request) bool {
-	body := bufio.NewReader(r.Body)
-	r.Body = struct {
-		io.Reader
-		io.Closer
-	}{body, r.Body}
-	for range wire.MaxMCPBytes {
-		next, err := body.ReadByte()
-		if err != nil {
-			return false // the SDK says what is wrong
-		}
-		if strings.IndexByte(" \t\r\n", next) < 0 {
-			_ = body.UnreadByte() // cannot fail after a read
-			return next == '['
-		}
+// withMessage reads the body, and returns the request as the SDK should see it.
+func withMessage(r *http.Request) (_ *http.Request, isArray bool) {
+	ctx := r.Context()
+	message, err := io.ReadAll(io.LimitReader(r.Body, wire.MaxMCPBytes+1))
+	isArray = bytes.HasPrefix(bytes.TrimLeft(message, " \t\r\n"), []byte("["))
+	if err == nil && len(message) <= wire.MaxMCPBytes { // otherwise the SDK says what is wrong
+		ctx, message = detach(ctx, message)
 	}
-	return true // whatever follows is past the limit
+	r = r.WithContext(withLife(ctx))
+	r.Body = io.NopCloser(bytes.NewReader(message))
+	return r, isArray
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {

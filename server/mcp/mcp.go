@@ -23,10 +23,12 @@ type Backend interface {
 // tools is what both transports share.
 type tools struct {
 	backend  func(context.Context) (Backend, error)
-	files    func() ([]sandbox.File, error)     // given to every run and every new session
+	files    userFiles                          // given to every run and every new session; may be nil
 	save     func(sandbox.File) (string, error) // nil returns files in the result
 	profiles []sandbox.Profile                  // described while the backend does not answer
+	profile  string                             // for a call that names none
 	sessions sessions
+	kept     *kept
 }
 
 func (t *tools) server() *sdk.Server {
@@ -35,9 +37,11 @@ func (t *tools) server() *sdk.Server {
 		version = build.Main.Version
 	}
 	server := sdk.NewServer(&sdk.Implementation{Name: "brz", Title: "Blast Radius Zero", Version: version},
-		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}})
+		&sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Resources: &sdk.ResourceCapabilities{}}})
 	server.AddTool(runTool(nil, nil), handle(t.runPython))
 	server.AddTool(closeTool(), handle(t.closeSession))
+	server.AddTool(readTool(), handle(t.readFile))
+	server.AddResourceTemplate(fileTemplate(), t.readResource)
 	server.AddReceivingMiddleware(recovering, endWithLife, t.describing)
 	return server
 }

@@ -47,7 +47,6 @@ type answerKey struct{}
 // It ignores a failure to write: the connection is then closed, which ends the call.
 type slowAnswer struct {
 	http.ResponseWriter
-	onlyJSON bool
 
 	mu      sync.Mutex
 	streams bool // the answer is a stream of events
@@ -65,7 +64,7 @@ func (a *slowAnswer) keepAlive(progress *sdk.ProgressNotificationParams) {
 	}
 	sign := "\n"
 	a.Header().Set("X-Accel-Buffering", "no")
-	if a.streams = progress.ProgressToken != nil && !a.onlyJSON; a.streams {
+	if a.streams = progress.ProgressToken != nil; a.streams {
 		a.Header().Set("Content-Type", wire.EventStream)
 		data, _ := json.Marshal(map[string]any{"jsonrpc": "2.0", "method": "notifications/progress", "params": progress}) // the token came as JSON
 		sign = eventStart + string(data) + eventEnd

@@ -20,8 +20,13 @@ type Config struct {
 	Connect func(context.Context) (Backend, error)
 	// Profiles are described to the model until the backend answers.
 	Profiles []sandbox.Profile
+	// Profile is for calls that name none. Empty means the backend's first.
+	Profile string
 	// Files, if set, returns what every run and every new session is given.
 	Files func() ([]sandbox.File, error)
+	// FilesWithin, if set, is used in place of Files. It returns as many as fit in that size and count,
+	// and a few words on each that it left out, which the model is told.
+	FilesWithin func(size int64, count int) (files []sandbox.File, leftOut []string)
 	// Save, if set, keeps a file that a run made, and returns its path.
 	Save func(sandbox.File) (string, error)
 }
@@ -39,10 +44,11 @@ func Serve(ctx context.Context, config Config, in io.ReadCloser, out io.WriteClo
 	defer func() { <-lazy.try() }() // waits for one that is under way
 	defer end()
 
-	t := &tools{backend: lazy.get, files: config.Files, save: config.Save, profiles: config.Profiles, sessions: sessions{keeper: names.Of(nil)}}
-	if t.files == nil {
-		t.files = func() ([]sandbox.File, error) { return nil, nil }
+	t := &tools{
+		backend: lazy.get, files: config.userFiles(), save: config.Save, profiles: config.Profiles, profile: config.Profile,
+		sessions: sessions{keeper: names.Of(nil)}, kept: newKept(nil),
 	}
+	defer t.kept.dropAll()
 	err := t.server().Run(withLife(ctx), &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: wire.MaxMCPBytes})
 
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)

@@ -47,10 +47,11 @@ var _ = Describe("MCP through a gateway", Ordered, ContinueOnFailure, func() {
 
 	It("attaches the files that a run makes, and names one that is too large", func() {
 		result := client.run(object{"code": `open("a b.csv", "w").write("x,y"); open("b.bin", "wb").write(b"\xff"); open("c", "wb").write(bytes(5 << 20))`})
-		Expect(result).To(succeedWith(`"c" \(5242880 bytes, too much to attach\)`))
+		Expect(result).To(succeedWith(`"c" \(5242880 bytes, too much to attach, at brz://\S+/c\)`))
 		Expect(result.Content[1:]).To(HaveExactElements(
 			And(HaveField("Resource.URI", HaveSuffix("/work/a%20b.csv")), HaveField("Resource.Text", "x,y")),
-			HaveField("Resource.Blob", []byte{0xff})))
+			HaveField("Resource.Blob", []byte{0xff}),
+			And(HaveField("Type", "resource_link"), HaveField("URI", result.address()))))
 	})
 
 	It("keeps a session behind a load balancer, and hides it from other keys", func() {

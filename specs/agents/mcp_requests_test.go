@@ -44,7 +44,7 @@ var _ = Describe("/mcp", Ordered, ContinueOnFailure, func() {
 		Expect(answer.Status).To(Equal(http.StatusBadRequest))
 		Expect(answer.Field("error.message")).To(ContainSubstring("a request of its own"))
 		Expect(string(server.Get("/metrics").Body)).NotTo(ContainSubstring("brz_runs_total{"))
-		Expect(raw.WithHeader("Mcp-Protocol-Version", version).Post("/mcp", space+list).Field("result.tools")).To(HaveLen(2))
+		Expect(raw.WithHeader("Mcp-Protocol-Version", version).Post("/mcp", space+list).Field("result.tools")).NotTo(BeEmpty())
 	},
 		Entry("with no version", "", ""),
 		Entry("with the version that had arrays", "", "2025-03-26"),
@@ -89,13 +89,19 @@ var _ = Describe("/mcp", Ordered, ContinueOnFailure, func() {
 
 	It("shows a client that a slow call goes on, in JSON unless it asked for progress", func(ctx SpecContext) {
 		const slow = "import time; time.sleep(6); print('late')"
-		url, renamed := server.URL+"/mcp", []string{"CLIENT_USER_AGENT=other"}
-		listeners := []*mcpClient{connect(latest, renamed, url, harness.Key), connect(handshake, renamed, url, harness.Key)}
+		// The largest result there is, in JSON's longest escapes. The Python client fails on an event over 1 MiB.
+		const largest = `
+import random, struct, zlib
+def chunk(kind, data): return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+pixels = zlib.compress(b"".join(b"\0" + random.randbytes(720) for _ in range(725)))
+open("0.png", "wb").write(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIB4x", 720, 725, 8)) + chunk(b"IDAT", pixels) + chunk(b"IEND", b""))
+for i in range(200): open(f"{i:<<200}", "w").write("<" * 2500)
+print("<" * 60000)`
+		url := server.URL + "/mcp"
+		listeners := []*mcpClient{connect(latest, nil, url, harness.Key), connect(handshake, nil, url, harness.Key)}
 		for _, client := range listeners {
-			client.begin(object{"name": "run_python", "arguments": object{"code": slow}, "progress": true})
+			client.begin(object{"name": "run_python", "arguments": object{"code": slow + largest}, "progress": true})
 		}
-		python := connect(latest, nil, url, harness.Key)
-		python.begin(object{"name": "run_python", "arguments": object{"code": slow + "; open('big', 'wb').write(bytes(3 << 20))"}, "progress": true})
 
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(toolCall(`{"code":"`+slow+`"}`)))
 		Expect(err).NotTo(HaveOccurred())
@@ -116,8 +122,8 @@ var _ = Describe("/mcp", Ordered, ContinueOnFailure, func() {
 		for _, client := range listeners {
 			client.finish(&result)
 			Expect(result).To(And(succeedWith("^late\n"), HaveField("Progress", ContainElement(5.0))))
+			Expect(len(result.Text())).To(And(BeNumerically(">", 24<<10), BeNumerically("<=", 32<<10)))
+			Expect(len(result.Content[1].Data)).To(BeNumerically("~", 511<<10, 1<<10))
 		}
-		python.finish(&result)
-		Expect(len(result.Content[1].Resource.Blob)).To(Equal(3<<20), "more than that client takes in an event")
 	})
 })

@@ -21,8 +21,8 @@ var _ = Describe("brz mcp", func() {
 			client = connect(handshake, []string{"PATH=" + dir}, harness.Binary(), "mcp", "--file", input, "--out", out)
 		})
 
-		It("has two tools, and describes the real limits, the packages and the user's files", func() {
-			Expect(client.tools()).To(And(HaveLen(2), HaveKey("close_session"), HaveKeyWithValue("run_python",
+		It("has its tools, and describes the real limits, the packages and the user's files", func() {
+			Expect(client.tools()).To(And(HaveKey("close_session"), HaveKey("read_file"), HaveKeyWithValue("run_python",
 				MatchRegexp(`(?s)"default".*10 seconds, 128 MiB.*"data".*pandas.*"notes.txt" \(5 bytes\)`))))
 		})
 
@@ -75,6 +75,27 @@ var _ = Describe("brz mcp", func() {
 		Expect(client.run(object{"code": "print(1)"})).To(failWith("Docker"))
 		touch("works")
 		Expect(client.run(object{"code": "print(1)"})).To(succeedWith("^1\n$"))
+	})
+
+	It("takes --profile, and leaves out only the user's files that a run cannot take", func() {
+		dir := GinkgoT().TempDir()
+		for name, size := range map[string]int64{"a.csv": 1, "huge.bin": 1 << 30, "main.py": 0, "z.csv": 2} {
+			Expect(os.WriteFile(filepath.Join(dir, name), nil, 0o600)).To(Succeed())
+			Expect(os.Truncate(filepath.Join(dir, name), size)).To(Succeed())
+		}
+		words := []string{"mcp", "--profile", "judge", "--file", dir, "--file", filepath.Join(dir, "main.py")}
+		Expect(harness.Brz(words...).Run()).To(And(HaveField("Code", 0), HaveField("Stderr", MatchRegexp("left out.*huge.bin.*16 MiB"))))
+
+		client := connect(latest, nil, append([]string{harness.Binary()}, words...)...)
+		Expect(client.tools()["run_python"]).To(MatchRegexp(`(?s)"judge", used if you name none.*z.csv.*left out.*huge.bin`))
+		const code = "import glob; x = bytearray(200 << 20); print(len(glob.glob('*/*.csv')))"
+		Expect(client.run(object{"code": code})).To(succeedWith(`(?s)^2\n.*left out: .*huge.bin.*"main.py" \(the code takes`))
+		Expect(os.Remove(filepath.Join(dir, "main.py"))).To(Succeed())
+		Expect(client.run(object{"code": code, "session": "new"})).To(succeedWith(`(?s)^2\n.*left out: .*main.py.*no such file`))
+	})
+
+	It("refuses at once a --profile that is not on offer", func() {
+		Expect(harness.Brz("mcp", "--profile", "huge").Run()).To(And(HaveField("Code", 125), HaveField("Stderr", MatchRegexp("--profile: .*one of: default"))))
 	})
 
 	It("refuses at once a --file that is not there", func() {

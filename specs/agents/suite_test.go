@@ -111,6 +111,7 @@ type toolResult struct {
 	Progress []float64 // what the client heard on the way
 	Content  []struct {
 		Type, Text, MimeType string
+		URI                  string
 		Data                 []byte
 		Resource             struct {
 			URI, Text string
@@ -120,6 +121,14 @@ type toolResult struct {
 }
 
 func (r toolResult) Text() string { return r.Content[0].Text }
+
+// address returns the first that the text gives.
+func (r toolResult) address() string {
+	GinkgoHelper()
+	found := regexp.MustCompile(`at (brz://[^\s)]+)`).FindStringSubmatch(r.Text())
+	Expect(found).NotTo(BeNil(), r.Text())
+	return found[1]
+}
 
 func (r toolResult) session() string {
 	GinkgoHelper()
@@ -137,6 +146,22 @@ func (c *mcpClient) call(name string, arguments object) (result toolResult) {
 func (c *mcpClient) run(arguments object) toolResult {
 	GinkgoHelper()
 	return c.call("run_python", arguments)
+}
+
+// download reads a resource, and returns its bytes or the error's text.
+func (c *mcpClient) download(uri string) string {
+	GinkgoHelper()
+	var read struct {
+		Error    string
+		Contents []struct {
+			Text string
+			Blob []byte
+		}
+	}
+	if c.send(object{"uri": uri}, &read); read.Error != "" {
+		return read.Error
+	}
+	return read.Contents[0].Text + string(read.Contents[0].Blob)
 }
 
 func toolCall(arguments string) string {

@@ -107,7 +107,7 @@ func (s *slashes) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// writes is a program that leaves so many MiB, of which MCP attaches three.
+// writes is a program that leaves so many MiB, three of them in the file a.
 func writes(size int) string {
 	return fmt.Sprintf(`open('a', 'wb').write(bytes([255]) * (3 << 20)); open('b', 'wb').write(bytes([255]) * (%d << 20))`, size-3)
 }
@@ -178,7 +178,11 @@ var _ = Describe("A gateway", Label("memory"), func() {
 		Entry("batches' streams", 30, always(request{"/v1/batch", `{"stream_results": true, "runs": [{}, {}], ` + code + `}`, events})),
 		Entry("tasks", 30, always(request{"/v1/ask", `{"prompt": "write"}`, nil})),
 		Entry("/run_code", 15, always(request{"/run_code", `{"language": "python", "fetch_files": ["a", "b"], ` + code + `}`, nil})),
-		Entry("MCP", 3, always(toolCall("{"+code+"}"))),
+		Entry("MCP", 12, func(gateway *harness.Server) request {
+			agent := gateway.WithHeader("Accept", overMCP.Get("Accept")).WithHeader("Mcp-Protocol-Version", "2025-06-18")
+			uri := agent.Post("/mcp", toolCall("{"+code+"}").body).Field("result.content.2.uri")
+			return request{"/mcp", fmt.Sprintf(`{"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": %q}}`, uri), overMCP}
+		}),
 		Entry("a job's page", 15, func(gateway *harness.Server) request {
 			job := fmt.Sprint("/v1/jobs/", gateway.Post("/v1/jobs", `{"runs": [{`+code+`}]}`).Field("id"))
 			Eventually(func() any { return gateway.Get(job).Field("state") }).Should(Equal("done"))

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
@@ -16,8 +17,9 @@ import (
 )
 
 type mcpCommand struct {
-	Files []string `name:"file" short:"f" sep:"none" placeholder:"PATH" help:"Copy a file or a folder into every run. Repeatable."`
-	Out   string   `short:"o" placeholder:"DIR" help:"Save the files that runs make here. Nothing is overwritten."`
+	Profile string   `short:"p" placeholder:"NAME" help:"The profile of a call that names none."`
+	Files   []string `name:"file" short:"f" sep:"none" placeholder:"PATH" help:"Copy a file or a folder into every run. Repeatable."`
+	Out     string   `short:"o" placeholder:"DIR" help:"Save the files that runs make here. Nothing is overwritten."`
 }
 
 func (c mcpCommand) Run(ctx context.Context, console *terminal.Console, s *setting.Settings) error {
@@ -25,9 +27,15 @@ func (c mcpCommand) Run(ctx context.Context, console *terminal.Console, s *setti
 	if err != nil {
 		return err
 	}
-	var limit int64
-	for _, profile := range profiles {
-		limit = max(limit, profile.Files)
+	if s.URL == "" { // a gateway has profiles of its own
+		if _, err := sandbox.FindProfile(profiles, c.Profile); err != nil {
+			return fmt.Errorf("--%w", err)
+		}
+	}
+	for _, path := range c.Files {
+		if _, err := os.Stat(path); err != nil {
+			return fmt.Errorf("--file: %w", err)
+		}
 	}
 	var opened *backend
 	defer func() {
@@ -37,23 +45,19 @@ func (c mcpCommand) Run(ctx context.Context, console *terminal.Console, s *setti
 	}()
 	config := mcp.Config{
 		Connect: func(ctx context.Context) (mcp.Backend, error) {
-			b, err := connect(ctx, console, s, "", true)
+			b, err := connect(ctx, console, s, c.Profile, true)
 			if err == nil {
 				opened = b
 			}
 			return b, err
 		},
-		// Read afresh for each run, since a desktop app keeps its servers for days.
-		Files: func() ([]sandbox.File, error) {
-			files, _, err := hostfiles.Read(c.Files, limit)
-			if err != nil {
-				return nil, fmt.Errorf("--file: %w", err)
-			}
-			return files, nil
-		},
+		Profile: c.Profile,
 	}
-	if _, err := config.Files(); err != nil {
-		return err
+	if len(c.Files) > 0 {
+		config.FilesWithin = c.readFiles(console)
+		if profile, err := sandbox.FindProfile(profiles, c.Profile); err == nil && s.URL == "" {
+			config.FilesWithin(profile.Files, sandbox.MaxFiles) // says at once what is left out
+		}
 	}
 	if c.Out != "" {
 		folder, err := hostfiles.OpenFolder(c.Out, false)
@@ -73,6 +77,18 @@ func (c mcpCommand) Run(ctx context.Context, console *terminal.Console, s *setti
 		console.Say("waiting for an MCP client on standard input; Ctrl+C stops")
 	}
 	return mcp.Serve(ctx, config, os.Stdin, os.Stdout)
+}
+
+// readFiles reads them afresh for each run, since a desktop app keeps its servers for days. It says each thing once.
+func (c mcpCommand) readFiles(console *terminal.Console) func(int64, int) ([]sandbox.File, []string) {
+	var said sync.Map
+	return func(size int64, count int) ([]sandbox.File, []string) {
+		files, leftOut := hostfiles.ReadWithin(c.Files, size, count)
+		if _, again := said.LoadOrStore(firstFew(leftOut), true); !again && len(leftOut) > 0 {
+			console.Say("--file: left out %s", firstFew(leftOut))
+		}
+		return files, leftOut
+	}
 }
 
 // findDocker adds Docker's usual folders to a PATH that lacks it, as that of a desktop app often does.

@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 import httpx2
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 
@@ -19,6 +19,11 @@ async def answer(client: Client, call: dict[str, Any]) -> dict[str, Any]:
 
     if not call:
         return (await client.list_tools()).model_dump(mode="json", by_alias=True)
+    if "uri" in call:
+        try:
+            return (await client.read_resource(call["uri"])).model_dump(mode="json", by_alias=True)
+        except MCPError as error:
+            return {"error": str(error)}
     listener = hear if call.get("progress") else None
     result = await client.call_tool(call["name"], call["arguments"], progress_callback=listener)
     return result.model_dump(mode="json", by_alias=True) | {"progress": heard}
@@ -27,8 +32,6 @@ async def answer(client: Client, call: dict[str, Any]) -> dict[str, Any]:
 async def main(mode, target, *rest):
     if target.startswith("http://"):
         http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {rest[0]}"}, timeout=120)
-        if agent := os.environ.get("CLIENT_USER_AGENT"):
-            http.headers["User-Agent"] = agent
         server = streamable_http_client(target, http_client=http)
     else:
         server = StdioServerParameters(command=target, args=list(rest), env=dict(os.environ))
