@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,10 @@ import (
 
 // report words a result for the model. A program that just printed gives just what it printed.
 func (t *tools) report(ctx context.Context, result sandbox.Result, run placement) (*sdk.CallToolResult, error) {
-	output := []section{{"", result.Stdout}, {"Standard error:\n", result.Stderr}, {"Value: ", result.Value}}
+	output := []section{
+		{"", result.Stdout}, {"Displayed:\n", richText(result.Outputs)}, {"Standard error:\n", result.Stderr},
+		{"Exception:\n", unprinted(result)}, {"Value: ", result.Value},
+	}
 	cut := fit(output, maxOutputBytes) || result.OutputLimited
 	verdict, notes, failed := verdictOn(result, run, cut), notesOn(result, run), result.Status != sandbox.StatusOK
 	files := t.deliver(ctx, result.Files, run.session)
@@ -31,6 +35,32 @@ func (t *tools) report(ctx context.Context, result sandbox.Result, run placement
 	report := textResult(join(append(sections, notes...)))
 	report.Content, report.IsError = append(report.Content, attached...), failed
 	return report, nil
+}
+
+// placeholder matches what an object prints if it has only a rich form, such as <IPython.core.display.Markdown object>.
+var placeholder = regexp.MustCompile(`^(<[\w.<>]+( object)?( at 0x[0-9a-f]+)?>)?$`)
+
+// richText returns the displays of which standard output, the value and the files say nothing.
+func richText(outputs []sandbox.Output) string {
+	var texts []section
+	for _, output := range outputs {
+		if data := output.Data; placeholder.MatchString(data["text/plain"]) && data["image/png"] == "" && data["image/jpeg"] == "" {
+			texts = append(texts, section{body: cmp.Or(data["text/markdown"], data["text/latex"], data["application/json"], data["text/html"])})
+		}
+	}
+	return join(texts)
+}
+
+// unprinted returns the traceback if standard error does not have it, as when the program replaced that stream.
+func unprinted(result sandbox.Result) string {
+	if result.Exception == nil {
+		return ""
+	}
+	traceback := strings.TrimSpace(result.Exception.Traceback)
+	if strings.Contains(result.Stderr, traceback[max(0, len(traceback)-200):]) {
+		return ""
+	}
+	return traceback
 }
 
 // placement is where a program ran.

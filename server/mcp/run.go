@@ -70,7 +70,7 @@ func (r *run) prepare(ctx context.Context) (_ sandbox.Runner, program sandbox.Pr
 	if err != nil {
 		return nil, program, err
 	}
-	program.Profile = cmp.Or(program.Profile, r.profile)
+	program.Profile, program.TruncateOutput = cmp.Or(program.Profile, r.profile), !r.unknown["truncate_output"]
 	if arguments.Session == "" {
 		r.leftOut, err = r.addUserFiles(ctx, backend, &program, false)
 		return backend, program, err
@@ -98,11 +98,11 @@ func (r *run) again(ctx context.Context, err error) bool {
 		return true
 	}
 	refusal, refused := errors.AsType[*sandbox.InputError](err)
-	if !refused || !strings.HasPrefix(refusal.Reason, "unknown field") || refusal.Field != "profile" || r.unknown[refusal.Field] {
+	if !refused || !strings.HasPrefix(refusal.Reason, "unknown field") || r.unknown[refusal.Field] {
 		return false
 	}
 	r.unknown[refusal.Field] = true
-	return true
+	return refusal.Field == "profile" || refusal.Field == "truncate_output"
 }
 
 // explain lets go of a session that the model cannot go on in, and says what to do in the terms of this tool.

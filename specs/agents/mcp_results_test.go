@@ -86,6 +86,12 @@ var _ = Describe("An MCP result", Ordered, ContinueOnFailure, func() {
 		Expect(client.download(list[1] + "999.txt")).To(HaveLen(3000))
 	})
 
+	DescribeTable("has the start and the end of long output, and the program goes on,", func(session string) {
+		result := client.run(object{"session": session, "code": "for i in range(30_000): print(i, 'é' * 9)\nopen('done', 'w').close()"})
+		Expect(result).To(succeedWith(`(?s)^0 é+\n1 é.*bytes left out.*\n29999 é+\nThe output is too long.*"done"`))
+		Expect(len(result.Text())).To(BeNumerically("~", 24<<10, 300))
+	}, Entry("in a single run", ""))
+
 	It("has no link for a client whose protocol lacks them", func() {
 		Expect(rawCall(gateway.Client, `{"code": "open('b', 'w').write('x' * 99999)"}`)).To(And(succeedWith("at brz://"), HaveField("Content", HaveLen(1))))
 	})

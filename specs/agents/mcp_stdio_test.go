@@ -55,7 +55,8 @@ var _ = Describe("brz mcp", func() {
 			Expect(client.run(arguments)).To(failWith(pattern))
 		},
 			Entry("a missing module", object{"code": "print('before')\nimport pandas"}, `(?s)^before\n.*ModuleNotFoundError.*exit code 1.*Hint:.*data`),
-			Entry("too much output", object{"code": "while True: print('x' * 999)"}, "output_limit.*Print less"),
+			Entry("an exception after a flood of output", object{"code": "print('x' * 999_999)\n1 / 0"}, "(?s)^x+\n.at least.*ZeroDivisionError.*Print less.*exit code 1"),
+			Entry("an exception that was not printed", object{"code": "import io, sys\nsys.stderr = io.StringIO()\n{}['k']"}, "(?s)^Exception:.*line 3.*KeyError: 'k'"),
 			Entry("no code", object{}, "code: is missing"),
 			Entry("an unknown argument", object{"code": "1", "language": "js"}, "language"),
 			Entry("an unknown profile", object{"code": "1", "profile": "huge"}, "choose one of: default"),

@@ -159,7 +159,6 @@ var _ = Describe("A gateway's memory", func() {
 	const (
 		batch = `"code": "pass", "runs": [{}, {}]}`
 		task  = `{"prompt": "write", "max_attempts": 2}`
-		tool  = `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "run_python", "arguments": {"code": "pass"}}}`
 		whole = wire.WholeExitHeader + ": 1"
 	)
 
@@ -178,7 +177,6 @@ var _ = Describe("A gateway's memory", func() {
 		Entry("a batch's stream", "/v1/batch", `{"stream_results": true, `+batch, 2, streaming),
 		Entry("a task", "/v1/ask", task, 3),
 		Entry("/run_code", "/run_code", `{"code": "pass", "language": "python", "fetch_files": ["out"]}`, 1),
-		Entry("MCP", "/mcp", tool, 1, "Content-Type: application/json", "Accept: application/json, text/event-stream"),
 	)
 
 	It("refuses new runs to a key whose unread answers fill its share, serves another key, and loses no result", func() {
