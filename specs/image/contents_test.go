@@ -11,7 +11,7 @@ import (
 )
 
 var _ = Describe("A shipped image", func() {
-	DescribeTable("has bytecode, time zones, a user, /work and one Python, and neither a volume nor pip,", func(name string) {
+	DescribeTable("has bytecode, time zones, a user, /work with its links and one Python, and neither a volume nor pip,", func(name string) {
 		harness.RequireImage(name)
 		Expect(python(name, `
 import datetime, glob, importlib.util, os, pwd, shutil, site, sys, zoneinfo
@@ -22,7 +22,8 @@ print(len(sources) > 400, [path for path in sources if not os.path.exists(import
 print(*(datetime.datetime(2026, 1, 1, tzinfo=zoneinfo.ZoneInfo(zone)).tzname() for zone in ("Asia/Tokyo", "US/Eastern")))
 print(pwd.getpwuid(65534).pw_name, os.getcwd(), os.path.samefile(shutil.which("python"), sys.executable))
 print(importlib.util.find_spec("pip"), loaded)
-`)).To(Equal("True []\nJST EST\nnobody /work True\nNone []"))
+print(os.path.realpath("/mnt/data"), os.path.realpath("/home/user"))
+`)).To(Equal("True []\nJST EST\nnobody /work True\nNone []\n/work /work"))
 		Expect(docker("image", "inspect", "--format", "{{json .Config}}", name)).NotTo(ContainSubstring(`"Volumes":{"`))
 	},
 		Entry("for the default profile", "brz-default"),

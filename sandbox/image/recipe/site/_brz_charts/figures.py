@@ -1,22 +1,71 @@
-"""Showing a figure saves it as /work/figure-N.png."""
+"""Showing a figure saves it as /work/figure-N.png, or for plotly as /work/figure-N.html."""
+
+from __future__ import annotations
 
 import functools
+import importlib
 import io
 import itertools
+from collections.abc import Callable
 from typing import Any
+
+# Each is told of every figure that is shown, with its file's name and content. A session's notebook listens.
+listeners: list[Callable[[Any, str, bytes], object]] = []
+
+
+class Shown:
+    """Lets a savefig that follows plt.show() save the chart that was shown, and not a blank.
+
+    With no figure open, pyplot makes one for any call. That one stands for the shown chart while
+    nothing is drawn on it. A figure that the program asks for never does, since it begins another chart.
+    """
+
+    figure: Any = None
+    stand_in: Any = None
+
+
+def write(content: bytes, suffix: str) -> str:
+    """Take the first free number, so that forks and later calls need no shared state."""
+    numbers = itertools.count(1)
+    while True:
+        name = f"figure-{next(numbers)}.{suffix.lstrip('.')}"
+        try:
+            with open(f"/work/{name}", "xb") as file:
+                file.write(content)
+        except FileExistsError:
+            continue
+        return name
+
+
+def publish(figure: Any, content: bytes, suffix: str) -> None:
+    name = write(content, suffix)
+    for listener in listeners:
+        listener(figure, name, content)
 
 
 def save(figure: Any) -> None:
-    """Take the first free number, so that forks and later calls need no shared state."""
     picture = io.BytesIO()
     figure.savefig(picture, format="png", bbox_inches="tight")
-    for number in itertools.count(1):
-        try:
-            with open(f"/work/figure-{number}.png", "xb") as file:
-                file.write(picture.getbuffer())
-        except FileExistsError:
-            continue
-        return
+    publish(figure, picture.getvalue(), "png")
+
+
+def is_blank(figure: Any) -> bool:
+    return bool(figure.get_children() == [figure.patch])
+
+
+class Savefig:
+    """Figure.savefig, bound to the chart that a stand-in stands for. A wrapper would show in warnings and tracebacks."""
+
+    def __init__(self, real: Any) -> None:
+        self.real = real
+
+    def __get__(self, figure: Any, owner: type | None = None) -> Any:
+        if figure is not None and figure is Shown.stand_in:
+            if is_blank(figure):
+                figure = Shown.figure
+            else:
+                Shown.figure = Shown.stand_in = None
+        return self.real.__get__(figure, owner)
 
 
 def adapt_figure(module: Any) -> None:
@@ -24,16 +73,49 @@ def adapt_figure(module: Any) -> None:
     def show(self: Any, *_args: object, **_kwargs: object) -> None:
         save(self)
 
-    module.Figure.show = show
+    module.Figure.show, module.Figure.savefig = show, Savefig(module.Figure.savefig)
 
 
 def adapt_pyplot(pyplot: Any) -> None:
+    real_gcf, real_new_manager = pyplot.gcf, pyplot.new_figure_manager
+
     @functools.wraps(pyplot.show)
     def show(*_args: object, **_kwargs: object) -> None:
-        for number in pyplot.get_fignums():
-            figure = pyplot.figure(number)
-            if figure.get_children() != [figure.patch]:  # as a notebook does, skip a blank one
-                save(figure)
+        current = real_gcf() if pyplot.get_fignums() else None
+        figures = [pyplot.figure(number) for number in pyplot.get_fignums()]
+        drawn = [figure for figure in figures if not is_blank(figure)]  # a notebook skips a blank one too
+        for figure in drawn:
+            save(figure)
         pyplot.close("all")
+        if drawn:
+            Shown.figure = current if current in drawn else drawn[-1]
+        Shown.stand_in = None
 
-    pyplot.show = show
+    @functools.wraps(real_new_manager)
+    def new_figure_manager(*args: object, **kwargs: object) -> Any:
+        Shown.figure = Shown.stand_in = None
+        return real_new_manager(*args, **kwargs)
+
+    @functools.wraps(real_gcf)
+    def gcf() -> Any:
+        shown = Shown.figure if Shown.stand_in is None else None
+        figure = real_gcf()
+        if shown is not None and Shown.figure is None:  # pyplot has just made this one
+            Shown.figure, Shown.stand_in = shown, figure
+        return figure
+
+    pyplot.show, pyplot.new_figure_manager, pyplot.gcf = show, new_figure_manager, gcf
+
+
+def adapt_plotly(renderers: Any) -> None:
+    """Whatever renderer the program chose, there is no browser, and a page can load no script from elsewhere."""
+
+    @functools.wraps(renderers.show)
+    def show(fig: Any, renderer: object = None, validate: bool = True, **kwargs: Any) -> None:  # noqa: ARG001
+        size = {f"default_{side}": kwargs[side] for side in ("width", "height") if kwargs.get(side)}
+        page = importlib.import_module("plotly.io").to_html(
+            fig, config=kwargs.get("config"), include_plotlyjs=True, validate=validate, **size
+        )
+        publish(fig, page.encode(), "html")
+
+    renderers.show = show

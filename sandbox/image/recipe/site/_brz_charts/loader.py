@@ -1,4 +1,4 @@
-"""Adapts a few of matplotlib's modules as they are imported."""
+"""Adapts a few of matplotlib's and plotly's modules as they are imported."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def prebuilt_cache(font_manager: Any) -> Iterator[None]:
         yield
     finally:
         matplotlib.get_cachedir = usual
-    fonts.adapt_text(font_manager)
+    fonts.adapt_lookup(font_manager)
 
 
 def afterwards(adapt: Callable[[Any], None]) -> Callable[[Any], Any]:
@@ -53,8 +53,10 @@ AROUND_IMPORT: dict[str, Callable[[Any], Any]] = {
     "matplotlib": own_settings,
     "matplotlib.font_manager": prebuilt_cache,
     "matplotlib._mathtext": afterwards(fonts.adapt_formulas),
+    "matplotlib.text": afterwards(fonts.adapt_text),
     "matplotlib.figure": afterwards(figures.adapt_figure),
     "matplotlib.pyplot": afterwards(figures.adapt_pyplot),
+    "plotly.io._renderers": afterwards(figures.adapt_plotly),
 }
 
 
@@ -66,7 +68,7 @@ class Loader(SourceFileLoader):
 
 def find_spec(name: str, path: list[str] | None) -> ModuleSpec | None:
     spec = PathFinder.find_spec(name, path) if name in AROUND_IMPORT else None
-    installed = os.path.join(os.path.dirname(fonts.FOLDER), "matplotlib", "")
+    installed = os.path.join(os.path.dirname(fonts.FOLDER), name.partition(".")[0], "")
     if not (spec and spec.origin and spec.origin.startswith(installed)):
         return None  # a program's own matplotlib.py is not ours to change
     spec.loader = Loader(name, spec.origin)
