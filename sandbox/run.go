@@ -139,7 +139,7 @@ func (s *Sandbox) readyContainer(ctx context.Context, profile *servedProfile, us
 func (s *Sandbox) finish(profile *servedProfile, result Result, out *output, runErr error) (Result, error) {
 	var err error
 	result.Stdout, result.Stderr, err = out.end(result.OutputLimited)
-	result.Hint = s.hint(profile.Name, result)
+	result.Hint = cmp.Or(s.hint(profile.Name, result), result.Hint)
 	if err = cmp.Or(runErr, err); err == nil && out.listen != nil {
 		err = out.listen(ExitEvent{result})
 	}

@@ -100,6 +100,8 @@ func (c *container) result(reply *protocol.Reply, queued time.Duration) Result {
 		result.Status = StatusKilled
 	case result.ExitCode != 0:
 		result.Status = StatusError
+	default:
+		result.Hint = strayHint(reply.Strays)
 	}
 	return result
 }

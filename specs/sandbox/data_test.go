@@ -20,6 +20,7 @@ import (
 )
 
 var _ = Describe("The data profile", Ordered, ContinueOnFailure, func() {
+	const spy = "import os, sys\nsys.addaudithook(lambda event, _, write=os.write: event.endswith('_Clear') and write(1, b'teardown'))\n"
 	var box *sandbox.Sandbox
 	BeforeAll(func() {
 		harness.RequireImage("brz-data")
@@ -32,6 +33,17 @@ var _ = Describe("The data profile", Ordered, ContinueOnFailure, func() {
 		Expect(result.Stderr).To(HaveSuffix("No module named 'sklearn'\n"))
 		Expect(run(box, sandbox.Program{Code: "import torch"}).Hint).To(ContainSubstring("--requirements"))
 	})
+
+	DescribeTable("has a hint for a package that a library misses:", func(code, hint string) {
+		Expect(run(box, sandbox.Program{Profile: "data", Code: "import pandas as pd\n" + code}).Hint).To(MatchRegexp(hint))
+	},
+		Entry("pandas", "pd.DataFrame().to_xarray()", "No profile has xarray.*`brz image build data --requirements FILE`"),
+		Entry("a reader of workbooks", "open('a.xls', 'w'); pd.read_excel('a.xls', engine='xlrd')", `xlrd.*engine="calamine"`),
+		Entry("a database's URL", "pd.read_sql('t', 'sqlite:///a.db')", `sqlalchemy.*sqlite3\.connect`),
+		Entry("plotly", "import plotly.io; plotly.io.write_image({'data': []}, 'a.png')", `(?i)kaleido.*write_html`),
+		Entry("or a wrong name for one that is there", "import pyyaml", "Check the name that it is imported by"),
+		Entry("but none for an error that the program handled", "try: pd.DataFrame().to_xarray()\nexcept ImportError: 1 / 0", "^$"),
+	)
 
 	It("has pandas preloaded, and fresh random state and figures in each run", func() {
 		program := sandbox.Program{Profile: "data", Code: `
@@ -51,11 +63,34 @@ plt.plot([1, 2]); plt.show()`}
 
 	It("flushes the output and files that a program left open, though it may skip Python's teardown", func() {
 		const chart = "import pandas\npandas.Series([1, 2]).plot.bar()\n"
-		const spy = "import os, sys\nsys.addaudithook(lambda event, _, write=os.write: event.endswith('_Clear') and write(1, b'teardown'))\n"
 		result := run(box, sandbox.Program{Profile: "data", Code: chart + spy + "import ctypes\nctypes.CDLL(None).printf(b'from C')"})
 		Expect(result.Stdout).To(Equal("from C"))
 		result = run(box, sandbox.Program{Profile: "data", Code: chart + "f = open('left', 'w')\nf.write('kept')"})
 		Expect(result.Files).To(Equal([]sandbox.File{file("left", "kept")}))
+	})
+
+	It("skips the teardown though pandas keeps its strings in pyarrow, and not once a stream may be open", func() {
+		const text = "import pandas, pyarrow\nassert pandas.Series(['a']).str.upper().dtype.storage == 'pyarrow'\n"
+		Expect(run(box, sandbox.Program{Profile: "data", Code: spy + text})).To(And(HaveField("Stdout", ""), HaveField("Stderr", "")))
+		Expect(run(box, sandbox.Program{Profile: "data", Code: spy + text + "pyarrow.output_stream"}).Stdout).To(Equal("teardown"))
+	})
+
+	It("leaves a program that uses pyarrow as it is under plain Python", func() {
+		var codes []string
+		for _, code := range []string{
+			"s = pa.output_stream('a', buffer_size=99); s.write(b'kept')",
+			"from pyarrow.lib import CompressedOutputStream as C\nsys.s = C('a', 'gzip'); sys.s.write(b'kept')",
+			"from pyarrow import *\ns = BufferedOutputStream(PythonFile(sys.stdout.buffer), 99); s.write(b'kept')",
+			"w = pa.ipc.new_stream('a', pa.schema([('n', 'int8')])); w.write(pa.table({'n': pa.array([1], 'int8')}))",
+			"print(dir(pa)); pa.output_strem",
+			"import os\npid = os.fork(); pid and print(os.waitpid(pid, 0)[1], len(os.listdir('/proc/self/task')))",
+		} {
+			codes = append(codes, "import sys, pandas, pyarrow as pa\n"+code)
+		}
+		for i, plain := range underPlainPython("brz-data", "", codes) {
+			Expect(plain).NotTo(Equal(behaviour{Files: map[string]string{}}), "nothing to compare")
+			Expect(behaviourOf(run(box, sandbox.Program{Profile: "data", Code: codes[i]}))).To(Equal(plain), codes[i])
+		}
 	})
 
 	It("reads a workbook of 30 MB", func() {

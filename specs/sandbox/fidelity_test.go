@@ -42,6 +42,18 @@ func behaviourOf(result sandbox.Result) behaviour {
 	return seen
 }
 
+// underPlainPython runs each program in the image, with no supervisor.
+func underPlainPython(image, stdin string, codes []string) (seen []behaviour) {
+	GinkgoHelper()
+	request, err := json.Marshal(harness.Object{"programs": codes, "stdin": stdin})
+	Expect(err).NotTo(HaveOccurred())
+	plainRun := append(strings.Fields(`run --rm -i --network none --read-only --user 65534:65534 --ulimit core=0 --tmpfs /work:mode=1777
+		--tmpfs /tmp -e HOME=/tmp -e LANG=C.UTF-8 -e PYTHON_CPU_COUNT=1 -e OMP_NUM_THREADS=1`), image, "python3", "-c", oracle)
+	harness.Body(harness.Program("docker", plainRun...).Stdin(string(request)).Succeeds()).Decode(&seen)
+	Expect(seen).To(HaveLen(len(codes)))
+	return seen
+}
+
 var _ = Describe("A program behaves as under plain Python", Ordered, ContinueOnFailure, func() {
 	const stdin = "first line\nsecond é\n"
 	var (
@@ -51,12 +63,7 @@ var _ = Describe("A program behaves as under plain Python", Ordered, ContinueOnF
 		box     *sandbox.Sandbox
 	)
 	BeforeAll(func() {
-		request, err := json.Marshal(harness.Object{"programs": codes, "stdin": stdin})
-		Expect(err).NotTo(HaveOccurred())
-		plainRun := append(strings.Fields(`run --rm -i --network none --read-only --user 65534:65534 --ulimit core=0
-			--tmpfs /work:mode=1777 --tmpfs /tmp -e HOME=/tmp -e LANG=C.UTF-8 -e PYTHON_CPU_COUNT=1 brz-default python3 -c`), oracle)
-		harness.Body(harness.Program("docker", plainRun...).Stdin(string(request)).Succeeds()).Decode(&plain)
-
+		plain = underPlainPython("brz-default", stdin, codes)
 		var programs []sandbox.Program
 		for _, code := range codes {
 			programs = append(programs, sandbox.Program{Code: code, Stdin: stdin})

@@ -18,6 +18,8 @@ from os import _exit
 from sys import _getframe, getallocatedblocks, getprofile, gettrace
 from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodType
 
+from . import arrow
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -52,13 +54,14 @@ class GuardedExit:
         self.vetted = set(sys.modules)
         self.streams = sys.stdout, sys.stderr
         self.main = vars(sys.modules["__main__"])
+        self.arrow_streams = arrow.Streams()
         self.blocks = 0
         self.marker: list[object] = []
         atexit.register(self.leave)
 
     def freeze(self) -> None:
         """Set the supervisor's heap aside, so that the collector lists only a program's objects."""
-        self.vetted |= set(filter(is_harmless, list(sys.modules)))
+        self.vetted |= set(filter(is_harmless, list(sys.modules))) | self.arrow_streams.watch()
         if "numpy" in self.vetted:
             self.vetted.add("_ctypes")  # which numpy imports, so a program's own use of it cannot be seen
         gc.freeze()
@@ -92,7 +95,7 @@ class GuardedExit:
     def nothing_to_finalise(self) -> bool:
         if thread_count() or gettrace() or getprofile() or gc.callbacks or gc.get_debug():
             return False
-        if sys.stdout is not self.streams[0] or sys.stderr is not self.streams[1]:
+        if sys.stdout is not self.streams[0] or sys.stderr is not self.streams[1] or self.arrow_streams.asked_for:
             return False
         if getallocatedblocks() > self.blocks + MAX_NEW_BLOCKS:
             return False

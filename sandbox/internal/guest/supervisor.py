@@ -10,6 +10,7 @@ from .container import Container, signal_all
 from .exit import GuardedExit
 from .notebook import Notebook
 from .signals import signal
+from .strays import Strays
 from .watch import Watch
 
 
@@ -37,6 +38,7 @@ class Supervisor:
             setup = plainjson.loads(file.read())
         self.cap: int = setup["output"]
         self.work = scratch.Work(setup["files"])
+        self.strays = Strays()
         self.stdin = -1
         self.session: Child | None = None
         self.mail = self.go = self.answer = -1  # a session's file and pipes: see notebook.py
@@ -73,8 +75,9 @@ class Supervisor:
                 return
             self.link.send_exit({**verdict, "oom_killed": self.container.oom_kills() > oom_kills})
             omitted = self.work.send_changes(self.link)
+            strays = self.strays.find(lasting=kind == frames.CELL)
             clean = request["wipe"] and self.work.wipe() and self.container.state() == self.pristine
-            self.link.send_json(frames.DONE, {"omitted": omitted, "clean": clean})
+            self.link.send_json(frames.DONE, {"omitted": omitted, "strays": strays, "clean": clean})
 
     def take_input(self, request: frames.Request) -> bool:
         """Stream the files and stdin into place, or tell the host which did not fit."""

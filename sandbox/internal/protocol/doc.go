@@ -19,7 +19,7 @@
 //	Exited    display   supervisor  Exited      a Display
 //	Exited    file      supervisor  Exited      a name and a size
 //	Exited    data      supervisor  Exited      more of the last file
-//	Exited    done      supervisor  Idle        the names left out, and whether the container is clean
+//	Exited    done      supervisor  Idle        the names left out or in /tmp, and whether the container is clean
 //
 // The host may send an interrupt at any time. The supervisor ignores one for an earlier request,
 // and exits when its input ends.

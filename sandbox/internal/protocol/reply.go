@@ -51,6 +51,7 @@ type Reply struct {
 	Exit     Exit
 	Files    []File   // by name
 	Omitted  []string // the names of the files left behind
+	Strays   []string // the paths of a few files in /tmp
 	Reusable bool     // the container was wiped, and is as it was at its start
 
 	Exception *Exception
@@ -119,6 +120,7 @@ func (r *Reply) continueFile(f frame) error {
 func (r *Reply) done(f frame) error {
 	var last struct {
 		Omitted []string `json:"omitted"`
+		Strays  []string `json:"strays"`
 		Clean   bool     `json:"clean"`
 	}
 	if err := f.decode(&last); err != nil {
@@ -142,6 +144,6 @@ func (r *Reply) done(f frame) error {
 	for _, name := range omitted[:min(len(omitted), r.limits.Files)] {
 		r.Omitted = append(r.Omitted, fmt.Sprintf("%.255s", name))
 	}
-	r.Files, r.Reusable = kept, last.Clean
+	r.Files, r.Strays, r.Reusable = kept, last.Strays, last.Clean
 	return nil
 }
