@@ -16,9 +16,11 @@ MAX_TABLES = 40
 SAMPLED_TABLES = 8  # with more, the columns alone fill the preview
 
 
-def unreadable(kind: str, need: str) -> Preview:
+def unreadable(kind: str, package: str) -> Preview:
     """The preview of a file for which the image has no reader."""
-    return Preview(f"{kind}, which no package here can read.", notes=[f"It needs {need}."])
+    return Preview(
+        f"{kind}, which no package here can read.", notes=[f"It needs {package}, which the data profile has."]
+    )
 
 
 def describe_sqlite(name: str, deadline: float) -> Preview:
@@ -68,9 +70,7 @@ def describe_relation(database: sqlite3.Connection, kind: str, table: str, deadl
 def describe_parquet(name: str) -> Preview:
     """The columns with their stored types, and the first rows."""
     if not (has("pyarrow") and has("pandas")):
-        return unreadable(
-            "a Parquet table", "pandas and pyarrow: add pyarrow with `brz image build data --requirements`"
-        )
+        return unreadable("a Parquet table", "pyarrow")
     file = importlib.import_module("pyarrow.parquet").ParquetFile(name)
     fields = list(file.schema_arrow)
     about = [
@@ -92,7 +92,7 @@ def describe_parquet(name: str) -> Preview:
 def describe_pdf(name: str) -> Preview:
     """The count of pages, and the first text."""
     if not has("pypdf"):
-        return unreadable("a PDF", "pypdf, which the data profile has")
+        return unreadable("a PDF", "pypdf")
     reader = importlib.import_module("pypdf").PdfReader(name)
     if reader.is_encrypted and not reader.decrypt(""):
         return Preview("a PDF with a password.", notes=["It has a password, and cannot be read without it."])

@@ -51,7 +51,7 @@ var _ = Describe("A preview", Ordered, ContinueOnFailure, func() {
 	on := map[string]map[string]reading{}
 	BeforeAll(func(ctx SpecContext) {
 		files = runScript(ctx, sandbox.Program{Code: kindsScript, Profile: "data"}, nil).Files
-		files = append(files, sandbox.File{Name: "units.xls", Content: oldWorkbook}, sandbox.File{Name: "sales.parquet", Content: []byte("PAR1\x00")})
+		files = append(files, sandbox.File{Name: "units.xls", Content: oldWorkbook})
 		on["default"] = readingsOf(ctx, "default", files, 12)
 		files = slices.DeleteFunc(files, func(file sandbox.File) bool { return file.Name == "bomb.csv.gz" })
 		on["data"] = readingsOf(ctx, "data", files, 12)
@@ -68,7 +68,6 @@ var _ = Describe("A preview", Ordered, ContinueOnFailure, func() {
 		Entry("JSON's shape", "orders.json", `\{"orders": \[2 of \{"id": number, "lines": \[\{"sku": text like "fig"\}\], "gift"\?: true or false\}\]\}`),
 		Entry("JSON Lines", "events.jsonl", `JSON Lines, with 2 values.*"at": number or null`),
 		Entry("a Word document's text and tables", "letter.docx", `Dear Ada.*tables\[0\] has 1 row of text: Fee \| 12`),
-		Entry("what Parquet needs", "sales.parquet", `a Parquet table.*needs pandas and pyarrow`),
 		Entry("formulas with no stored result", "formulas.xlsx", `where A is "Qty", B is "Price".*C2: =A2\*B2 have no stored result.* in 2 cells`),
 		Entry("errors in cells", "formulas.xlsx", `In "Rate", .*#DIV/0!.* read as missing, in 1 cell`),
 	)
@@ -77,6 +76,7 @@ var _ = Describe("A preview", Ordered, ContinueOnFailure, func() {
 		Expect(on["data"][name].Text).To(MatchRegexp("(?s)" + pattern))
 		Expect(on["default"][name].Notes).To(ContainSubstring(need))
 	},
+		Entry("Parquet", "sales.parquet", `2 rows.*fig \| 1.5.*"n" \(double\)`, "pyarrow"),
 		Entry("a PDF", "invoice.pdf", `1 page.*Invoice 4711`, "pypdf"),
 		Entry("a PDF with no text", "scan.pdf", `may be a scan`, "pypdf"),
 		Entry("an .xls workbook", "units.xls", `a table of 3 rows.*totals of other rows, 1 row`, "the data profile"),
@@ -94,13 +94,14 @@ var _ = Describe("A preview", Ordered, ContinueOnFailure, func() {
 			{"orders.json", `data["orders"][1]["id"]`},
 			{"events.jsonl", `data[1]["kind"]`},
 			{"letter.docx", "tables"},
+			{"sales.parquet", "df.n.sum()"},
 			{"invoice.pdf", "pages[0].strip()"},
 			{"units.xls", `df.groupby("Region").Units.sum().to_dict()`},
 		} {
 			input = append(input, [2]string{on["data"][pair[0]].Code, pair[1]})
 		}
 		Expect(runScript(ctx, sandbox.Program{Code: afterCode, Files: files, Profile: "data"}, input).Stdout).To(Equal(
-			"Bo\n3.5\n2\nview\n[[['Fee', '12']]]\nInvoice 4711\n{'East': 12, 'West': 2}\n"))
+			"Bo\n3.5\n2\nview\n[[['Fee', '12']]]\n3.5\nInvoice 4711\n{'East': 12, 'West': 2}\n"))
 	})
 
 	DescribeTable("has code that copies merged labels and no merged numbers, on the profile", func(ctx SpecContext, profile string) {

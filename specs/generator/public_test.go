@@ -8,16 +8,13 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/blast-radius-zero/brz/generator"
 	"github.com/blast-radius-zero/brz/sandbox"
-	"github.com/blast-radius-zero/brz/sandbox/image"
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
@@ -29,28 +26,6 @@ var _ = Describe("The code in a preview", Label("tables"), func() {
 		for first := 100; first < 1100; first += 100 {
 			checkGenerated(ctx, first, 100)
 		}
-	})
-
-	It("reads Parquet in an image that has pyarrow", func(ctx SpecContext) {
-		profile, err := sandbox.FindProfile(sandbox.Profiles(), "judge")
-		Expect(err).NotTo(HaveOccurred())
-		profile.Image = "brz-spec-parquet"
-		Expect(image.Build(ctx, profile, image.Options{NoPull: true, Requirements: []byte("pandas\npyarrow\n")})).To(Succeed())
-		DeferCleanup(exec.Command("docker", "rmi", profile.Image).Run)
-		own, err := sandbox.New(ctx, sandbox.Config{Profiles: []sandbox.Profile{profile}, Pool: sandbox.None})
-		Expect(err).NotTo(HaveOccurred())
-		defer own.Close()
-		made, err := own.Run(ctx, sandbox.Program{Code: `import pandas; pandas.DataFrame({"item": ["fig", "lime"], "n": [1.5, 2]}).to_parquet("a.parquet")`})
-		Expect(err).NotTo(HaveOccurred())
-
-		model := harness.NewModel(harness.Writes("pass"))
-		gen, err := generator.New(generator.Config{URL: model.URL, Model: harness.ModelName}, own)
-		Expect(err).NotTo(HaveOccurred())
-		Expect(gen.Generate(ctx, generator.Task{Prompt: "Go.", Program: sandbox.Program{Files: made.Files}})).To(HaveField("FileNotes", ""))
-		told := model.Requests()[0].Messages[1].Content
-		Expect(told).To(MatchRegexp(`(?s)2 rows.*fig \| 1.5.*"n" \(double\)`))
-		code := pythonBlock.FindStringSubmatch(told)[1] + "\nprint(df.n.sum())"
-		Expect(own.Run(ctx, sandbox.Program{Code: code, Files: made.Files})).To(HaveField("Stdout", "3.5\n"))
 	})
 
 	It("reads real tables as plain pandas does, or else says why not, and invents no number", func(ctx SpecContext) {

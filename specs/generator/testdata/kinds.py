@@ -7,6 +7,7 @@ import zipfile
 
 import matplotlib.pyplot as plt
 import openpyxl
+import pandas as pd
 import pypdf
 
 
@@ -49,6 +50,7 @@ with open("events.jsonl", "w") as file:
     file.write('{"kind": "click", "at": 1}\n{"kind": "view", "at": null}\n')
 with open("bomb.csv.gz", "wb") as file:
     file.write(gzip.compress(b"x" * (1 << 24)) * 400)
+pd.DataFrame({"item": ["fig", "lime"], "n": [1.5, 2]}).to_parquet("sales.parquet")
 plt.rcParams["pdf.fonttype"] = 42
 plt.figure().text(0.1, 0.5, "Invoice 4711")
 plt.savefig("invoice.pdf")
