@@ -75,6 +75,8 @@ func (t Task) validate() error {
 		return refuse("history", true, "has %d turns; send only the latest %d", len(t.History), MaxTurns)
 	case t.Program.Code != "":
 		return refuse("code", false, "is for the model to write; leave it out")
+	case t.Program.Command != "":
+		return refuse("command", false, "is not for a task, whose code the model writes; leave it out")
 	case slices.ContainsFunc(t.Program.Files, sandbox.File.IsMain):
 		return refuse("files", false, `"main.py" is the name of the program that the model writes; rename the file`)
 	}

@@ -47,7 +47,7 @@ const (
 var errSlowStart = errors.New("the Docker engine did not start a container in time")
 
 // startContainer returns at once. The container is usable when ready is closed with no startErr.
-func startContainer(cli docker.Client, run docker.Invocation, profile *servedProfile, preload bool) (*container, error) {
+func startContainer(cli docker.Client, run docker.Invocation, profile *servedProfile, preload bool, env map[string]string) (*container, error) {
 	clientIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -77,14 +77,14 @@ func startContainer(cli docker.Client, run docker.Invocation, profile *servedPro
 	}()
 	go func() {
 		defer close(c.ready)
-		c.startErr = c.startSupervisor(preload)
+		c.startErr = c.startSupervisor(preload, env)
 	}()
 	return c, nil
 }
 
 // startSupervisor waits until the supervisor has finished its preloads, or explains why it has not.
-func (c *container) startSupervisor(preload bool) error {
-	bytecode, err := c.conn.Start(c.profile.startScript(c.image, preload), c.profile.startTimeout)
+func (c *container) startSupervisor(preload bool, env map[string]string) error {
+	bytecode, err := c.conn.Start(c.profile.startScript(c.image, preload, env), c.profile.startTimeout)
 	if bytecode != nil {
 		c.profile.compiled.Store(&compiled{c.image, bytecode})
 	}
@@ -98,6 +98,8 @@ func (c *container) startSupervisor(preload bool) error {
 		return fmt.Errorf("%w at its start; the image's python3 and BRZ_DOCKER must print nothing of their own", protocol.ErrBroken)
 	case !closedWithin(c.exited, c.clientExitWait()):
 		return fmt.Errorf("the container closed its output as it started; check BRZ_DOCKER (%w)", err)
+	case len(env) > 0 && (c.exitCode == supervisorFailed || c.exitCode == 1 || c.exitCode == 2):
+		return invalid("env", "Python cannot start with these variables; leave out those that it reads, such as PYTHONHOME")
 	case c.exitCode == supervisorFailed:
 		return fmt.Errorf("the supervisor could not start in the image %s; check that it has CPython 3.9 or later and the profile's preloads (%s)",
 			c.profile.Image, c.stderr.LastLine())

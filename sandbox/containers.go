@@ -27,6 +27,14 @@ type tenant struct {
 	session *session
 }
 
+// env returns the variables that the tenant's container must have from its start.
+func (t tenant) env() map[string]string {
+	if t.session == nil {
+		return nil
+	}
+	return t.session.env
+}
+
 // containers owns every container from its start until the engine confirms that it is gone,
 // and keeps the sum of their memory limits within one budget.
 type containers struct {
@@ -66,7 +74,7 @@ func (all *containers) take(ctx context.Context, profile *servedProfile, image s
 		if c == nil && all.fits(profile, all.used+promised) {
 			var err error
 			// Preloads would only delay a program that is waiting, unless others follow it.
-			if c, err = all.start(profile, image, user.reuse || user.batch != nil); err != nil {
+			if c, err = all.start(profile, image, user.reuse || user.batch != nil, user.env()); err != nil {
 				return nil, err
 			}
 		}
@@ -136,6 +144,9 @@ func (all *containers) fits(profile *servedProfile, used int64) bool {
 }
 
 func (all *containers) takeIdle(profile *servedProfile, image string, user tenant) *container {
+	if len(user.env()) > 0 {
+		return nil
+	}
 	for _, want := range []tenant{user, {}} {
 		for i, c := range all.idle {
 			if c.tenant == want && c.profile == profile && c.image == image && !c.dead() && !c.expired() {
@@ -169,11 +180,11 @@ func (all *containers) announceChange() {
 	}
 }
 
-func (all *containers) start(profile *servedProfile, image string, preload bool) (*container, error) {
+func (all *containers) start(profile *servedProfile, image string, preload bool, env map[string]string) (*container, error) {
 	run := docker.Invocation{
 		Profile: docker.Profile(profile.Profile), Engine: all.engine, ImageID: image, Container: "brz-" + randomHex(6), Owner: all.owner,
 	}
-	c, err := startContainer(all.cli, run, profile, preload)
+	c, err := startContainer(all.cli, run, profile, preload, env)
 	if err != nil {
 		return nil, unavailable("cannot start a container: %w", err)
 	}

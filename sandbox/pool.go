@@ -121,7 +121,7 @@ func (all *containers) addToPool(profile *servedProfile, image string, most int)
 	if !all.shouldGrow(profile, most) {
 		return nil, nil
 	}
-	c, err := all.start(profile, image, true)
+	c, err := all.start(profile, image, true, nil)
 	if err == nil {
 		all.idle = append(all.idle, c)
 	}

@@ -28,6 +28,9 @@ type Program struct {
 	// Code is the text of main.py. Leave it empty to give main.py among the
 	// Files, whose bytes Python then decodes by its own rules.
 	Code string
+	// Command is a Bash command line, in place of Code. Args are its $1, $2 and so on.
+	// In a session it sees the files and leaves the interpreter alone.
+	Command string
 	// Stdin is standard input, which may be binary. Reading past it meets the end of the file.
 	Stdin string
 	Args  []string          // sys.argv[1:]
@@ -61,7 +64,7 @@ type Program struct {
 
 // File is a regular file under /work.
 type File struct {
-	Name    string // relative, with forward slashes: "data/sales.csv"
+	Name    string // with forward slashes: "data/sales.csv"; see [CleanFileName]
 	Content []byte
 }
 

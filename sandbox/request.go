@@ -19,7 +19,7 @@ var codingLine = regexp.MustCompile(`\A((?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#
 // Python reads or, in a session, a cell. Every other file goes unchanged.
 func (p Program) request(profile *servedProfile, inSession bool) protocol.Request {
 	request := protocol.Request{
-		Args: p.Args, Env: p.Env, Stdin: p.Stdin, Timeout: cmp.Or(p.Timeout, profile.Timeout).Seconds(),
+		Command: p.Command, Args: p.Args, Env: p.Env, Stdin: p.Stdin, Timeout: cmp.Or(p.Timeout, profile.Timeout).Seconds(),
 		// Under gVisor a memory kill would take held output with it.
 		Live:     p.OnEvent != nil || p.Stdout != nil || p.Stderr != nil || profile.gVisor,
 		Truncate: p.TruncateOutput,
@@ -28,7 +28,7 @@ func (p Program) request(profile *servedProfile, inSession bool) protocol.Reques
 		request.Files = append(request.Files, protocol.File{Name: protocol.CleanName(name), Size: int64(len(content)), Content: content})
 	}
 	for _, file := range p.Files {
-		if file.IsMain() && !inSession {
+		if file.IsMain() && !inSession && p.Command == "" {
 			file.Content = readableSource(file.Content, false)
 		}
 		addFile(file.Name, file.Content)

@@ -13,7 +13,7 @@ var _ = Describe("Every field of a program", func() {
 	It("reaches the supervisor, unless it is for the host", func() {
 		forTheHost := []string{"Profile", "MaxWait", "SkipCleanupWait", "OnEvent", "Stdout", "Stderr", "OnExit", "Tools"}
 		full := reflect.ValueOf(Program{
-			Code: "a", Stdin: "b", Args: []string{"c"}, Env: map[string]string{"d": "e"}, Files: []File{{Name: "f"}}, Timeout: time.Second,
+			Code: "a", Command: "g", Stdin: "b", Args: []string{"c"}, Env: map[string]string{"d": "e"}, Files: []File{{Name: "f"}}, Timeout: time.Second,
 			TruncateOutput: true,
 		})
 		for field, value := range full.Fields() {

@@ -128,6 +128,9 @@ func (s *Sandbox) readyContainer(ctx context.Context, profile *servedProfile, us
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
+		if _, refused := errors.AsType[*InputError](c.startErr); refused {
+			return nil, c.startErr
+		}
 		s.images.forget(profile.Image)
 		if retried || errors.Is(c.startErr, errSlowStart) {
 			return nil, unavailable("%w", c.startErr)

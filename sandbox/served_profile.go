@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -45,7 +46,7 @@ type compiled struct {
 }
 
 // startScript is the first thing that a new container reads.
-func (p *servedProfile) startScript(image string, preload bool) []byte {
+func (p *servedProfile) startScript(image string, preload bool, more map[string]string) []byte {
 	modules := []string{}
 	if preload {
 		modules = append(modules, p.Preload...)
@@ -56,13 +57,12 @@ func (p *servedProfile) startScript(image string, preload bool) []byte {
 	}
 	// Libraries would size their thread pools by the host's cores, and meet the process limit.
 	cpus := strconv.Itoa(int(math.Ceil(p.CPUs)))
-	return guest.Script(guest.Setup{
-		Preload: modules, Output: p.Output, Files: p.Files,
-		Env: map[string]string{
-			"HOME": "/tmp", "LANG": "C.UTF-8", "PYTHON_CPU_COUNT": cpus,
-			"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus,
-		},
-	}, bytecode)
+	env := map[string]string{
+		"HOME": "/tmp", "LANG": "C.UTF-8", "PYTHON_CPU_COUNT": cpus,
+		"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus,
+	}
+	maps.Copy(env, more)
+	return guest.Script(guest.Setup{Preload: modules, Output: p.Output, Files: p.Files, Env: env}, bytecode)
 }
 
 // orDefault reads a count in which zero means the default, and [None] zero.

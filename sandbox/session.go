@@ -20,7 +20,7 @@ type Session interface {
 	ID() string
 	// ExpiresAt is when the session ends however much it is used. It is zero if not known.
 	ExpiresAt() time.Time
-	// Run runs Code after any call still under way. Args and Env must be empty, and Profile
+	// Run runs Code or Command after any call still under way. Args and Env must be empty, and Profile
 	// empty or the session's own.
 	// A timeout or a flood of output interrupts the call, and keeps the state if it can.
 	Run(ctx context.Context, program Program) (Result, error)
@@ -38,13 +38,17 @@ func (s *Sandbox) Open(ctx context.Context, profile string) (Session, error) {
 // OpenNamed returns the caller's session with that name, whatever its profile, or else starts one and
 // reports that it did. Calls that bring one name at the same time get one session. An empty name always starts one.
 func (s *Sandbox) OpenNamed(ctx context.Context, name, profile string) (session Session, started bool, err error) {
+	return s.open(ctx, name, SessionOptions{Profile: profile})
+}
+
+func (s *Sandbox) open(ctx context.Context, name string, options SessionOptions) (session Session, started bool, err error) {
 	ctx, cancel := s.untilClosed(ctx)
 	defer cancel(nil)
-	served, err := findProfile(s.profiles, profile)
-	if err != nil {
+	served, err := findProfile(s.profiles, options.Profile)
+	if err := cmp.Or(err, validateEnv(options.Env)); err != nil {
 		return nil, false, err
 	}
-	state, started, err := s.reserveSession(Caller(ctx), name, served)
+	state, started, err := s.reserveSession(Caller(ctx), name, served, options.Env)
 	if err != nil {
 		return nil, false, err
 	}
@@ -110,18 +114,12 @@ func (h handle) Run(ctx context.Context, program Program) (Result, error) {
 		return Result{}, err
 	}
 
-	ctx, cancel := s.untilClosed(ctx)
+	ctx, cancel := s.untilEnded(ctx, state)
 	defer cancel(nil)
-	defer context.AfterFunc(state.life, func() { cancel(context.Cause(state.life)) })()
 	call := &claim{flow: flow{state.caller, liveCalls}, wait: newWait(program.MaxWait), weight: state.profile.weight(), session: state.claim}
-	select {
-	case <-state.turn:
-	case <-ctx.Done():
-		return Result{}, context.Cause(ctx)
-	case <-time.After(call.limit):
-		return Result{}, busy("an earlier call to this session is still running; wait for its result")
+	if err := state.awaitTurn(ctx, call.limit); err != nil {
+		return Result{}, err
 	}
-	state.idle.Stop()
 	out := newOutput(program.Listener(), cancel)
 	result, err := s.runCell(ctx, state, call, program, out, arrived)
 	s.sessions.endTurn(state)

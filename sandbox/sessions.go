@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -30,6 +31,7 @@ type sessionKey struct{ id, caller string }
 type session struct {
 	sessionKey
 	name    string // the caller's own for it, or ""
+	env     map[string]string
 	profile *servedProfile
 	expires time.Time
 	claim   *claim // to its memory
@@ -46,25 +48,19 @@ type session struct {
 
 // reserveSession makes a session, whose turn the caller then holds, if the caller may have one more.
 // If the caller has a session with that name, it returns that one and false.
-func (s *Sandbox) reserveSession(caller, name string, profile *servedProfile) (*session, bool, error) {
+func (s *Sandbox) reserveSession(caller, name string, profile *servedProfile, env map[string]string) (*session, bool, error) {
 	t, limits := &s.sessions, s.cfg.Sessions
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if state := t.named(caller, name); state != nil {
 		return state, false, nil
 	}
-	own := 0
-	for _, other := range t.open {
-		if other.caller == caller {
-			own++
-		}
-	}
-	if own >= limits.PerCaller {
-		return nil, false, busy("you have %d sessions open, which is the limit; close one", own)
+	if own := t.of(caller); len(own) >= limits.PerCaller {
+		return nil, false, busy("you have %d sessions open, which is the limit; close one: %s", len(own), listIDs(own))
 	}
 
 	state := &session{
-		sessionKey: sessionKey{s.cfg.Name + "." + randomHex(16), caller}, name: name, profile: profile,
+		sessionKey: sessionKey{s.cfg.Name + "." + randomHex(16), caller}, name: name, profile: profile, env: maps.Clone(env),
 		expires: time.Now().Add(limits.Lifetime), idleLimit: limits.Idle, turn: make(chan struct{}, 1),
 	}
 	state.life, state.end = context.WithCancelCause(context.Background())
@@ -123,6 +119,29 @@ func (t *sessions) find(id, caller string) (*session, error) {
 		return nil, errEvicted
 	}
 	return nil, ErrNoSession
+}
+
+// untilEnded returns a context that also ends with the session.
+func (s *Sandbox) untilEnded(ctx context.Context, state *session) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := s.untilClosed(ctx)
+	stop := context.AfterFunc(state.life, func() { cancel(context.Cause(state.life)) })
+	return ctx, func(cause error) {
+		stop()
+		cancel(cause)
+	}
+}
+
+// awaitTurn waits that long for the earlier calls, and stops the idle time.
+func (state *session) awaitTurn(ctx context.Context, limit time.Duration) error {
+	select {
+	case <-state.turn:
+		state.idle.Stop()
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(limit):
+		return busy("an earlier call to this session is still running, or a file is on its way; wait for its result")
+	}
 }
 
 // endTurn lets the next call in, and starts the idle time.

@@ -20,18 +20,24 @@ func (p Program) Validate(profile Profile) error { return p.validate(profile, fa
 func (p Program) validate(profile Profile, inSession bool) error {
 	hasMain := slices.ContainsFunc(p.Files, File.IsMain)
 	switch {
-	case !inSession && p.Code == "" && !hasMain:
+	case p.Command != "" && p.Code != "":
+		return invalid("command", "give either code or a command, not both")
+	case len(p.Command) > MaxCodeBytes:
+		return tooLarge("command", "%d bytes is over the limit of %s; pass data as files", len(p.Command), FormatSize(MaxCodeBytes))
+	case strings.ContainsRune(p.Command, 0) || !utf8.ValidString(p.Command):
+		return invalid("command", "must be UTF-8 text with no NUL")
+	case !inSession && p.Code == "" && p.Command == "" && !hasMain:
 		return invalid("code", "give the program, as code or as a main.py among the files")
 	case !inSession && p.Code != "" && hasMain:
 		return invalid("code", "give either code or a main.py among the files, not both")
 
 	// A session's interpreter is running already, so what takes effect as Python starts is too late.
-	case inSession && p.Code == "" && len(p.Files) == 0:
+	case inSession && p.Code == "" && p.Command == "" && len(p.Files) == 0:
 		return invalid("code", "give the code to run")
 	case inSession && len(p.Args) > 0:
 		return invalid("args", "a session's call takes none")
 	case inSession && len(p.Env) > 0:
-		return invalid("env", "a session's call takes none; set os.environ in the code")
+		return invalid("env", "a session's call takes none; give env when you open the session, or set os.environ in the code")
 	case inSession && p.Profile != "" && p.Profile != profile.Name:
 		return invalid("profile", "this session was opened with %q; open another for a different one", profile.Name)
 
@@ -98,4 +104,4 @@ func validateWords(field string, words []string) error {
 
 // CheckFileName says what is wrong with a name for a file under /work, going in or coming out.
 // A good one is relative, cannot climb out, and has no backslash or control character.
-func CheckFileName(name string) error { return protocol.CheckNames(name) }
+func CheckFileName(name string) error { return protocol.CheckRelativeName(name) }

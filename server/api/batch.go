@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 )
@@ -51,8 +52,8 @@ func (r BatchRequest) Parse(maxRuns int) (programs []sandbox.Program, refusals [
 		return nil, nil, err
 	}
 	for _, file := range shared.Files {
-		if err := sandbox.CheckFileName(file.Name); err != nil {
-			return nil, nil, invalid("files", "%v", err)
+		if _, err := sandbox.CleanFileName(file.Name); err != nil {
+			return nil, nil, invalid("files", "%s", strings.TrimPrefix(err.Error(), "name: "))
 		}
 	}
 	programs, refusals = make([]sandbox.Program, len(r.Runs)), make([]error, len(r.Runs))
@@ -62,7 +63,7 @@ func (r BatchRequest) Parse(maxRuns int) (programs []sandbox.Program, refusals [
 		if len(own) == 0 {
 			program.Files = shared.Files
 		}
-		if !slices.ContainsFunc(own, sandbox.File.IsMain) {
+		if program.Command == "" && !slices.ContainsFunc(own, sandbox.File.IsMain) {
 			program.Code = cmp.Or(program.Code, r.Code)
 		}
 		program.Profile, program.MaxWait = cmp.Or(program.Profile, r.Profile), shared.MaxWait

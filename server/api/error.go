@@ -79,6 +79,7 @@ type libraryError struct {
 // libraryErrors pairs the libraries' errors with their codes. From an error to a code, the first row that fits counts.
 var libraryErrors = []libraryError{
 	{sandbox.ErrNoSession, CodeNotFound, "session"},
+	{sandbox.ErrNoFile, CodeNotFound, "name"},
 	{sandbox.ErrBusy, CodeBusy, ""}, {sandbox.ErrBusy, CodeRateLimited, ""},
 	{generator.ErrTruncated, CodeReplyTruncated, ""},
 	{generator.ErrNoCode, CodeNoCode, ""},

@@ -30,6 +30,7 @@ type operation struct {
 	example         string // of a request
 	status          int    // zero means 200
 	events          string // those of its stream, before the last
+	content         object // of an answer that is neither JSON nor text
 	more            object // further fields of the operation
 }
 
@@ -37,11 +38,13 @@ func operations() []operation {
 	// These two differ from their Go types in what the document says at its end.
 	type JobRequest BatchRequest
 	type SessionCall ExecuteRequest
+	type SessionRequest SessionOptions // under the name that generated clients know
 	const (
 		runEvents = "stdout stderr exit"
 		task      = `{"prompt": "Print the factorial of five."}`
 		batch     = `{"code": "print(int(input()) * 2)", "runs": [{"stdin": "21", "expected_stdout": "42"}]}`
 	)
+	rawBytes := object{wire.RawBytes: object{"schema": object{"type": "string", "format": "binary"}}}
 	open := object{"security": []object{}}
 	withPassword := object{"security": []object{{"key": []string{}}, {"password": []string{}}}}
 	mcp := object{"responses": object{"default": object{"description": "As MCP's streamable HTTP transport has it."}}}
@@ -62,6 +65,13 @@ func operations() []operation {
 		{route: wire.CallSession, id: "callSession", summary: "Run code in a session.",
 			request: SessionCall{}, example: `{"code": "6 * 7"}`, answer: SessionResult{}, events: runEvents},
 		{route: wire.CloseSession, id: "closeSession", summary: "Remove a session's container.", answer: SessionClosed{}},
+		{route: wire.ListSessions, id: "sessions", summary: "The key's own sessions, on the worker that answers.", answer: SessionList{}},
+		{route: wire.InspectSession, id: "session", summary: "Describe a session. It does not count as a use.", answer: SessionInfo{}},
+		{route: wire.ListFiles, id: "files", summary: "List a session's files.", answer: FileList{}},
+		{route: wire.PutFile, id: "putFile", summary: "Store the body as a file, whole or not at all. It is bounded by the profile's work_bytes.",
+			answer: FileInfo{}, more: object{"requestBody": object{"content": rawBytes}}},
+		{route: wire.GetFile, id: "getFile", summary: "Get a file's bytes.", content: rawBytes},
+		{route: wire.DeleteFile, id: "deleteFile", summary: "Delete a file or a link.", status: http.StatusNoContent},
 		{route: wire.SubmitJob, id: "submitJob", summary: "Keep a batch in the queue. Needs BRZ_NATS_URL.",
 			request: JobRequest{}, example: batch, answer: Job{}, status: http.StatusAccepted},
 		{route: wire.GetJob, id: "job", summary: "A job's progress.", answer: Job{}},
@@ -97,6 +107,12 @@ var openAPI = sync.OnceValue(func() []byte {
 		}
 		if paths[path][strings.ToLower(method)] = op.describe(b); strings.Contains(path, "{id}") {
 			paths[path]["parameters"] = []object{{"name": "id", "in": "path", "required": true, "schema": object{"type": "string", "pattern": wire.IDPattern}}}
+		}
+		if strings.Contains(path, "{name}") {
+			paths[path]["parameters"] = append(paths[path]["parameters"].([]object), object{
+				"name": "name", "in": "path", "required": true, "schema": object{"type": "string", "minLength": 1},
+				"description": "A path relative to /work. Its slashes may be percent-encoded.",
+			})
 		}
 	}
 	failure := jsonContent(b.Of(reflect.TypeFor[ErrorResponse](), schema.Answer))
@@ -154,6 +170,12 @@ func (op operation) describe(b *schema.Builder) object {
 	if op.answer != nil {
 		answer["content"] = jsonContent(b.Of(reflect.TypeOf(op.answer), schema.Answer))
 	}
+	if op.content != nil {
+		answer["content"] = op.content
+	}
+	if op.status == http.StatusNoContent {
+		delete(answer, "content")
+	}
 	if op.events != "" {
 		events := object{}
 		for _, kind := range eventKinds {
@@ -164,7 +186,7 @@ func (op operation) describe(b *schema.Builder) object {
 		answer["content"].(object)[wire.EventStream] = object{"x-events": events}
 		answer["description"] = "The answer. With Accept: text/event-stream, the events in x-events, and last result (the answer) or error."
 	}
-	if op.status != 0 { // it makes something, whose id the routes below its path take
+	if op.status == http.StatusCreated || op.status == http.StatusAccepted { // it makes something, whose id the routes below its path take
 		_, path := op.route.Split("")
 		links := object{}
 		for _, other := range operations() {

@@ -25,6 +25,7 @@ type Input struct {
 type Program struct {
 	Code string `json:"code,omitzero" doc:"The text of main.py, up to 1 MiB. Give this or a main.py among the files, not both."`
 	Input
+	Command string `json:"command,omitzero" doc:"A Bash command line in place of code, with the same limits and result. args are its $1, $2 and so on."`
 }
 
 // Waits says what the caller waits for.
@@ -46,10 +47,11 @@ func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 		p.Code, p.Files = "", append(slices.Clip(p.Files), sandbox.File{Name: sandbox.MainFile, Content: []byte(p.Code)})
 	}
 	request := ExecuteRequest{
-		Program{p.Code, Input{Args: p.Args, Env: p.Env, Files: NewFiles(p.Files), Profile: p.Profile, TimeoutMS: wholeMS(p.Timeout), Tools: newTools(p.Tools)}},
+		Program{Code: p.Code, Input: Input{Args: p.Args, Env: p.Env, Files: NewFiles(p.Files), Profile: p.Profile, TimeoutMS: wholeMS(p.Timeout), Tools: newTools(p.Tools)}},
 		Waits{MaxWaitMS: wholeMS(p.MaxWait)},
 	}
 	request.TruncateOutput = p.TruncateOutput
+	request.Command = p.Command
 	if wire.FitsAsText(p.Stdin, new(wire.SpareBytes)) {
 		request.Stdin = p.Stdin
 	} else {
@@ -63,6 +65,9 @@ func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 
 func checkText(p sandbox.Program) error {
 	const reason = "%.60q is not valid UTF-8"
+	if !utf8.ValidString(p.Command) {
+		return invalid("command", reason, p.Command)
+	}
 	for _, arg := range p.Args {
 		if !utf8.ValidString(arg) {
 			return invalid("args", reason, arg)
@@ -83,7 +88,7 @@ func checkText(p sandbox.Program) error {
 
 // Parse decodes the program. The sandbox checks it against its profile when it runs.
 func (p Program) Parse() (program sandbox.Program, err error) {
-	program = sandbox.Program{Code: p.Code, Stdin: p.Stdin, Args: p.Args, Env: p.Env, Profile: p.Profile, Tools: parseTools(p.Tools)}
+	program = sandbox.Program{Code: p.Code, Command: p.Command, Stdin: p.Stdin, Args: p.Args, Env: p.Env, Profile: p.Profile, Tools: parseTools(p.Tools)}
 	program.TruncateOutput = p.TruncateOutput
 	if p.StdinBase64 != "" {
 		if p.Stdin != "" {

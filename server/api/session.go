@@ -6,7 +6,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 )
 
-// SessionRequest is the body of POST /v1/sessions.
+// SessionRequest is a body for POST /v1/sessions. [SessionOptions] has all of its fields.
 type SessionRequest struct {
 	Profile string `json:"profile,omitzero" doc:"One of those in /v1/info; the first if not given."`
 }
@@ -32,7 +32,7 @@ type SessionCall struct {
 // Parse decodes the call.
 func (c SessionCall) Parse() (sandbox.Program, error) {
 	input := Input{Stdin: c.Stdin, StdinBase64: c.StdinBase64, Files: c.Files, TimeoutMS: c.TimeoutMS}
-	return ExecuteRequest{Program{c.Code, input}, Waits{MaxWaitMS: c.MaxWaitMS}}.Parse()
+	return ExecuteRequest{Program{Code: c.Code, Input: input}, Waits{MaxWaitMS: c.MaxWaitMS}}.Parse()
 }
 
 // SessionResult answers POST /v1/sessions/{id}/execute.

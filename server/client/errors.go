@@ -95,7 +95,7 @@ func (c *Client) decodeError(body []byte, status int) error {
 	switch {
 	case c.config.Worker && status == http.StatusUnauthorized:
 		return permanent{api.Errorf(api.CodeUnavailable, "the worker refused the gateway's token; give both the same BRZ_WORKER_TOKEN")}
-	case understood && status == http.StatusNotFound && c.config.Worker && !errors.Is(answer.Error, sandbox.ErrNoSession):
+	case understood && status == http.StatusNotFound && c.config.Worker && !isMissing(answer.Error):
 		return marked{c.sanitized(answer.Error), errors.ErrUnsupported} // a route that an earlier release lacks
 	case understood && status == answer.Error.Status():
 		return c.sanitized(answer.Error)
@@ -108,12 +108,17 @@ func (c *Client) decodeError(body []byte, status int) error {
 	}
 }
 
+// isMissing tells what a caller asked for and is not there from a route that the server lacks.
+func isMissing(err error) bool {
+	return errors.Is(err, sandbox.ErrNoSession) || errors.Is(err, sandbox.ErrNoFile)
+}
+
 // sanitized bounds the length of a server's error. From a worker it passes on only the codes that a worker
 // has reason to give, so that a bad one cannot tell a gateway's callers that their key is wrong.
 func (c *Client) sanitized(sent *api.Error) *api.Error {
 	failure := &api.Error{Code: sent.Code, Message: fmt.Sprintf("%.4096s", sent.Message), Field: fmt.Sprintf("%.256s", sent.Field)}
 	workers := []api.Code{api.CodeInvalidRequest, api.CodeTooLarge, api.CodeBusy, api.CodeUnavailable}
-	if c.config.Worker && !slices.Contains(workers, failure.Code) && !errors.Is(failure, sandbox.ErrNoSession) {
+	if c.config.Worker && !slices.Contains(workers, failure.Code) && !isMissing(failure) {
 		return api.Errorf(api.CodeUnavailable, "the worker failed (%.300s); %s", strings.TrimSpace(sent.Message), c.advice)
 	}
 	return failure

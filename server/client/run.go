@@ -72,12 +72,7 @@ var validID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(w
 
 // Open starts a session, as [sandbox.Sandbox.Open] does.
 func (c *Client) Open(ctx context.Context, profile string) (sandbox.Session, error) {
-	var answer api.Session
-	err := c.do(ctx, call{route: wire.OpenSession, request: api.SessionRequest{Profile: profile}, answer: &answer, small: true})
-	if err != nil {
-		return nil, err
-	}
-	return c.opened(answer)
+	return c.OpenWith(ctx, sandbox.SessionOptions{Profile: profile})
 }
 
 // opened checks a server's word on a session, which a gateway must be able to encode again.

@@ -28,6 +28,7 @@ func newTransport(config Config) *http.Transport {
 		Proxy: proxy, DialContext: dialer.DialContext,
 		TLSClientConfig: tlsConfig, TLSHandshakeTimeout: 2 * patience,
 		MaxIdleConnsPerHost: 256, IdleConnTimeout: 30 * time.Second,
+		ExpectContinueTimeout:  wire.MaxSilence, // it outlasts the wait for a session's turn
 		MaxResponseHeaderBytes: 32 << 10, DisableCompression: true,
 	}
 }

@@ -33,7 +33,7 @@ var _ = Describe("A gateway", func() {
 		for path, item := range document.Paths {
 			delete(item, "parameters")
 			for method := range item {
-				documented = append(documented, strings.ToUpper(method)+" "+strings.ReplaceAll(path, "{id}", ":id"))
+				documented = append(documented, strings.ToUpper(method)+" "+strings.NewReplacer("{id}", ":id", "{name}", "*").Replace(path))
 			}
 		}
 		server, err := with(Key{"a", secret})

@@ -65,7 +65,10 @@ func (c *contract) validate(pointer string, body harness.Body) error {
 	return schema.Validate(value)
 }
 
-var idInPath = regexp.MustCompile(`^(/v1/(?:sessions|jobs))/[^/]+`)
+var (
+	idInPath   = regexp.MustCompile(`^(/v1/(?:sessions|jobs))/[^/]+`)
+	nameInPath = regexp.MustCompile(`/files/.+`)
+)
 
 // RoundTrip fails a request whose JSON answer is not the documented one.
 func (c *contract) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -77,7 +80,8 @@ func (c *contract) RoundTrip(request *http.Request) (*http.Response, error) {
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	pointer := "/components/schemas/ErrorResponse"
 	if response.StatusCode < http.StatusBadRequest {
-		path := strings.ReplaceAll(idInPath.ReplaceAllString(request.URL.Path, "$1/%7Bid%7D"), "/", "~1")
+		path := nameInPath.ReplaceAllString(idInPath.ReplaceAllString(request.URL.Path, "$1/%7Bid%7D"), "/files/%7Bname%7D")
+		path = strings.ReplaceAll(path, "/", "~1")
 		pointer = fmt.Sprintf("/paths/%s/%s/responses/%d/content/application~1json/schema", path, strings.ToLower(request.Method), response.StatusCode)
 	}
 	if err == nil && len(body) < 1<<20 { // larger ones have the same shape, and take seconds under the race detector

@@ -9,6 +9,11 @@ from . import scratch
 
 PR_SET_DUMPABLE = 4
 OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")  # v2, v1
+MEMORY_COUNTERS = (  # v2, v1
+    ("/sys/fs/cgroup/memory.current", "/sys/fs/cgroup/memory.stat"),
+    ("/sys/fs/cgroup/memory/memory.usage_in_bytes", "/sys/fs/cgroup/memory/memory.stat"),
+)
+GVISOR_MEMORY = 32 << 20  # what its kernel takes of the limit, and does not report
 # What outlives a run or is inherited by the next: PID 1's limits, System V objects, and
 # loopback traffic, which leaves ports in TIME_WAIT.
 RESIDUE = ("/proc/self/limits", "/proc/sysvipc/shm", "/proc/sysvipc/msg", "/proc/sysvipc/sem", "/proc/net/dev")
@@ -16,6 +21,14 @@ RESIDUE = ("/proc/self/limits", "/proc/sysvipc/shm", "/proc/sysvipc/msg", "/proc
 
 def open_existing(paths: tuple[str, ...]) -> list[int]:
     return [os.open(path, os.O_RDONLY) for path in paths if os.path.exists(path)]
+
+
+def read_words(path: str) -> list[bytes]:
+    try:
+        with open(path, "rb") as file:
+            return file.read().split()
+    except OSError:
+        return []
 
 
 class Container:
@@ -50,6 +63,18 @@ class Container:
             if b"oom_kill" in words:
                 return int(words[words.index(b"oom_kill") + 1])
         return 0
+
+    def memory_left(self, limit: int) -> int:
+        """Return how many bytes are free, or can be freed without a kill."""
+        for usage, details in MEMORY_COUNTERS:
+            if used := read_words(usage):
+                words = read_words(details)
+                cached = [int(size) for name, size in zip(words, words[1:]) if name in (b"active_file", b"inactive_file")]
+                return limit - int(used[0]) + sum(cached)
+        words = read_words("/proc/meminfo")  # under gVisor it is the container's own
+        if words[:4] == [b"MemTotal:", b"%d" % (limit >> 10), b"kB", b"MemFree:"]:
+            return (int(words[4]) << 10) - GVISOR_MEMORY
+        return limit
 
     def state(self) -> object:
         """All that a run can change and a wipe does not undo. Compare it with the first."""

@@ -18,6 +18,7 @@ IN, OUT = 3, 4
 PIECE = 1 << 16
 
 RUN, CELL, INTERRUPT = b"R", b"L", b"I"  # from the host
+TRANSFER = b"W"  # from the host, between a session's calls
 DATA = b"B"  # both ways
 READY, REFUSED, STARTED, STDOUT, STDERR, EXITED, FILE, DONE = b"Y", b"N", b"S", b"O", b"E", b"X", b"F", b"D"
 EXCEPTION, DISPLAY = b"Z", b"V"

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 
-from . import ending, frames, plainjson, scratch
+from . import ending, frames, plainjson, scratch, shell
 from .child import Template
 from .container import Container, signal_all
 from .exit import GuardedExit
 from .notebook import Notebook
 from .signals import signal
 from .strays import Strays
+from .transfer import Transfers
 from .watch import Watch
 
 
@@ -37,8 +38,9 @@ class Supervisor:
         with open(f"{folder}/setup.json", "rb") as file:
             setup = plainjson.loads(file.read())
         self.cap: int = setup["output"]
-        self.work = scratch.Work(setup["files"])
         self.strays = Strays()
+        self.work = scratch.Work(setup["files"], self.container.libc)
+        self.transfers = Transfers(self.link, self.work, self.container)
         self.stdin = -1
         self.session: Child | None = None
         self.mail = self.go = self.answer = -1  # a session's file and pipes: see notebook.py
@@ -59,9 +61,13 @@ class Supervisor:
         """Serve requests until the host hangs up. This returns only in a child, to run main.py."""
         handlers = {frames.RUN: self.run_program, frames.CELL: self.run_cell}
         self.link.send(frames.READY)
+        oom_kills = self.container.oom_kills()
         while True:
             self.link.flush()
             kind, payload = self.link.receive()
+            self.work.lasting |= kind in (frames.CELL, frames.TRANSFER)
+            if kind == frames.TRANSFER:
+                self.transfers.serve(plainjson.loads(payload))
             if kind not in handlers:
                 continue  # an interrupt with nothing left to stop
             request = plainjson.loads(payload)
@@ -69,11 +75,13 @@ class Supervisor:
                 continue
             self.link.send(frames.STARTED)
             self.link.flush()  # at once: without it the host would run the program again elsewhere
-            oom_kills = self.container.oom_kills()
             verdict = handlers[kind](request)
             if verdict is None:
                 return
-            self.link.send_exit({**verdict, "oom_killed": self.container.oom_kills() > oom_kills})
+            before, oom_kills = oom_kills, self.container.oom_kills()  # a call's files can cause one before it starts
+            if oom_kills > before and "command" in request and (verdict["code"] == shell.KILLED or "state_lost" in verdict):
+                verdict["code"] = -signal.SIGKILL
+            self.link.send_exit({**verdict, "oom_killed": oom_kills > before})
             omitted = self.work.send_changes(self.link)
             strays = self.strays.find(lasting=kind == frames.CELL)
             clean = request["wipe"] and self.work.wipe() and self.container.state() == self.pristine
@@ -101,6 +109,8 @@ class Supervisor:
     def run_program(self, request: frames.Request) -> dict[str, object] | None:
         child = Child(self, [])
         if not child.pid:
+            if "command" in request:
+                shell.become(request, self.container)
             names = [file["name"] for file in request["files"]]
             self.template.become(request.get("args", []), request.get("env", {}), names)
             return None
@@ -115,6 +125,8 @@ class Supervisor:
         return watch.verdict()
 
     def run_cell(self, request: frames.Request) -> dict[str, object]:
+        if "command" in request:
+            return self.run_command(request)
         session = self.session or self.start_session()
         scratch.refill(self.mail, [request["cell"].encode()])
         watch = Watch(self.link, session.pid, session.pipes, request, self.cap)
@@ -130,9 +142,34 @@ class Supervisor:
             watch.kill_all()
         watch.drain()
         if reply is None:
-            close(self.mail, self.go, self.answer, *session.pipes)
-            self.session = None
+            self.end_session(session)
         return {**watch.verdict(), **(reply or {"state_lost": True})}
+
+    def run_command(self, request: frames.Request) -> dict[str, object]:
+        """Run a command beside a session's interpreter. What it leaves running stays, as a cell's processes do."""
+        session, child = self.session, Child(self, [])
+        if not child.pid:
+            shell.become(request, self.container)
+        watch = Watch(self.link, child.pid, child.pipes, request, self.cap)
+        if session:
+            shell.set_oom_score(session.pid, 50)  # after the command, and before PID 1
+        signal_all(signal.SIGCONT)
+        watch.wait(self.wakeup)
+        signal_all(signal.SIGSTOP)
+        if watch.stopped_for:
+            shell.kill(watch)
+        watch.drain()
+        close(*child.pipes)
+        if session and not shell.lives(session.pid):
+            self.end_session(session)
+            return {**watch.verdict(), "state_lost": True}
+        if session:
+            shell.set_oom_score(session.pid, 1000)
+        return watch.verdict()
+
+    def end_session(self, session: Child) -> None:
+        close(self.mail, self.go, self.answer, *session.pipes)
+        self.session = None
 
     def start_session(self) -> Child:
         self.mail = self.container.memory_file()

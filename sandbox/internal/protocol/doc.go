@@ -21,6 +21,9 @@
 //	Exited    data      supervisor  Exited      more of the last file
 //	Exited    done      supervisor  Idle        the names left out or in /tmp, and whether the container is clean
 //
+// Between a session's calls the host may send a transfer frame, with a [Step] and then its data. The
+// supervisor answers with any data and then a done frame, which has the file's size or a [FileError].
+//
 // The host may send an interrupt at any time. The supervisor ignores one for an earlier request,
 // and exits when its input ends.
 //

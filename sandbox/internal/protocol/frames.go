@@ -15,6 +15,7 @@ const (
 	kindRun       kind = 'R'
 	kindCell      kind = 'L'
 	kindInterrupt kind = 'I'
+	kindTransfer  kind = 'W'
 	kindData      kind = 'B' // goes both ways
 	kindCompiled  kind = 'C'
 	kindReady     kind = 'Y'
@@ -79,7 +80,8 @@ func (f frame) decode(into any) error {
 
 // Request is a program as the supervisor takes it.
 type Request struct {
-	Cell    *string           `json:"cell,omitempty"` // a session's code; nil runs the main.py among the files
+	Cell    *string           `json:"cell,omitempty"`    // a session's code; nil runs the main.py among the files
+	Command string            `json:"command,omitempty"` // for Bash, in place of main.py or of the cell
 	Args    []string          `json:"args,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	Files   []File            `json:"files,omitempty"`

@@ -11,8 +11,24 @@ import (
 // maxNameBytes bounds a file's whole name. guest/scratch.py has the same.
 const maxNameBytes = 1024
 
-// CleanName drops the "./" that people put before a name.
-func CleanName(name string) string { return strings.TrimPrefix(name, "./") }
+// CleanName drops what people put before a name to say that it is in the working folder.
+// Models expect the last two folders, which the shipped images link to /work.
+func CleanName(name string) string {
+	for _, folder := range []string{"./", "/work/", "/mnt/data/", "/home/user/"} {
+		if rest, found := strings.CutPrefix(name, folder); found {
+			return rest
+		}
+	}
+	return name
+}
+
+// CheckRelativeName is [CheckNames] for a name that must be safe under any folder.
+func CheckRelativeName(name string) error {
+	if strings.HasPrefix(name, "/") {
+		return fmt.Errorf("the name %.200q %s", name, nameProblem(name))
+	}
+	return CheckNames(name)
+}
 
 // CheckNames checks that each name is safe under /work, and that the files can all exist together.
 func CheckNames(names ...string) error {
@@ -27,7 +43,7 @@ func CheckNames(names ...string) error {
 		seen[CleanName(name)] = true
 	}
 	for _, name := range names {
-		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
+		for folder := path.Dir(CleanName(name)); folder != "."; folder = path.Dir(folder) {
 			if seen[folder] {
 				return fmt.Errorf("the name %q needs a folder where the file %q is", name, folder)
 			}

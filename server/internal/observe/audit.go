@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -17,7 +18,7 @@ import (
 	"github.com/blast-radius-zero/brz/server/internal/wire"
 )
 
-// auditLine is one run in the audit file, or the end of a batch.
+// auditLine is one run in the audit file, the end of a batch, or a session's file.
 type auditLine struct {
 	Time           time.Time      `json:"time"`
 	RequestID      string         `json:"request_id"`
@@ -26,12 +27,15 @@ type auditLine struct {
 	Kind           string         `json:"kind"`
 	Batch          string         `json:"batch,omitzero"` // a caller can choose the request's id, so that cannot tie a batch's lines together
 	CodeSHA256     string         `json:"code_sha256"`
+	Command        bool           `json:"command,omitzero"` // the code is Bash
+	Bytes          *int64         `json:"bytes,omitzero"`   // of a file, as far as it got
 	Image          string         `json:"image,omitzero"`
 	Container      string         `json:"container,omitzero"`
 	Status         sandbox.Status `json:"status,omitzero"`
 	Error          string         `json:"error,omitzero"`
 	CleanupSuccess *bool          `json:"cleanup_success"`
 	Code           string         `json:"code,omitzero"`
+	File           string         `json:"file,omitzero"`
 	Task           string         `json:"task,omitzero"`
 }
 
@@ -56,7 +60,7 @@ func (a *audit) begin(ctx context.Context, kind string, program sandbox.Program)
 	if a.file == nil {
 		return auditLine{}
 	}
-	code := program.Code
+	code := cmp.Or(program.Code, program.Command)
 	for _, file := range program.Files {
 		if code == "" && file.IsMain() {
 			code = string(file.Content)
@@ -65,7 +69,7 @@ func (a *audit) begin(ctx context.Context, kind string, program sandbox.Program)
 	sum := sha256.Sum256([]byte(code))
 	line := auditLine{
 		RequestID: api.RequestID(ctx), Key: sandbox.Caller(ctx), Route: httpio.StateOf(ctx).Route,
-		Kind: kind, CodeSHA256: hex.EncodeToString(sum[:]),
+		Kind: kind, Command: program.Command != "", CodeSHA256: hex.EncodeToString(sum[:]),
 	}
 	if a.withCode {
 		line.Code = code

@@ -19,6 +19,7 @@ import (
 type Metrics struct {
 	registry                          *prometheus.Registry
 	runs, runErrors, requests, tokens *prometheus.CounterVec
+	fileBytes                         *prometheus.CounterVec
 	stages, latency                   *prometheus.HistogramVec
 	unconfirmed, auditFailures        prometheus.Counter
 }
@@ -40,6 +41,7 @@ func newMetrics(backend api.Backend) *Metrics {
 		runErrors:     counter("brz_run_errors_total", "Runs refused or not completed, by error code.", "code"),
 		requests:      counter("brz_http_requests_total", "Requests answered, by route and HTTP status.", "route", "code"),
 		tokens:        counter("brz_model_tokens_total", "Tokens that the model server reported.", "type"),
+		fileBytes:     counter("brz_file_bytes_total", "Bytes streamed into sessions and out of them.", "kind"),
 		stages:        histogram("brz_stage_duration_seconds", "Time spent in each stage of a task.", "stage"),
 		latency:       histogram("brz_http_request_duration_seconds", "Time to answer, by route.", "route"),
 		unconfirmed:   counter("brz_cleanup_failures_total", "Runs, batches and sessions whose removal was not confirmed.").WithLabelValues(),

@@ -78,10 +78,10 @@ func (s *Server) batch(ctx context.Context, reply *httpio.Reply, request api.Bat
 	return api.BatchResponse{CleanupSuccess: true}, err
 }
 
-func (s *Server) openSession(ctx context.Context, _ *httpio.Reply, request api.SessionRequest) (any, error) {
-	session, err := s.config.Backend.Open(ctx, request.Profile)
+func (s *Server) openSession(ctx context.Context, _ *httpio.Reply, request api.SessionOptions) (any, error) {
+	session, err := s.config.Backend.OpenWith(ctx, request.Parse())
 	if err != nil {
-		return nil, err
+		return nil, orNotConfigured(err)
 	}
 	return api.Session{ID: session.ID(), ExpiresAt: session.ExpiresAt().UTC()}, nil
 }

@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"regexp"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -50,6 +52,7 @@ func New(config Config) *Server {
 	s.echo.Use(s.track)
 	s.mountStatus()
 	s.mountRuns()
+	s.mountSessions()
 	return s
 }
 
@@ -63,16 +66,32 @@ func (s *Server) Guarded(route wire.Route, handler http.Handler) {
 	s.Open(route, s.config.Guard(handler))
 }
 
-// Open mounts a route for anyone. Its {id} becomes the request's PathValue.
+// Open mounts a route for anyone. Its {id} and {name} become the request's PathValues.
 func (s *Server) Open(route wire.Route, handler http.Handler) {
 	method, path := route.Split(":id")
+	path, named := strings.CutSuffix(path, "{name}")
+	if named {
+		path += "*"
+	}
 	s.echo.Add(method, path, func(c echo.Context) error {
+		if named {
+			c.Request().SetPathValue("name", wildcard(c))
+		}
 		if id := c.Param("id"); id != "" {
 			c.Request().SetPathValue("id", id)
 		}
 		handler.ServeHTTP(c.Response(), c.Request())
 		return nil
 	})
+}
+
+// wildcard returns the rest of the path, decoded once. Echo routes by the raw path if there is one, and leaves that encoded.
+func wildcard(c echo.Context) string {
+	if c.Request().URL.RawPath == "" {
+		return c.Param("*")
+	}
+	rest, _ := url.PathUnescape(c.Param("*")) // net/http has refused a path that cannot be decoded
+	return rest
 }
 
 // OpenWithHead mounts a GET route for anyone, and HEAD beside it.
@@ -143,7 +162,7 @@ func (s *Server) record(ctx context.Context, c echo.Context, state *httpio.State
 		status = statusHungUp
 	case failure != nil && failure.Status() >= http.StatusInternalServerError:
 		level = slog.LevelWarn
-	case failure == nil && c.Request().Method != http.MethodPost && c.Request().Method != http.MethodDelete:
+	case failure == nil && c.Request().Method != http.MethodPost && c.Request().Method != http.MethodDelete && c.Request().PathValue("name") == "":
 		level = slog.LevelDebug // probes, scrapes and polls
 	}
 	s.config.Backend.Metrics.Request(state.Route, status, took)

@@ -1,6 +1,9 @@
 package wire
 
-import "strings"
+import (
+	"net/url"
+	"strings"
+)
 
 // Route is a method and a path, written as a pattern of net/http. The servers, the client and the
 // OpenAPI document all take their routes from here.
@@ -17,6 +20,16 @@ const (
 	Alive        Route = "GET /healthz"
 	Ready        Route = "GET /readyz"
 	Metrics      Route = "GET /metrics"
+)
+
+// Their routes for what is in sessions. A name runs to the end of the path.
+const (
+	ListSessions   Route = "GET /v1/sessions"
+	InspectSession Route = "GET /v1/sessions/{id}"
+	ListFiles      Route = "GET /v1/sessions/{id}/files"
+	PutFile        Route = "PUT /v1/sessions/{id}/files/{name}"
+	GetFile        Route = "GET /v1/sessions/{id}/files/{name}"
+	DeleteFile     Route = "DELETE /v1/sessions/{id}/files/{name}"
 )
 
 // The routes of a worker alone. The id stands for a session's name, so a load balancer can choose the worker by the path.
@@ -54,6 +67,11 @@ type Health struct {
 
 // JobRoutes are those that a gateway hands to package jobs.
 func JobRoutes() []Route { return []Route{SubmitJob, GetJob, CancelJob, JobResults} }
+
+// For returns the route with a file's name in the place of {name}.
+func (r Route) For(name string) Route {
+	return Route(strings.Replace(string(r), "{name}", url.PathEscape(name), 1))
+}
 
 // Split returns the method, and the path with id in the place of {id}.
 func (r Route) Split(id string) (method, path string) {

@@ -1,0 +1,131 @@
+package sandbox_test
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+var _ = DescribeTableSubtree("Sessions", Ordered, ContinueOnFailure, func(backend func() opener) {
+	var manager sandbox.SessionManager
+	BeforeAll(func() { manager = sandbox.SessionsOf(backend()) })
+	open := func(options sandbox.SessionOptions) sandbox.Session {
+		GinkgoHelper()
+		session, err := manager.OpenWith(ctx, options)
+		Expect(err).NotTo(HaveOccurred())
+		return session
+	}
+
+	It("give their variables to Python as it starts, to commands, and to the next interpreter", func() {
+		session := open(sandbox.SessionOptions{Env: map[string]string{"NOTE": "é\"\\\n😀", "TZ": "ABC-9", "PYTHONHASHSEED": "0"}})
+		const code = "import os, sys, time; print(os.environ['NOTE'], time.tzname[0], sys.flags.hash_randomization)"
+		Expect(printed(session, code)).To(Equal("é\"\\\n😀 ABC 0\n"))
+		Expect(shell(session, "echo $TZ").Stdout).To(Equal("ABC-9\n"))
+		Expect(run(session, sandbox.Program{Code: "os._exit(0)"}).StateLost).To(BeTrue())
+		Expect(printed(session, code)).To(Equal("é\"\\\n😀 ABC 0\n"))
+		Expect(session.Close(ctx)).To(Succeed())
+	})
+
+	It("refuse variables that cannot be set, or that keep Python from starting", func() {
+		for _, env := range []map[string]string{{"A=B": ""}, {"A": "\xff"}, {"PYTHONHOME": "/nowhere"}} {
+			Expect(manager.OpenWith(ctx, sandbox.SessionOptions{Env: env})).Error().To(inputError("env", "", false))
+		}
+		Expect(manager.ListSessions(ctx)).To(BeEmpty())
+	})
+
+	It("are listed and described until they close, and are named at the cap", func() {
+		first, second := open(sandbox.SessionOptions{Profile: "judge"}), open(sandbox.SessionOptions{})
+		describes := func(session sandbox.Session, profile string) OmegaMatcher {
+			return And(HaveField("ID", session.ID()), HaveField("Profile", profile), HaveField("ExpiresAt", BeTemporally("==", session.ExpiresAt())))
+		}
+		Expect(manager.ListSessions(ctx)).To(HaveExactElements(describes(first, "judge"), describes(second, "default")))
+		Expect(manager.InspectSession(ctx, first.ID())).To(describes(first, "judge"))
+		Expect(manager.OpenWith(ctx, sandbox.SessionOptions{})).Error().To(And(
+			MatchError(sandbox.ErrBusy), MatchError(HaveSuffix(first.ID()+", "+second.ID()))))
+
+		Expect(first.Close(ctx)).To(Succeed())
+		Expect(manager.ListSessions(ctx)).To(HaveExactElements(describes(second, "default")))
+		Expect(manager.InspectSession(ctx, first.ID())).Error().To(MatchError(sandbox.ErrNoSession))
+		Expect(sandbox.FilesOf(first).ListFiles(ctx)).Error().To(MatchError(sandbox.ErrNoSession))
+	})
+},
+	Entry("in the library", func() opener { return newBox(sandbox.Config{Pool: 1, Sessions: sandbox.SessionLimits{PerCaller: 2}}) }),
+	Entry("behind a gateway and a worker", func() opener { return behindAGateway("BRZ_MAX_SESSIONS_PER_KEY=2", "BRZ_PROFILES=default,judge") }),
+)
+
+var _ = Describe("A backend with only the released methods", func() {
+	It("opens sessions by profile, and says that it can do no more", func() {
+		manager := sandbox.SessionsOf(struct{ opener }{newBox(sandbox.Config{})})
+		session, err := manager.OpenWith(ctx, sandbox.SessionOptions{})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(manager.OpenWith(ctx, sandbox.SessionOptions{Env: map[string]string{"A": ""}})).Error().To(MatchError(errors.ErrUnsupported))
+		Expect(manager.ListSessions(ctx)).Error().To(MatchError(errors.ErrUnsupported))
+		Expect(sandbox.FilesOf(struct{ sandbox.Session }{session}).ListFiles(ctx)).Error().To(MatchError(errors.ErrUnsupported))
+	})
+})
+
+var _ = Describe("A session", func() {
+	It("does not read a file again that no call has opened for writing", func() {
+		session := openSession(newBox(sandbox.Config{Profiles: patient()}), "")
+		Expect(sandbox.FilesOf(session).PutFile(ctx, "put", noise(8<<20), -1)).To(Succeed())
+		printed(session, "for n in range(100): open(f'made{n}', 'w').write('a' * 80_000)")
+		// Any read moves an access time that is older than the file's last change.
+		printed(session, "import os\nfor name in os.listdir(): os.utime(name, (1, 2))\nopen('made0').read()")
+		Expect(printed(session, "print([name for name in os.listdir() if os.stat(name).st_atime != 1])")).To(Equal("['made0']\n"))
+	})
+
+	Context("that is short of memory", Ordered, ContinueOnFailure, func() {
+		var session sandbox.Session
+		BeforeAll(func() { session = openSession(newBox(sandbox.Config{Profiles: patient()}), "") })
+		BeforeEach(func() { printed(session, "x = None; x = b'm' * (100 << 20)") })
+
+		It("refuses an upload that would cost it its variables", func() {
+			for _, size := range []int64{30 << 20, -1} {
+				Expect(sandbox.FilesOf(session).PutFile(ctx, "a", noise(30<<20), size)).To(inputError("body", "128 MiB of memory", true))
+			}
+			Expect(printed(session, "import os; print(len(x) >> 20, os.listdir())")).To(Equal("100 []\n"))
+		})
+
+		It("says memory_limit when a call's files and input push it over", func() {
+			printed(session, "y = b'm' * (8 << 20)")
+			result := run(session, sandbox.Program{Code: "1", Stdin: strings.Repeat("s", 8<<20), Files: []sandbox.File{{Name: "a", Content: make([]byte, 16<<20)}}})
+			Expect(result).To(And(HaveField("Status", sandbox.StatusMemoryLimit), HaveField("OOMKilled", true), HaveField("StateLost", true)))
+			Expect(run(session, sandbox.Program{Code: "import os; os.remove('a')"})).To(And(HaveField("Status", sandbox.StatusOK), HaveField("OOMKilled", false)))
+		})
+
+		It("says memory_limit when what a call writes pushes it over", func() {
+			result := run(session, sandbox.Program{Code: "with open('a', 'wb') as file:\n for _ in range(39): file.write(bytes(1 << 20))"})
+			Expect(result).To(And(HaveField("Status", sandbox.StatusMemoryLimit), HaveField("StateLost", true)))
+		})
+	})
+
+	It("holds no slot while an upload stalls, and gives way to another caller", func() {
+		box := newBox(sandbox.Config{Concurrency: 1, Queue: sandbox.None, Sessions: sandbox.SessionLimits{Total: 2}})
+		stalled, failures := stalledReader{make(chan struct{}), make(chan struct{})}, make(chan error, 2)
+		for range 2 {
+			files := sandbox.FilesOf(openSession(box, ""))
+			go func() { failures <- files.PutFile(ctx, "a", stalled, -1) }()
+			Eventually(stalled.reached).Should(Receive())
+		}
+		other := sandbox.WithCaller(ctx, "other")
+		Expect(box.Run(other, sandbox.Program{Code: "pass", MaxWait: time.Millisecond})).To(HaveField("Status", sandbox.StatusOK))
+		Expect(box.Open(other, "")).NotTo(BeNil())
+		close(stalled.resume)
+		Expect([]error{<-failures, <-failures}).To(ConsistOf(BeNil(), MatchError(ContainSubstring("another caller needed room"))))
+	})
+})
+
+// stalledReader says when it is read, and ends once it may resume.
+type stalledReader struct{ reached, resume chan struct{} }
+
+func (r stalledReader) Read([]byte) (int, error) {
+	r.reached <- struct{}{}
+	<-r.resume
+	return 0, io.EOF
+}
