@@ -59,7 +59,7 @@ func Profiles() []Profile {
 			},
 			Preload: common("numpy", "pandas", "pandas.plotting._matplotlib", "importlib.metadata", "matplotlib.pyplot"),
 			Memory:  2 * gib, CPUs: 1, Processes: 64, Timeout: 120 * time.Second,
-			Output: 64 * kib, Files: 64 * mib, WorkSize: 256 * mib, TmpSize: 256 * mib, ShmSize: 64 * mib,
+			Output: 64 * kib, Files: 64 * mib, WorkSize: 1 * gib, TmpSize: 256 * mib, ShmSize: 64 * mib,
 		},
 	}
 }

@@ -20,8 +20,8 @@ type Session interface {
 	ID() string
 	// ExpiresAt is when the session ends however much it is used. It is zero if not known.
 	ExpiresAt() time.Time
-	// Run runs Code or Command after any call still under way. Args and Env must be empty, and Profile
-	// empty or the session's own.
+	// Run runs Code or Command after any call still under way. Env must be empty, Args too
+	// unless it is a command, and Profile empty or the session's own.
 	// A timeout or a flood of output interrupts the call, and keeps the state if it can.
 	Run(ctx context.Context, program Program) (Result, error)
 	// Close removes the container, and returns [ErrCleanup] unless the engine confirmed it.

@@ -34,8 +34,8 @@ func (p Program) validate(profile Profile, inSession bool) error {
 	// A session's interpreter is running already, so what takes effect as Python starts is too late.
 	case inSession && p.Code == "" && p.Command == "" && len(p.Files) == 0:
 		return invalid("code", "give the code to run")
-	case inSession && len(p.Args) > 0:
-		return invalid("args", "a session's call takes none")
+	case inSession && len(p.Args) > 0 && p.Command == "":
+		return invalid("args", "a session's call takes none, unless it is a command")
 	case inSession && len(p.Env) > 0:
 		return invalid("env", "a session's call takes none; give env when you open the session, or set os.environ in the code")
 	case inSession && p.Profile != "" && p.Profile != profile.Name:

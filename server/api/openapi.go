@@ -123,7 +123,7 @@ var openAPI = sync.OnceValue(func() []byte {
 	properties("JobRequest")["stream_results"] = object{"enum": []any{false, nil}, "description": "Not for jobs."}
 	properties("File")["encoding"] = object{"enum": []any{"utf8", "utf-8", "base64", "", nil}, "default": "utf8"}
 	b.Components["BatchResult"]["oneOf"] = []object{{"required": []string{"status"}}, {"required": []string{"error"}}}
-	delete(properties("SessionCall"), "args")
+	properties("SessionCall")["args"].(object)["description"] = "Only with a command."
 	delete(properties("SessionCall"), "env")
 	delete(b.Components["FusionRequest"], "additionalProperties")
 

@@ -33,10 +33,29 @@ for path in sorted(Path().rglob("*")):
 		expectFailure(script("", "-f", file("a"), "-f", file("b")).Run(), `would both be "file"`)
 	})
 
+	It("streams in a file that is too large to go with the program, locally and through a gateway", func() {
+		dir := folder("small", "s", "large", "")
+		Expect(os.Truncate(filepath.Join(dir, "large"), 30<<20)).To(Succeed())
+		gateway, _ := harness.Pair()
+		const code = `
+import os, sys
+print(len(open("large", "rb").read()), open("small").read(), sys.argv, os.environ["NOTE"], input(), __name__)
+open("made", "w").write("é")
+sys.exit(3)`
+		for _, env := range [][]string{nil, gateway.Env()} {
+			out := script(asPowerShell(code), "-f", "large", "-f", "small", "-e", "NOTE=n", "--json", "--", "a b", "$c").In(dir).Stdin("in").Env(env...).Run()
+			Expect(out.Code).To(Equal(3), out.Stderr)
+			result := harness.Body(out.Stdout)
+			Expect(result.Field("stdout")).To(Equal("31457280 s ['main.py', 'a b', '$c'] n in __main__\n"))
+			Expect(result.Field("files")).To(ConsistOf(HaveKeyWithValue("content", "é")))
+			Expect(result.Field("cleanup_success")).To(BeTrue())
+		}
+	})
+
 	It("refuses a file past the profile's limit without reading it all", func() {
 		huge := file("")
 		Expect(os.Truncate(huge, 1<<40)).To(Succeed())
-		expectFailure(script("", "-f", huge).Run(), "limit of 16 MiB")
+		expectFailure(script("", "-f", huge).Run(), "limit of 16 MiB", "/work of 40 MiB")
 	})
 })
 

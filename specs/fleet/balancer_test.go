@@ -1,8 +1,10 @@
 package fleet_test
 
 import (
+	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	. "github.com/onsi/ginkgo/v2"
@@ -51,6 +53,21 @@ var _ = Describe("Workers behind HAProxy", Ordered, func() {
 			Expect(f.gateways[1].Do(http.MethodDelete, path, nil).Field("cleanup_success")).To(BeTrue())
 		}
 		refusal(f.gateways[0].Post("/v1/sessions/worker-9.0123/execute", object{"code": "1"}), http.StatusNotFound)
+	})
+
+	It("get the files of the sessions that they hold, streamed through either gateway", func() {
+		content := strings.Repeat("0123456789abcde\xff", 1<<20) + "past the limit on files in JSON"
+		for range 2 { // on two workers, or twice on one
+			path, _ := f.openSession()
+			name := path + "/files/a.b/c%20d"
+			Expect(f.gateways[0].Do(http.MethodPut, name, content).Field("size")).To(BeEquivalentTo(len(content)))
+			refusal(f.gateways[1].Do(http.MethodPut, name, io.MultiReader(strings.NewReader(content), strings.NewReader(content))), http.StatusRequestEntityTooLarge)
+			Expect(f.gateways[1].Get(name).Body == harness.Body(content)).To(BeTrue())
+			Expect(f.gateways[0].Get(path + "/files").Field("files.0.name")).To(Equal("a.b/c d"))
+			Expect(f.gateways[1].Get(path).Field("profile")).To(Equal("default"))
+			Expect(f.gateways[0].Do(http.MethodDelete, name, nil).Status).To(Equal(http.StatusNoContent))
+			DeferCleanup(func() { f.gateways[0].Do(http.MethodDelete, path, nil) })
+		}
 	})
 
 	It("never repeat a session's call, nor a run whose output has been streamed", func() {

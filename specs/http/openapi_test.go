@@ -124,6 +124,6 @@ var _ = Describe("The OpenAPI document", func() {
 		Entry(nil, "/v1/batch", `{"runs": [{"x": 1}]}`, "BatchRun"),
 		Entry(nil, "/v1/batch", `{"runs": [{"files": [{"x": 1}]}]}`, "RunFile"),
 		Entry(nil, "/v1/sessions", `{"x": 1}`, "SessionRequest"),
-		Entry("in SessionCall, but for two that it reads only to refuse", "/v1/sessions/brz.0/execute", `{"x": 1}`, "SessionCall", "args", "env"),
+		Entry("in SessionCall, but for one that it reads only to refuse", "/v1/sessions/brz.0/execute", `{"x": 1}`, "SessionCall", "env"),
 	)
 })

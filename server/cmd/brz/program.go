@@ -20,6 +20,8 @@ type inputFlags struct {
 	Timeout setting.Period `short:"t" placeholder:"TIME" help:"Lower the profile's time limit: 5, 5s or 500ms."`
 	Files   []string       `name:"file" short:"f" sep:"none" placeholder:"PATH" help:"Copy in a file or a folder. Repeatable."`
 	Env     []string       `short:"e" sep:"none" placeholder:"NAME=VALUE" help:"Set a variable; NAME alone passes on your own. Repeatable."`
+
+	large *[]hostfiles.OnDisk // if set, it gets the files past the profile's limit, which are otherwise refused
 }
 
 // program returns a program with no code or input yet, and the profile that it will meet.
@@ -45,7 +47,12 @@ func (f inputFlags) program(ctx context.Context, console *terminal.Console, b *b
 		program.Env[name] = value
 	}
 	var skipped []string
-	if program.Files, skipped, err = hostfiles.Read(f.Files, profile.Files); err != nil {
+	if f.large == nil {
+		program.Files, skipped, err = hostfiles.Read(f.Files, profile.Files)
+	} else {
+		program.Files, *f.large, skipped, err = hostfiles.ReadOrFind(f.Files, profile.Files, profile.WorkSize)
+	}
+	if err != nil {
 		return program, profile, fmt.Errorf("--file: %w", err)
 	}
 	if len(skipped) > 0 {

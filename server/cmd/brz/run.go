@@ -9,6 +9,7 @@ import (
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
@@ -31,13 +32,15 @@ func (c *runCommand) Run(ctx context.Context, console *terminal.Console, s *sett
 		return err
 	}
 	c.NoStdin = c.NoStdin || c.Script == "-"
+	var large []hostfiles.OnDisk
+	c.large = &large
 	return c.prepare(ctx, console, s, func(run preparedRun) error {
 		program, err := withScript(run.program, script)
 		if err != nil {
 			return err
 		}
 		program.Args = c.Args
-		result, err := run.Run(ctx, program)
+		result, err := run.runWithLarge(ctx, program, large)
 		if err != nil {
 			return err
 		}

@@ -21,13 +21,26 @@ import (
 // outside the sandbox; any other goes by its last part. Inside a folder, links, special files and
 // hidden entries such as .env are not read: they are returned as skipped.
 func Read(paths []string, limit int64) (files []sandbox.File, skipped []string, err error) {
+	files, _, skipped, err = ReadOrFind(paths, limit, 0)
+	return files, skipped, err
+}
+
+// OnDisk is a file that is too large to travel with a program, and has not been read.
+type OnDisk struct {
+	Name, Path string
+	Size       int64
+}
+
+// ReadOrFind is [Read] that leaves on disk the regular files that pass the limit, if all fit in a /work of that size.
+func ReadOrFind(paths []string, limit, workSize int64) (files []sandbox.File, large []OnDisk, skipped []string, err error) {
 	r := newReader(limit, sandbox.MaxFiles)
+	r.workSize = workSize
 	for _, source := range paths {
 		if err := r.add(source); err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 	}
-	return r.files, r.skipped, nil
+	return r.files, r.large, r.skipped, nil
 }
 
 // ReadWithin is [Read] that goes on past a file that does not fit or cannot be read, and says why it left each one out.
@@ -56,6 +69,9 @@ type reader struct {
 	sources     map[string]string                  // the absolute path that each name was read from
 	files       []sandbox.File
 	skipped     []string
+
+	workSize, total int64
+	large           []OnDisk
 }
 
 func (r *reader) add(source string) error {
@@ -106,7 +122,7 @@ func (r *reader) addFile(name, source string) error {
 		return nil
 	case taken:
 		return fmt.Errorf("%s and %s would both be %q in the sandbox; rename one", earlier, source, name)
-	case len(r.files) == r.count:
+	case len(r.files)+len(r.large) == r.count:
 		return fmt.Errorf("there are more than %d files; name fewer, or pack them in an archive", r.count)
 	}
 	if err := sandbox.CheckFileName(name); err != nil {
@@ -125,13 +141,20 @@ func (r *reader) addFile(name, source string) error {
 	if err != nil {
 		return err
 	}
-	if max(info.Size(), int64(len(content))) > r.left {
+	size := max(info.Size(), int64(len(content)))
+	switch {
+	case r.workSize > 0 && r.total+size > r.workSize-sandbox.MaxCodeBytes:
+		return fmt.Errorf("%s takes the files past the profile's limit of %s, and past the room in its /work of %s; "+
+			"send less, or choose a larger profile", name, sandbox.FormatSize(r.limit), sandbox.FormatSize(r.workSize))
+	case size <= r.left:
+		r.files, r.left = append(r.files, sandbox.File{Name: name, Content: content}), r.left-size
+	case r.workSize > 0 && info.Mode().IsRegular() && name != sandbox.MainFile:
+		r.large = append(r.large, OnDisk{name, source, size})
+	default:
 		return fmt.Errorf("%s takes the files past the profile's limit of %s; send less, or choose a larger profile",
 			name, sandbox.FormatSize(r.limit))
 	}
-	r.left -= int64(len(content))
-	r.sources[name] = source
-	r.files = append(r.files, sandbox.File{Name: name, Content: content})
+	r.sources[name], r.total = source, r.total+size
 	return nil
 }
 

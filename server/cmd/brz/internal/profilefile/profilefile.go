@@ -105,6 +105,9 @@ func define(name string, value any) (sandbox.Profile, string, error) {
 			return profile, key, fmt.Errorf("%s must be %s", key, form)
 		}
 	}
+	if table["work"] == nil { // files are memory, so with less of that a full /work must still be an error and not a kill
+		profile.WorkSize = min(profile.WorkSize, max(profile.Memory/2, 256<<20))
+	}
 	return profile, "", profile.Validate()
 }
 

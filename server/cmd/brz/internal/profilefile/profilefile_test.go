@@ -37,6 +37,16 @@ var _ = Describe("A profile file", func() {
 		Expect(profilefile.Parse([]byte("# nothing yet\n"))).To(Equal(sandbox.Profiles()))
 	})
 
+	DescribeTable("that lowers the memory of data gets no more of it as /work than half, or 256 MiB", func(keys string, work int) {
+		profiles, err := profilefile.Parse([]byte("[data]\n" + keys))
+		Expect(profiles[2].WorkSize, err).To(BeEquivalentTo(work))
+	},
+		Entry(nil, "memory = '4GiB'", 1<<30),
+		Entry(nil, "memory = '1GiB'", 512<<20),
+		Entry(nil, "memory = '384MiB'", 256<<20),
+		Entry(nil, "memory = '384MiB'\nwork = '300MiB'", 300<<20),
+	)
+
 	DescribeTable("sets every key, saved",
 		func(save func(string) (string, error)) {
 			want := append(sandbox.Profiles(), sandbox.Profile{
