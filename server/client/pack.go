@@ -59,7 +59,7 @@ func newPack(ctx context.Context, g group) *pack {
 			// It must be refused, and would not be if its code were the shared one. This gets the same words.
 			program.Code, program.Files = "#", []sandbox.File{{Name: sandbox.MainFile}}
 		} else {
-			run.sharesCode = shared.Code != "" && program.Code == shared.Code
+			run.sharesCode = shared.Code != "" && program.Code == shared.Code && program.Command == ""
 			run.sharesFiles = len(shared.Files) > 0 && sameFiles(program.Files, shared.Files)
 		}
 		if run.sharesCode {

@@ -66,8 +66,8 @@ var _ = Describe("A session over HTTP", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("takes and gives raw bytes, which no browser shows as a page", func() {
-		Expect(gateway.Get(path + "/files").Body).To(MatchJSON(`{"files": []}`))
-		Expect(gateway.Do(http.MethodPut, files+"d/a%20%25.html", "<script>\xff").Body).To(MatchJSON(`{"name": "d/a %.html", "size": 9}`))
+		Expect(string(gateway.Get(path + "/files").Body)).To(MatchJSON(`{"files": []}`))
+		Expect(string(gateway.Do(http.MethodPut, files+"d/a%20%25.html", "<script>\xff").Body)).To(MatchJSON(`{"name": "d/a %.html", "size": 9}`))
 		got := gateway.Get(files + "%2Fmnt%2Fdata%2Fd%2Fa%20%25.html")
 		Expect(string(got.Body)).To(Equal("<script>\xff"))
 		Expect(got.Header).To(And(
@@ -123,7 +123,7 @@ var _ = Describe("A session over HTTP", Ordered, ContinueOnFailure, func() {
 var _ = Describe("A server with one slot, and little room for bodies", func() {
 	It("serves another key while one key's upload and download stall, and then drops the upload", func() {
 		front := harness.Gateway(harness.Worker("BRZ_CONCURRENCY=1", "BRZ_QUEUE=0", "BRZ_BODY_BUDGET=1MiB").URL, "BRZ_BODY_BUDGET=1MiB")
-		sending, reading := openSession(front.Client, nil), openSession(front.Client, nil)
+		sending, reading := openSession(front.Client, object{}), openSession(front.Client, object{})
 		content := strings.Repeat("x", 35<<20)
 		front.Do(http.MethodPut, reading+"/files/a", content)
 		upload := rawRequest(front.Client, "PUT", sending+"/files/a", "Content-Length: 30000000", "Expect: 100-continue")
@@ -134,7 +134,7 @@ var _ = Describe("A server with one slot, and little room for bodies", func() {
 		}
 
 		other := front.As(harness.OtherKey)
-		own := openSession(other, nil)
+		own := openSession(other, object{})
 		Expect(other.Do(http.MethodPut, own+"/files/a", content).Status).To(Equal(http.StatusOK))
 		Expect(other.Post(own+"/execute", object{"code": "len(input())", "stdin": content[:500_000], "max_wait_ms": 1}).Field("value")).To(Equal("500000"))
 
