@@ -5,10 +5,12 @@ package soak_test
 import (
 	"context"
 	"fmt"
+	"go/version"
 	"io"
 	"maps"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -27,8 +29,11 @@ type load struct {
 }
 
 func tinyHeaders() http.Header {
-	header := http.Header{}
-	for i := range 4000 {
+	header, count := http.Header{}, 4000
+	if version.Compare(runtime.Version(), "go1.27") >= 0 { // whose servers refuse more than 500
+		count = 490
+	}
+	for i := range count {
 		header[fmt.Sprintf("%x", i)] = []string{""}
 	}
 	return header
@@ -41,9 +46,10 @@ func worstLoads() map[string]load {
 	tiny := `{"args": [""` + strings.Repeat(`,""`, 9000) + `]}`
 	flood := `"profile": "judge", "code": "import os; os.write(1, bytes([1, 255]) * (2 << 20)); ` + writes(16) + `"`
 	return map[string]load{
-		"largest bodies":    {3, request{"/v1/execute", `{` + wide + stdin + `"code": "pass", ` + files + `}`, nil}},
-		"largest batches":   {2, request{"/v1/batch", `{` + wide + `"code": "pass", "runs": [{}, {}], ` + files + `}`, nil}},
+		"largest bodies":    {3, request{"/v1/execute", `{` + wide + stdin + `"max_wait_ms": 60000, "code": "pass", ` + files + `}`, nil}},
+		"largest batches":   {2, request{"/v1/batch", `{` + wide + `"max_wait_ms": 60000, "code": "pass", "runs": [{}, {}], ` + files + `}`, nil}},
 		"largest jobs":      {1, request{"/v1/jobs", `{` + wide + `"code": "` + writes(64) + `", "runs": [{}], ` + files + `}`, nil}},
+		"largest tasks":     {2, request{"/v1/ask", `{` + wide + stdin + `"max_wait_ms": 60000, "prompt": "write", "max_attempts": 2, ` + files + `}`, nil}},
 		"largest MCP calls": {2, toolCall(`{"code": "pass", "files": ` + filesOf(16*mib, "base64") + `}`)},
 		"UTF-16":            {1, request{"/v1/execute", strings.Join(strings.Split(`{"code": "pass", "files": `+filesOf(15*mib, "utf8")+`}`, ""), "\x00") + "\x00", nil}},
 		"tiny values":       {6, request{"/v1/batch", `{"code": "pass", "runs": [` + strings.Repeat(tiny+",", 50) + tiny + `]}`, nil}},
@@ -79,7 +85,7 @@ var _ = It("A gateway with default settings stays under 1 GiB when many keys sen
 	model := harness.NewModel(harness.Writes(writes(64) + "; 1 / 0"))
 	gateway := cappedGateway(largeWorker().URL, append(model.Env(), startQueue())...)
 	loads := worstLoads()
-	ctx, cancel := context.WithTimeout(spec, min(*length, 3*time.Minute))
+	ctx, cancel := context.WithCancel(spec)
 	defer cancel()
 	var (
 		mu       sync.Mutex
@@ -127,6 +133,22 @@ var _ = It("A gateway with default settings stays under 1 GiB when many keys sen
 			}
 		})
 	}
+	// A load that is only refused shows nothing, so all go on until each has been served.
+	unserved := func() (names []string) {
+		mu.Lock()
+		defer mu.Unlock()
+		for name, counts := range statuses {
+			if counts[http.StatusOK]+counts[http.StatusAccepted] == 0 {
+				names = append(names, name)
+			}
+		}
+		return names
+	}
+	pause(ctx, min(*length, 3*time.Minute))
+	for end := time.Now().Add(5 * time.Minute); len(unserved()) > 0 && ctx.Err() == nil && time.Now().Before(end); {
+		pause(ctx, time.Second)
+	}
+	cancel()
 	callers.Wait()
 
 	fmt.Println("\nAnswers by status:")
@@ -138,6 +160,6 @@ var _ = It("A gateway with default settings stays under 1 GiB when many keys sen
 	for name, counts := range statuses {
 		Expect(counts).NotTo(Or(HaveKey(400), HaveKey(413), HaveKey(500)), "%s must be within the limits", name)
 	}
-	Expect(statuses["largest answers"]).To(HaveKey(200), "a load that is only refused shows nothing")
+	Expect(unserved()).To(BeEmpty())
 	Eventually(func() int { return gateway.Post("/v1/execute", loads["largest bodies"].body).Status }).Should(Equal(200), "its room must come back")
 })

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -79,12 +80,26 @@ func (f *runner) run(ctx context.Context, call request) (response, error) {
 		return response{}, err
 	}
 	program.Profile, program.MaxWait = f.profile, max(time.Millisecond, call.maxWait()-time.Since(began))
-	if len(call.FetchFiles) == 0 { // or else it may fetch a file that it gave
+	fetch := call.FetchFiles
+	if !needsBody(fetch, program.Files) {
 		result, err := f.backend.Run(budget.Forwarding(ctx), program)
-		return newResponse(result, nil, nil), err
+		return newResponse(result, nil, fetch), err
 	}
 	result, err := f.backend.Run(ctx, program)
-	return newResponse(result, program.Files, call.FetchFiles), err
+	return newResponse(result, program.Files, fetch), err
+}
+
+// needsBody reports whether the answer is made from more than a little of the request: a file that it gave, or a long list of names.
+func needsBody(fetch []string, given []sandbox.File) bool {
+	const entryBytes = 64
+	wanted, size := map[string]bool{}, 0
+	for _, name := range fetch {
+		if size += entryBytes + len(name); size > budget.Small {
+			return true
+		}
+		wanted[fileName(name)] = true
+	}
+	return slices.ContainsFunc(given, func(file sandbox.File) bool { return wanted[file.Name] })
 }
 
 // limit returns the profile's time limit without asking a worker for every run.

@@ -239,7 +239,7 @@ var _ = Describe("A gateway's memory", func() {
 		},
 			Entry("a run", "/v1/execute", `{"code": "pass", "files": `+text+`}`),
 			Entry("a session's call", "/v1/sessions/brz.0/execute", `{"code": "pass", "files": `+binary+`}`),
-			Entry("/run_code", "/run_code", `{"code": "pass", "language": "python", "files": {"a": "`+strings.Repeat("/+AA", 8*mib/4)+`"}}`),
+			Entry("/run_code", "/run_code", `{"code": "pass", "language": "python", "fetch_files": ["b"], "files": {"a": "`+strings.Repeat("/+AA", 8*mib/4)+`"}}`),
 			Entry("a batch with shared files", "/v1/batch", `{"code": "pass", "runs": [{}, {}], "files": `+text+`}`),
 			Entry("a batch whose runs have their own input and expected output", "/v1/batch", `{"runs": [`+strings.Repeat(
 				`{"code": "pass", "stdin": "`+strings.Repeat("a", mib)+`", "expected_stdout": "`+strings.Repeat("b", mib)+`"},`, 4)+`{}]}`),
