@@ -12,7 +12,17 @@ do_without() {
 	say "Going on without $1: the specs that need it will be skipped"
 }
 
-model='' race=false
+# The Jupyter kernel that the specs mount into the data image, so it is for that image's Python and not the host's.
+install_kernel() {
+	local pins=.make/requirements/kernel.txt
+	rm -rf "$SPEC_KERNEL" &&
+		"$SPEC_PYTHON" -m pip install --disable-pip-version-check --no-deps --no-compile --only-binary :all: \
+			--python-version 3.13 --platform "manylinux_2_28_$machine" --platform "manylinux2014_$machine" \
+			--target "$SPEC_KERNEL" -r $pins &&
+		chmod -R a+rX "$SPEC_KERNEL" && cp $pins "$SPEC_KERNEL/installed.txt"
+}
+
+model='' race=false machine=$(uname -m | sed s/arm64/aarch64/)
 while :; do
 	case $1 in
 	--model) model=$2 ;;
@@ -32,7 +42,9 @@ build_images default data
 
 SPEC_PYTHON=$(venv specs)/python
 SPEC_BRZ=$PWD/bin/specs/brz
-export SPEC_PYTHON SPEC_BRZ
+SPEC_KERNEL=$cache/kernel
+export SPEC_PYTHON SPEC_BRZ SPEC_KERNEL
+cmp -s .make/requirements/kernel.txt "$SPEC_KERNEL/installed.txt" || step kernel "Installing a Jupyter kernel to compare with" install_kernel
 step brz-specs "Building bin/specs/brz" go build -v -race=$race -o "$SPEC_BRZ" ./server/cmd/brz
 
 if [[ -n $model && -z ${SPEC_MODEL_URL:-} ]]; then

@@ -116,7 +116,10 @@ type Attempt struct {
 func (a Attempt) brief() Attempt {
 	const kept = 8 << 10
 	a.Result.Stdout, a.Result.Stderr = strings.Clone(tail(a.Result.Stdout, kept)), strings.Clone(tail(a.Result.Stderr, kept))
-	a.Result.Files, a.Result.FilesOmitted = nil, nil
+	a.Result.Files, a.Result.FilesOmitted, a.Result.Outputs = nil, nil, nil
+	if e := a.Result.Exception; e != nil {
+		a.Result.Exception = &sandbox.Exception{Name: e.Name, Message: fmt.Sprintf("%.*s", kept, e.Message), Traceback: strings.Clone(tail(e.Traceback, kept))}
+	}
 	return a
 }
 

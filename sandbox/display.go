@@ -22,6 +22,8 @@ type Output struct {
 	Data map[string]string
 }
 
+const outputsHint = "Some of what was displayed is left out of the outputs, which take 1,000 things and 8 MiB. Display less, or write it to a file."
+
 // CheckLimits says what no sandbox could have put in the result's Exception or Outputs.
 // It is for those who get a result from elsewhere.
 func (r Result) CheckLimits() error {

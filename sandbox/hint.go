@@ -7,12 +7,13 @@ import (
 	"strings"
 )
 
-// missingModule matches the exceptions that name a package that is not there: Python's, pandas' and plotly's.
+// missingModule matches the exceptions that name a package that is not there: Python's, pandas', plotly's and a magic's.
 var missingModule = regexp.MustCompile(`(?m)` + strings.Join([]string{
 	`^ModuleNotFoundError: No module named '(\w{1,80})'\s*\z`,
 	"^ImportError: (?s:.*?)`Import ([\\w-]{1,80})` failed",
 	`^ImportError: (?s:.*?)Missing optional dependency '([\w-]{1,80})'`,
 	`^ImportError: Using (?:a )?URI string .*\b(sqlalchemy)\b`,
+	`^UsageError: .* needs (IPython), which`, // from guest/magics.py
 	`^ImportError: (matplotlib) is required for plotting`,
 	`^(?:Runtime|Value)Error: \s*Image export .*\b(?i:(kaleido))\b`,
 }, "|"))

@@ -103,6 +103,9 @@ func (c *container) result(reply *protocol.Reply, queued time.Duration) Result {
 	default:
 		result.Hint = strayHint(reply.Strays)
 	}
+	if end.DisplaysOmitted {
+		result.Hint = strings.TrimSpace(result.Hint + " " + outputsHint)
+	}
 	return result
 }
 

@@ -29,6 +29,13 @@ var _ = Describe("A session", Ordered, func() {
 		Expect(events[len(events)-1].Field("value")).To(Equal("42"))
 	})
 
+	It("gives what a cell displayed, and its exception, past truncated output", func() {
+		answer := gateway.Post(path+"/execute", object{"code": "display(x)\nprint('.' * 10**5)\n{}[x]", "truncate_output": true})
+		Expect(answer.Field("outputs")).To(Equal([]any{map[string]any{"main": false, "data": map[string]any{"text/plain": "21"}}}))
+		Expect(answer.Field("exception")).To(Equal(map[string]any{"name": "KeyError", "message": "21", "traceback": answer.Field("stderr")}))
+		Expect([]any{answer.Field("status"), answer.Field("output_limited")}).To(Equal([]any{"error", true}))
+	})
+
 	It("refuses by name what only a single run takes", func() {
 		Expect(gateway.Post(path+"/execute", object{"code": "x", "args": []string{"a"}})).To(refuse(400, "invalid_request", "args: "))
 	})

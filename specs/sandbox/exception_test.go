@@ -32,7 +32,9 @@ func inEachKindOfRun(specs func(run func(sandbox.Program) sandbox.Result)) {
 			return run(box, p)
 		})
 	})
-	_ = session
+	Context("in a session", func() {
+		specs(func(p sandbox.Program) sandbox.Result { return run(session, p) })
+	})
 }
 
 var _ = Describe("The exception", Ordered, ContinueOnFailure, func() {

@@ -32,6 +32,14 @@ var _ = Describe("In a case that broke another sandbox,", Ordered, ContinueOnFai
 		server = harness.Serve()
 	})
 
+	sessions := map[any]string{}
+	sessionPath := func(profile any) string {
+		if sessions[profile] == "" {
+			sessions[profile] = fmt.Sprint("/v1/sessions/", server.Post("/v1/sessions", harness.Object{"profile": profile}).Field("id"), "/execute")
+		}
+		return sessions[profile]
+	}
+
 	var table struct{ Case []map[string]any }
 	Expect(toml.Unmarshal(programsTOML, &table)).To(Succeed())
 	Expect(table.Case).NotTo(BeEmpty())
@@ -43,7 +51,14 @@ var _ = Describe("In a case that broke another sandbox,", Ordered, ContinueOnFai
 					request[field] = expand(value)
 				}
 			}
-			answer := server.Post("/v1/execute", request)
+			path := "/v1/execute"
+			if cells, inSession := example["cells"].([]any); inSession {
+				path, request["code"] = sessionPath(request["profile"]), cells[len(cells)-1]
+				for _, cell := range append([]any{"!rm -rf /work/*"}, cells[:len(cells)-1]...) {
+					Expect(server.Post(path, harness.Object{"code": cell}).Field("status")).To(Equal("ok"))
+				}
+			}
+			answer := server.Post(path, request)
 			Expect(answer.Status).To(Equal(200), string(answer.Body))
 
 			for field, want := range example["want"].(map[string]any) {

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 MAIN = "/work/main.py"
 
+# A ready container may become a session, whose first cell would spend most of its time on these.
+FOR_CELLS = ("_ast", "linecache")
+
 # Variables that the interpreter, the C library or a preloaded package reads only as it starts.
 START_UP = (
     "PYTHON", "HOME", "LANG", "LC_", "TZ", "TMPDIR", "LD_", "MALLOC_", "GLIBC_", "OPENSSL_", "XDG_",
@@ -32,7 +35,7 @@ class Template:
         cpus = int(os.environ["PYTHON_CPU_COUNT"])
         if sys.version_info < (3, 13):
             os.cpu_count = lambda: cpus
-        for name in preload:
+        for name in [*preload, *FOR_CELLS] if preload else ():
             __import__(name)
         if "matplotlib.pyplot" in sys.modules:
             rehearse_chart()

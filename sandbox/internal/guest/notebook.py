@@ -6,82 +6,112 @@ import os
 import resource
 import sys
 
-from . import plainjson, scratch
+from . import commands, ending, ipython, libraries, mail, scratch, tracebacks
+from .cells import PlainShell
+from .display import Screen
+from .loop import Loop
 from .signals import signal
+from .streams import Streams, set_aside
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # After the standard streams: a file for each cell and then its reply, and a pipe each way to say so.
 MAIL, GO, ANSWER = 3, 4, 5
-MAX_VALUE = 1 << 16
 
 
 class Notebook:
     def __init__(self) -> None:
-        self.globals = vars(sys.modules["__main__"])
-        self.cells = 0
+        self.mail, self.go, self.answer = (set_aside(fd) for fd in (MAIL, GO, ANSWER))
+        self.streams = Streams()
+        self.screen = Screen()
+        self.loop = Loop()
+        self.figures = libraries.Figures(self.screen)
+        self.evaluate: Callable[[str], None] = (
+            ipython.start(self.screen, self.figures, self.loop) or PlainShell(self.screen, self.figures, self.loop).run
+        )
+        libraries.adapt(self.figures, self.loop)
+        self.pid = os.getpid()
         self.running = False
         self.cpu = 0.0
 
     def serve(self) -> None:
         """Run cells, and never return."""
-        pid = os.getpid()
         sys.argv[0] = ""
         sys.path.insert(0, scratch.WORK)
-        signal.signal(signal.SIGINT, self.interrupt)
-        while os.read(GO, 1):
-            reply = self.run(os.pread(MAIL, os.fstat(MAIL).st_size, 0).decode(errors="replace"))
-            if os.getpid() != pid:  # a fork that ran off the end of the cell
-                os._exit(int(str(reply["code"])))
-            scratch.refill(MAIL, [plainjson.dumps(reply).encode()])
-            os.write(ANSWER, b".")
+        self.usage()  # the start is no cell's
+        while os.write(self.answer, b".") and os.read(self.go, 1):
+            code, exception = self.run()
+            if os.getpid() != self.pid:  # a fork that ran off the end of the cell
+                os._exit(code)
+            reply = {"code": code, "value": self.screen.value, "displays_omitted": self.screen.omitted, **self.usage()}
+            mail.put_reply(self.mail, reply, self.screen.outputs, exception)
+            self.screen.clear()
         os._exit(0)
 
     def interrupt(self, _number: int, _frame: object) -> None:
         if self.running:
             raise KeyboardInterrupt
 
-    def run(self, source: str) -> dict[str, object]:
-        import importlib
+    def run(self) -> tuple[int, bytes]:
+        """Run the cell in the mail, and return its exit code and the report of its exception."""
+        source = mail.take_cell(self.mail)
+        signal.signal(signal.SIGINT, self.interrupt)  # the last cell may have set its own
+        self.streams.open_stdin()
+        forget_listings()
+        error = self.attempt(lambda: self.run_cell(source))
+        self.streams.restore()
+        if self.figures.are_open() and os.getpid() == self.pid:
+            if not isinstance(error, KeyboardInterrupt):  # after which there is no time to draw
+                failure = self.attempt(self.figures.show_all)
+                error = error or failure
+            self.figures.close_all()
+        self.figures.forget()
+        if error is None:
+            return 0, b""
+        if isinstance(error, SystemExit):
+            return exit_code(error), b""
+        text, transcript = tracebacks.render(error), ending.Transcript()
+        sys.stderr.write(text)
+        transcript.write(text)
+        return 1, ending.describe(error, transcript)
 
-        importlib.invalidate_caches()  # the call may have brought new modules
-        sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", newline="\n", closefd=False)
-        code, value = 0, ""
+    def run_cell(self, source: str) -> None:
+        commands.offer_pip(source)
+        self.loop.make_current()
+        self.evaluate(source)
+
+    def attempt(self, step: Callable[[], None]) -> BaseException | None:
+        """Take a step that an interrupt may end, and return what it raised."""
         try:
             try:
                 self.running = True
-                value = self.evaluate(source)
+                if mail.is_interrupted(self.mail):  # the signal came too early
+                    raise KeyboardInterrupt
+                step()
             finally:
                 self.running = False
-        except SystemExit as request:
-            code = exit_code(request)
         except BaseException as error:
-            code = 1
-            report(error)
-        for stream in (sys.stdout, sys.stderr):
-            if not getattr(stream, "closed", True):
-                stream.flush()
+            return error
+        return None
 
+    def usage(self) -> dict[str, object]:
         usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
         before, self.cpu = self.cpu, sum(usage.ru_utime + usage.ru_stime for usage in usages)
-        peak = max(usage.ru_maxrss for usage in usages) * 1024
-        return {"code": code, "value": value, "cpu_seconds": self.cpu - before, "peak_memory": peak}
+        return {"cpu_seconds": self.cpu - before, "peak_memory": max(usage.ru_maxrss for usage in usages) * 1024}
 
-    def evaluate(self, source: str) -> str:
-        """Run a cell, and return the repr of its last expression."""
-        import ast
-        import linecache
 
-        self.cells += 1
-        name = f"<cell {self.cells}>"
-        linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
-        tree = compile(source, name, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
-        assert isinstance(tree, ast.Module)
-        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
-        exec(compile(tree, name, "exec", dont_inherit=True), self.globals)
-        if not isinstance(last, ast.Expr):
-            return ""
-        value = eval(compile(ast.Expression(last.value), name, "eval", dont_inherit=True), self.globals)
-        text = "" if value is None else repr(value)
-        return text if len(text) <= MAX_VALUE else text[:MAX_VALUE] + "..."
+def forget_listings() -> None:
+    """Let imports find the modules that the call brought.
+
+    `importlib.invalidate_caches` would import `importlib.metadata`, which takes longer than many cells.
+    """
+    for path, finder in list(sys.path_importer_cache.items()):
+        if finder is None:
+            del sys.path_importer_cache[path]
+        elif not str(path).startswith("/usr/") and hasattr(finder, "invalidate_caches"):
+            finder.invalidate_caches()
 
 
 def exit_code(request: SystemExit) -> int:
@@ -89,12 +119,3 @@ def exit_code(request: SystemExit) -> int:
         return int(request.code or 0) & 0xFF
     print(request.code, file=sys.stderr)
     return 1
-
-
-def report(error: BaseException) -> None:
-    """Print the traceback without this file's frames."""
-    import traceback
-
-    summary = traceback.TracebackException.from_exception(error)
-    summary.stack[:] = [frame for frame in summary.stack if frame.filename != report.__code__.co_filename]
-    sys.stderr.writelines(summary.format())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from . import frames, scratch
+from . import commands, frames, scratch
 from .signals import signal
 
 TYPE_CHECKING = False
@@ -28,6 +28,7 @@ def become(request: frames.Request, container: Container) -> None:
         scratch.refill(fd, [command])
         os.set_inheritable(fd, True)
         command = b'eval "$(</proc/self/fd/%d)"' % fd
+    commands.offer_pip(request["command"])
     env = {"PYTHONUNBUFFERED": "1", **os.environ, **request.get("env", {})}
     folders = [*os.environ.get("PATH", "").split(":"), "/bin"]  # the request's own PATH may lack Bash
     for folder in folders:

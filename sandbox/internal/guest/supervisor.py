@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import ending, frames, plainjson, scratch, shell
+from . import ending, frames, mail, plainjson, scratch, shell
 from .child import Template
 from .container import Container, signal_all
 from .exit import GuardedExit
@@ -73,13 +73,19 @@ class Supervisor:
             request = plainjson.loads(payload)
             if not self.take_input(request):
                 continue
+            if kind == frames.CELL and "command" not in request and not self.session:
+                self.start_session()  # before any clock starts, since IPython takes a while
             self.link.send(frames.STARTED)
             self.link.flush()  # at once: without it the host would run the program again elsewhere
             verdict = handlers[kind](request)
             if verdict is None:
                 return
             before, oom_kills = oom_kills, self.container.oom_kills()  # a call's files can cause one before it starts
-            if oom_kills > before and "command" in request and (verdict["code"] == shell.KILLED or "state_lost" in verdict):
+            if (
+                oom_kills > before
+                and "command" in request
+                and (verdict["code"] == shell.KILLED or "state_lost" in verdict)
+            ):
                 verdict["code"] = -signal.SIGKILL
             self.link.send_exit({**verdict, "oom_killed": oom_kills > before})
             omitted = self.work.send_changes(self.link)
@@ -128,16 +134,16 @@ class Supervisor:
         if "command" in request:
             return self.run_command(request)
         session = self.session or self.start_session()
-        scratch.refill(self.mail, [request["cell"].encode()])
+        mail.put_cell(self.mail, request["cell"])
         watch = Watch(self.link, session.pid, session.pipes, request, self.cap)
         try:
             os.write(self.go, b".")
         except BrokenPipeError:
             pass  # it died between calls, as the watch will find
         signal_all(signal.SIGCONT)
-        answered = watch.wait(self.wakeup, self.answer)
+        answered = watch.wait(self.wakeup, self.answer, self.mail)
         signal_all(signal.SIGSTOP)
-        reply = self.read_reply() if answered else None
+        reply = mail.take_reply(self.mail, self.link) if answered else None
         if reply is None:
             watch.kill_all()
         watch.drain()
@@ -178,14 +184,8 @@ class Supervisor:
         if not self.session.pid:
             Notebook().serve()
         close(go_end, answer_end)
+        os.read(self.answer, 1)  # it is ready, or has died
         return self.session
-
-    def read_reply(self) -> dict[str, object] | None:
-        try:
-            reply = plainjson.loads(os.pread(self.mail, 1 << 20, 0))
-            return {key: reply[key] for key in ("code", "value", "cpu_seconds", "peak_memory")}
-        except (ValueError, KeyError, TypeError):
-            return None
 
 
 def close(*fds: int) -> None:

@@ -7,7 +7,7 @@ import resource  # noqa: F401  # os.wait4 would import it after the first fork
 import select
 import time
 
-from . import frames
+from . import frames, mail
 from .container import signal_all
 from .signals import signal
 from .truncation import Truncation
@@ -36,10 +36,10 @@ class Watch:
         self.duration = self.cpu = 0.0
         self.peak_memory = 0
 
-    def wait(self, wakeup: int, answer: int | None = None) -> bool:
+    def wait(self, wakeup: int, answer: int | None = None, mail_fd: int = -1) -> bool:
         """Wait until the program is dead or must die; or, returning True, until it answers.
 
-        Only a session has an `answer` pipe. At a limit it is interrupted and has a moment to reply.
+        Only a session has an `answer` pipe and mail. At a limit it is interrupted and has a moment to reply.
         A program whose traceback passes the cap has that moment too, in which to report its exception.
         """
         events = [frames.IN, wakeup] if answer is None else [frames.IN, wakeup, answer]
@@ -71,6 +71,7 @@ class Watch:
                 if now >= self.deadline:
                     return False
             elif answer is not None:
+                mail.mark_interrupted(mail_fd)
                 signal_all(signal.SIGINT)
                 self.deadline, in_grace = now + INTERRUPT_GRACE, True
             elif self.stopped_for == "traceback":

@@ -134,6 +134,24 @@ var _ = Describe("The host", func() {
 			To(And(HaveField("Reply.Files", BeEmpty()), HaveField("Reply.Omitted", []string{"../a", "b"})))
 	})
 
+	It("cuts an exception to its limits, and leaves out a malformed one", func() {
+		long := strings.Repeat("é", MaxMessage)
+		reply, err := readReport(framed("S", "X{}", "Z"+long+"\xffx"+long+"\xff"+long, "D{}"))
+		Expect([]int{len(reply.Exception.Name), len(reply.Exception.Message), len(reply.Exception.Traceback)}, err).
+			To(Equal([]int{MaxExceptionName, MaxMessage - 1, MaxTraceback}))
+		Expect(readReport(framed("S", "X{}", "Zjunk", "D{}"))).To(HaveField("Reply.Exception", BeNil()))
+	})
+
+	DescribeTable("leaves out, and says so, the displays that are", func(display string, times, kept int) {
+		frames := slices.Concat([]string{"S", "X{}"}, slices.Repeat([]string{"V" + display}, times), []string{"D{}"})
+		Expect(readReport(framed(frames...))).To(And(HaveField("Reply.Displays", HaveLen(kept)), HaveField("Reply.Exit.DisplaysOmitted", true)))
+	},
+		Entry("too many", `{"data":{"a/b":""}}`, MaxDisplays+1, MaxDisplays),
+		Entry("too large", `{"data":{"a/b":"`+strings.Repeat("x", MaxDisplayBytes/3)+`"}}`, 3, 2),
+		Entry("malformed", `{"data":`, 1, 0),
+		Entry("of no media type", `{"data":{"a\nb":""}}`, 1, 0),
+	)
+
 	It("does not take a container for clean unless it asked for a wipe", func() {
 		Expect(readReport(framed("S", "X{}", `D{"clean":true}`))).To(HaveField("Reply.Reusable", false))
 	})
