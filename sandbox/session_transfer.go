@@ -16,8 +16,8 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 
-// maxListingBytes holds the longest names of all the files that /work has inodes for.
-const maxListingBytes = 11 * mib
+// maxListingBytes holds a name of 200 bytes for every file that /work has an inode for.
+const maxListingBytes = 2 * mib
 
 // Linux's numbers, whatever the host is.
 const (
@@ -101,7 +101,7 @@ func (t *transfer) explain(failure *protocol.FileError) error {
 	profile := t.state.profile
 	switch {
 	case t.name == "":
-		return unavailable("cannot list the session's files (%.300s); delete some with a command", failure.Reason)
+		return tooLarge("files", "their names come to more than %s; list them with a command", FormatSize(maxListingBytes))
 	case failure.Errno == errnoNoEntry:
 		return ErrNoFile
 	case failure.Errno == errnoNoSpace:

@@ -83,6 +83,12 @@ var _ = Describe("A session over HTTP", Ordered, ContinueOnFailure, func() {
 		}
 	})
 
+	It("refuses a body that is a form, a part or compressed", func() {
+		for name, value := range map[string]string{"Content-Type": "multipart/form-data; boundary=a", "Content-Range": "bytes 0-0/2", "Content-Encoding": "gzip"} {
+			Expect(gateway.WithHeader(name, value).Do(http.MethodPut, files+"a", "x")).To(refuse(400, "invalid_request", name, "bare bytes"))
+		}
+	})
+
 	It("refuses a file that cannot fit before it asks for the body", func() {
 		conn := rawRequest(gateway.Client, "PUT", files+"a", "Content-Length: 200000000", "Expect: 100-continue")
 		Expect(answerOn(conn)).To(refuse(413, "too_large", "40 MiB"))
@@ -135,6 +141,8 @@ var _ = Describe("A server with one slot, and little room for bodies", func() {
 
 		other := front.As(harness.OtherKey)
 		own := openSession(other, object{})
+		By("having an upload wait for a call, longer than a gateway lets data wait for its worker")
+		other.Stream(own+"/execute", object{"command": "echo; sleep 6.5"}).Until("stdout")
 		Expect(other.Do(http.MethodPut, own+"/files/a", content).Status).To(Equal(http.StatusOK))
 		Expect(other.Post(own+"/execute", object{"code": "len(input())", "stdin": content[:500_000], "max_wait_ms": 1}).Field("value")).To(Equal("500000"))
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing/iotest"
 
@@ -37,6 +39,13 @@ func get(session sandbox.Session, name string) (string, error) {
 func shell(runner sandbox.Runner, command string) sandbox.Result {
 	GinkgoHelper()
 	return run(runner, sandbox.Program{Command: command})
+}
+
+// cramped is the default profile with a /work that is quick to fill.
+func cramped() []sandbox.Profile {
+	profiles := patient()
+	profiles[0].Files, profiles[0].WorkSize = 3<<19, 5<<20
+	return profiles
 }
 
 type opener interface {
@@ -71,7 +80,7 @@ var _ = DescribeTableSubtree("A session's files", Ordered, ContinueOnFailure, fu
 	})
 
 	It("go in and come out whole, past the limit on a call's files", func() {
-		for _, size := range []int64{0, 1, 512 << 10, 512<<10 + 1, 17 << 20} {
+		for _, size := range []int64{0, 1, 512 << 10, 512<<10 + 1, 2 << 20} {
 			sent, _ := io.ReadAll(noise(size))
 			for _, announced := range []int64{size, -1} {
 				Expect(files.PutFile(ctx, "a/b.bin", iotest.HalfReader(bytes.NewReader(sent)), announced)).To(Succeed())
@@ -79,7 +88,7 @@ var _ = DescribeTableSubtree("A session's files", Ordered, ContinueOnFailure, fu
 				Expect(got == string(sent), err).To(BeTrue(), "%d bytes", size)
 			}
 		}
-		Expect(run(session, sandbox.Program{Code: "os.path.getsize('a/b.bin')"})).To(And(HaveField("Value", "17825792"), HaveField("FilesOmitted", BeEmpty())))
+		Expect(run(session, sandbox.Program{Code: "os.path.getsize('a/b.bin')"})).To(And(HaveField("Value", "2097152"), HaveField("FilesOmitted", BeEmpty())))
 	})
 
 	It("are listed by name, and deleted", func() {
@@ -134,20 +143,20 @@ var _ = DescribeTableSubtree("A session's files", Ordered, ContinueOnFailure, fu
 		Entry("breaks off", func() io.Reader { return io.MultiReader(noise(2<<20), iotest.ErrReader(io.ErrUnexpectedEOF)) }, -1, MatchError(io.ErrUnexpectedEOF)),
 		Entry("is shorter than announced", func() io.Reader { return noise(2 << 20) }, 3<<20, inputError("body", "announced", false)),
 		Entry("is longer than announced", func() io.Reader { return noise(2<<20 + 1) }, 2<<20, inputError("body", "announced", false)),
-		Entry("is announced as too large", func() io.Reader { return noise(1 << 40) }, 1<<40, inputError("body", "40 MiB", true)),
-		Entry("turns out too large", func() io.Reader { return noise(1 << 40) }, -1, inputError("body", "40 MiB", true)),
+		Entry("is announced as too large", func() io.Reader { return noise(1 << 40) }, 1<<40, inputError("body", "5 MiB", true)),
+		Entry("turns out too large", func() io.Reader { return noise(1 << 40) }, -1, inputError("body", "5 MiB", true)),
 	)
 
 	It("stay as they were when a call's file does not fit", func() {
 		put(session, "a", "earlier")
-		Expect(files.PutFile(ctx, "large", noise(30<<20), -1)).To(Succeed())
-		_, err := session.Run(ctx, sandbox.Program{Files: []sandbox.File{{Name: "a", Content: make([]byte, 11<<20)}}})
+		Expect(files.PutFile(ctx, "large", noise(4<<20), -1)).To(Succeed())
+		_, err := session.Run(ctx, sandbox.Program{Files: []sandbox.File{{Name: "a", Content: make([]byte, 1<<20+1)}}})
 		Expect(err).To(inputError("files", "No space left", false))
 		Expect(get(session, "a")).To(Equal("earlier"))
 	})
 
 	It("let the next call in after a download that is left halfway", func() {
-		Expect(files.PutFile(ctx, "a", noise(30<<20), -1)).To(Succeed())
+		Expect(files.PutFile(ctx, "a", noise(4<<20), -1)).To(Succeed())
 		content, _, err := files.GetFile(ctx, "a")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(content.Close()).To(Succeed())
@@ -162,8 +171,16 @@ var _ = DescribeTableSubtree("A session's files", Ordered, ContinueOnFailure, fu
 	})
 
 	It("do not include one that is mostly holes, and larger than /work", func() {
-		printed(session, "open('giant', 'w').truncate(1 << 30)")
+		printed(session, "open('giant', 'w').truncate(6 << 20)")
 		Expect(get(session, "giant")).Error().To(inputError("name", "holes", true))
+	})
+
+	It("are not read again unless a call has opened them for writing", func() {
+		Expect(files.PutFile(ctx, "put", noise(1<<20), -1)).To(Succeed())
+		printed(session, "for n in range(20): open(f'made{n}', 'w').write('a' * 5000)")
+		// Any read moves an access time that is older than the file's last change.
+		printed(session, "for name in os.listdir(): os.utime(name, (1, 2))\nopen('made0').read()")
+		Expect(printed(session, "print([name for name in os.listdir() if os.stat(name).st_atime != 1])")).To(Equal("['made0']\n"))
 	})
 
 	It("come back from a call that changed them, however it did that", func() {
@@ -186,7 +203,7 @@ def mapping(name):
 def sealed(data): open("sealed", "wb").write(data + zlib.crc32(data).to_bytes(4, "little"))
 sealed(b"one")
 open("sparse", "w").truncate(1 << 20)
-open("large", "w").write("a" * (17 << 20))
+open("large", "w").write("a" * (2 << 20))
 held, sparse, large = mapping("held"), mapping("sparse"), mapping("large")
 os.mkdir("__pycache__"); os.link("aliased", "__pycache__/alias")`)).To(ConsistOf("sealed", "sparse", "large"))
 		Expect(changed("pass")).To(BeEmpty())
@@ -203,10 +220,14 @@ sealed(b"two")`)).To(ConsistOf("backdated", "mapped", "held", "aliased", "cut", 
 		Expect(changed("held[0] = 2\nfor pages in held, sparse, large: pages.close()")).To(ConsistOf("held"))
 	})
 },
-	Entry("in the library", func() opener { return newBox(sandbox.Config{Profiles: patient()}) }),
-	Entry("behind a gateway and a worker", func() opener { return behindAGateway() }),
+	Entry("in the library", func() opener { return newBox(sandbox.Config{Profiles: cramped()}) }),
+	Entry("behind a gateway and a worker", func() opener {
+		path := filepath.Join(GinkgoT().TempDir(), "profiles.toml")
+		Expect(os.WriteFile(path, []byte("[default]\nfiles = '1.5MiB'\nwork = '5MiB'"), 0o644)).To(Succeed())
+		return behindAGateway("BRZ_PROFILE_FILE=" + path)
+	}),
 	Entry("under gVisor", Label("gvisor"), func() opener {
 		requireGVisor()
-		return newBox(sandbox.Config{Runtime: "runsc", Profiles: patient()})
+		return newBox(sandbox.Config{Runtime: "runsc", Profiles: cramped()})
 	}),
 )

@@ -39,6 +39,17 @@ var _ = DescribeTableSubtree("Sessions", Ordered, ContinueOnFailure, func(backen
 		Expect(manager.ListSessions(ctx)).To(BeEmpty())
 	})
 
+	It("that end during a download make it fail", func() {
+		session := open(sandbox.SessionOptions{})
+		Expect(sandbox.FilesOf(session).PutFile(ctx, "a", noise(35<<20), -1)).To(Succeed())
+		content, _, err := sandbox.FilesOf(session).GetFile(ctx, "a")
+		Expect(err).NotTo(HaveOccurred())
+		defer content.Close()
+		Expect(session.Close(ctx)).To(Succeed())
+		_, err = io.Copy(io.Discard, content)
+		Expect(err).To(Or(MatchError(sandbox.ErrNoSession), MatchError(sandbox.ErrUnavailable)))
+	})
+
 	It("are listed and described until they close, and are named at the cap", func() {
 		first, second := open(sandbox.SessionOptions{Profile: "judge"}), open(sandbox.SessionOptions{})
 		describes := func(session sandbox.Session, profile string) OmegaMatcher {
@@ -71,13 +82,11 @@ var _ = Describe("A backend with only the released methods", func() {
 })
 
 var _ = Describe("A session", func() {
-	It("does not read a file again that no call has opened for writing", func() {
+	It("refuses to list files whose names come to megabytes", func() {
 		session := openSession(newBox(sandbox.Config{Profiles: patient()}), "")
-		Expect(sandbox.FilesOf(session).PutFile(ctx, "put", noise(8<<20), -1)).To(Succeed())
-		printed(session, "for n in range(100): open(f'made{n}', 'w').write('a' * 80_000)")
-		// Any read moves an access time that is older than the file's last change.
-		printed(session, "import os\nfor name in os.listdir(): os.utime(name, (1, 2))\nopen('made0').read()")
-		Expect(printed(session, "print([name for name in os.listdir() if os.stat(name).st_atime != 1])")).To(Equal("['made0']\n"))
+		printed(session, "import os\ndeep = '/'.join(['d' * 250] * 4)\nos.makedirs(deep)\nfor n in range(2100): open(f'{deep}/{n}', 'w').close()")
+		Expect(sandbox.FilesOf(session).ListFiles(ctx)).Error().To(inputError("files", "2 MiB", true))
+		Expect(printed(session, "print(n)")).To(Equal("2099\n"))
 	})
 
 	Context("that is short of memory", Ordered, ContinueOnFailure, func() {

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ctypes import CDLL
 
 ENXIO = 6
-F_SETLEASE, F_RDLCK = 1024, 0
+F_SETLEASE, F_GETLEASE, F_RDLCK = 1024, 1025, 0
 IN_MODIFY, IN_CLOSE_WRITE, IN_ONESHOT = 0x2, 0x8, 0x80000000
 # Reading this much costs no more than asking whether to.
 SMALL = 4096
@@ -67,19 +67,43 @@ class Stamps:
     def __init__(self, libc: CDLL) -> None:
         self.libc = libc
         self.events = -1
+        self.in_use: set[int] | None = None
 
-    def of(self, path: str, fd: int, size: int) -> int:
-        """Return the stamp, or -1 for a file that has to be read. Closing `fd` gives up the lease."""
-        if size <= SMALL or self.libc.fcntl(fd, F_SETLEASE, F_RDLCK):
-            return -1
-        if self.events < 0:
-            self.events = self.libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
-        return int(self.libc.inotify_add_watch(self.events, os.fsencode(path), IN_MODIFY | IN_CLOSE_WRITE | IN_ONESHOT))
-
-    def drop_events(self) -> None:
-        """Free the kernel's memory. What the events say shows in the stamps."""
+    def refresh(self) -> None:
+        """Begin anew after a program has run. What the events say shows in the stamps, so they are dropped."""
+        self.in_use = None
         try:
             while self.events >= 0:
                 os.read(self.events, frames.PIECE)
         except BlockingIOError:
             pass
+
+    def of(self, path: str, fd: int, size: int) -> int:
+        """Return the stamp, or -1 for a file that has to be read. Closing `fd` gives up the lease."""
+        if size <= SMALL or self.may_be_open(fd):
+            return -1
+        if self.events < 0:
+            self.events = self.libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        return int(self.libc.inotify_add_watch(self.events, os.fsencode(path), IN_MODIFY | IN_CLOSE_WRITE | IN_ONESHOT))
+
+    def may_be_open(self, fd: int) -> bool:
+        if self.libc.fcntl(fd, F_GETLEASE) >= 0:
+            return bool(self.libc.fcntl(fd, F_SETLEASE, F_RDLCK))
+        try:  # gVisor has no leases
+            if self.in_use is None:
+                self.in_use = inodes_in_use()
+        except OSError:
+            return True
+        return os.fstat(fd).st_ino in self.in_use
+
+
+def inodes_in_use() -> set[int]:
+    """Return the inodes of the files in /work that another process has open or mapped."""
+    inodes = set()
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        if pid != "1":
+            links = [f"/proc/{pid}/fd/{fd}" for fd in os.listdir(f"/proc/{pid}/fd")]
+            inodes |= {os.stat(link).st_ino for link in links if os.readlink(link).startswith("/work/")}
+            with open(f"/proc/{pid}/maps", "rb") as maps:
+                inodes |= {int(line.split()[4]) for line in maps if b" /work/" in line}
+    return inodes

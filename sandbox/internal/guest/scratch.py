@@ -136,6 +136,7 @@ class Work:
 
     def send_changes(self, link: frames.Link) -> list[str]:
         """Send the new or changed regular files, and return the names of those left out."""
+        self.stamps.refresh()
         before, self.known = self.known, {}
         omitted: list[str] = []
         by_inode: dict[int, tuple[int, int, int]] = {}  # hard links are read once
@@ -159,7 +160,6 @@ class Work:
                     link.flush()
             except OSError:
                 omitted.append(name)
-        self.stamps.drop_events()
         return [name[:255] for name in omitted[:MAX_FILES]]
 
     def fingerprint(self, name: str, info: os.stat_result, old: tuple[int, int, int]) -> tuple[int, int, int]:

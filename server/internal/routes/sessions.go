@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
@@ -63,6 +64,11 @@ func (s *Server) withFile(serve func(w http.ResponseWriter, r *http.Request, fil
 }
 
 func putFile(w http.ResponseWriter, r *http.Request, files sandbox.SessionFiles, name string) error {
+	for header, prefix := range map[string]string{"Content-Type": "multipart/form-data", "Content-Encoding": "", "Content-Range": ""} {
+		if value := strings.ToLower(r.Header.Get(header)); value != "" && value != "identity" && strings.HasPrefix(value, prefix) {
+			return &sandbox.InputError{Field: header, Reason: "says that the body is not the whole file as it is; send its bare bytes, as curl -T does"}
+		}
+	}
 	body := &wire.CountingReader{Reader: httpio.RawBody(w, r)}
 	if err := files.PutFile(r.Context(), name, body, r.ContentLength); err != nil {
 		return err
