@@ -54,7 +54,7 @@ def is_blank(figure: Any) -> bool:
 
 
 class Savefig:
-    """Figure.savefig, bound to the chart that a stand-in stands for. A wrapper would show in warnings and tracebacks."""
+    """Figure.savefig, which for a stand-in saves the shown chart. A wrapper would show in warnings and tracebacks."""
 
     def __init__(self, real: Any) -> None:
         self.real = real
@@ -111,7 +111,7 @@ def adapt_plotly(renderers: Any) -> None:
     """Whatever renderer the program chose, there is no browser, and a page can load no script from elsewhere."""
 
     @functools.wraps(renderers.show)
-    def show(fig: Any, renderer: object = None, validate: bool = True, **kwargs: Any) -> None:  # noqa: ARG001
+    def show(fig: Any, renderer: object = None, validate: bool = True, **kwargs: Any) -> None:
         size = {f"default_{side}": kwargs[side] for side in ("width", "height") if kwargs.get(side)}
         page = importlib.import_module("plotly.io").to_html(
             fig, config=kwargs.get("config"), include_plotlyjs=True, validate=validate, **size

@@ -57,7 +57,8 @@ def adapt_lookup(font_manager: Any) -> None:
     logging.getLogger(font_manager.__name__).addFilter(
         lambda record: record.levelno != logging.WARNING or not str(record.msg).startswith("findfont:")
     )
-    logging.getLogger("fontTools.ttLib.tables._h_e_a_d").addFilter(  # Unifont has no dates, which PDFs would complain of
+    # Unifont has no dates, and embedding it in a PDF would say so.
+    logging.getLogger("fontTools.ttLib.tables._h_e_a_d").addFilter(
         lambda record: "timestamp seems very low" not in str(record.msg)
     )
     find_fonts = font_manager.FontManager._find_fonts_by_props
