@@ -27,8 +27,7 @@ func (c *Client) Batch(ctx context.Context, programs iter.Seq[sandbox.Program]) 
 		b := &batch{client: c, yield: yield}
 		var err error
 		for b.pack = range packs(ctx, programs) {
-			err = b.run(ctx, b.pack.runs)
-			if b.pack.spool.Close(); err != nil {
+			if err = b.run(ctx, b.pack.runs); err != nil {
 				break
 			}
 		}
@@ -90,7 +89,7 @@ func (b *batch) send(ctx context.Context, programs []packedRun) (left []packedRu
 	}
 	var answer api.BatchResponse
 	lost, err := b.client.doRuns(ctx, call{route: wire.Batch, request: unheard(), answer: &answer, repeatable: true, unheard: unheard,
-		maxWait: b.pack.maxWait,
+		maxWait: programs[0].maxWait,
 		onEvent: func(event any) error {
 			if event == nil {
 				return nil // of a later release

@@ -1,9 +1,8 @@
 package client
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"io"
 	"iter"
 	"slices"
 	"time"
@@ -19,14 +18,14 @@ type pack struct {
 	spool       *budget.Spool
 	code, files wire.Part // those that the runs may share
 	filesSize   int
-	maxWait     time.Duration
-	maxWaitMS   *api.Whole
 	runs        []packedRun
 }
 
 type packedRun struct {
 	json                    wire.Part
 	sharesCode, sharesFiles bool
+	maxWait                 time.Duration // a request has that of its first run
+	maxWaitMS               *api.Whole
 	listen                  func(sandbox.Event) error
 	unsendable              error // why JSON cannot carry it. The server gets a run that it refuses in its place
 }
@@ -34,64 +33,111 @@ type packedRun struct {
 // packs yields the programs a request at a time. A gateway with a large body
 // packs them all first, so that it has none of them in memory while they run.
 func packs(ctx context.Context, programs iter.Seq[sandbox.Program]) iter.Seq[*pack] {
-	each := func(yield func(*pack) bool) {
+	account := budget.Of(ctx)
+	if release := account.TakeOver(); release != nil {
+		defer release()
+		packer, all := newPacker(account), []*pack{} // its spool is closed with the account
 		for group := range groups(ctx, programs) {
-			if !yield(newPack(ctx, group)) {
+			all = append(all, packer.pack(group))
+		}
+		return slices.Values(all)
+	}
+	return func(yield func(*pack) bool) {
+		for group := range groups(ctx, programs) {
+			pack := newPacker(account).pack(group)
+			more := yield(pack)
+			if pack.spool.Close(); !more {
 				return
 			}
 		}
 	}
-	if release := budget.Of(ctx).TakeOver(); release != nil {
-		defer release()
-		return slices.Values(slices.Collect(each))
-	}
-	return each
 }
 
-func newPack(ctx context.Context, g group) *pack {
-	shared := sandbox.Program{Code: g.code.shared().value, Files: g.files.shared().value, MaxWait: g.programs[0].MaxWait}
-	common, filesErr := newRun(shared)
-	p := &pack{spool: budget.Of(ctx).NewSpool(), filesSize: filesSize(shared.Files), maxWait: shared.MaxWait, maxWaitMS: common.MaxWaitMS}
-	p.code, p.files = p.add(common.Code), p.add(common.Files)
+// packer puts code and files that repeat in its spool once, even where they must travel many times.
+// Otherwise a body whose thousand runs share them could take a thousand times its size on disk.
+type packer struct {
+	spool *budget.Spool
+	codes map[string]wire.Part
+	files map[filesID]packedFiles
+}
+
+// filesID is the same for programs that have the very same slice.
+type filesID struct {
+	first *sandbox.File
+	count int
+}
+
+type packedFiles struct {
+	json wire.Part
+	err  error
+}
+
+func newPacker(account *budget.Account) *packer {
+	return &packer{account.NewSpool(), map[string]wire.Part{}, map[filesID]packedFiles{}}
+}
+
+func (p *packer) pack(g group) *pack {
+	sharedCode, sharedFiles := g.code.shared().value, g.files.shared().value
+	all := &pack{spool: p.spool, code: p.addCode(sharedCode), files: p.addFiles(sharedFiles).json, filesSize: filesSize(sharedFiles)}
 	for _, program := range g.programs {
-		run := packedRun{listen: program.Listener()}
+		run := packedRun{maxWait: program.MaxWait, listen: program.Listener()}
 		if program.Code != "" && slices.ContainsFunc(program.Files, sandbox.File.IsMain) {
 			// It must be refused, and would not be if its code were the shared one. This gets the same words.
 			program.Code, program.Files = "#", []sandbox.File{{Name: sandbox.MainFile}}
 		} else {
-			run.sharesCode = shared.Code != "" && program.Code == shared.Code && program.Command == ""
-			run.sharesFiles = len(shared.Files) > 0 && sameFiles(program.Files, shared.Files)
+			run.sharesCode = sharedCode != "" && program.Code == sharedCode && program.Command == ""
+			run.sharesFiles = len(sharedFiles) > 0 && sameFiles(program.Files, sharedFiles)
 		}
-		if run.sharesCode {
-			program.Code = ""
-		}
-		if run.sharesFiles {
-			program.Files = nil
-		}
-		own, err := newRun(program)
-		if err == nil && run.sharesFiles {
-			err = filesErr
-		}
-		if len(program.Tools) > 0 {
-			err = &sandbox.InputError{Field: "tools", Reason: "a batch takes none; run this program by itself"}
-		}
-		if err != nil {
-			own.Program, run = api.Program{Input: api.Input{TimeoutMS: new(api.Whole(0))}}, packedRun{unsendable: err}
-		}
-		run.json = p.add(own.Program)
-		p.runs = append(p.runs, run)
+		p.addRun(&run, program)
+		all.runs = append(all.runs, run)
 	}
-	return p
+	return all
 }
 
-// add puts the value's JSON in the spool. Its part can be written only to [pieces].
-func (p *pack) add(value any) wire.Part {
-	section := p.spool.Add(func(w io.Writer) { _ = requests.Write(w, value) }) // only plain values come here
-	return func(w io.Writer) error {
-		body := w.(*pieces) //nolint:forcetypeassert // see above
-		*body = append(*body, section)
-		return nil
+// addRun encodes what the run does not share.
+func (p *packer) addRun(run *packedRun, program sandbox.Program) {
+	code, files := p.addCode(program.Code), p.addFiles(program.Files)
+	if run.sharesCode {
+		code = nil
 	}
+	if run.sharesFiles {
+		files.json = nil
+	}
+	program.Code, program.Files = "", nil
+	rest, err := newRun(program)
+	run.maxWaitMS, run.unsendable = rest.MaxWaitMS, cmp.Or(err, files.err)
+	if len(program.Tools) > 0 {
+		run.unsendable = &sandbox.InputError{Field: "tools", Reason: "a batch takes none; run this program by itself"}
+	}
+	if run.unsendable != nil {
+		run.sharesCode, run.sharesFiles = false, false
+		run.json = spooled(p.spool, api.Input{TimeoutMS: new(api.Whole(0))}).splice
+		return
+	}
+	run.json = spooled(p.spool, struct {
+		Code  wire.Part `json:"code,omitzero"`
+		Files wire.Part `json:"files,omitzero"`
+		api.Program
+	}{code, files.json, rest.Program}).splice
+}
+
+func (p *packer) addCode(code string) wire.Part {
+	if code != "" && p.codes[code] == nil {
+		p.codes[code] = spooled(p.spool, code).splice
+	}
+	return p.codes[code]
+}
+
+func (p *packer) addFiles(files []sandbox.File) packedFiles {
+	if len(files) == 0 {
+		return packedFiles{}
+	}
+	id := filesID{&files[0], len(files)}
+	if _, done := p.files[id]; !done {
+		run, err := newRun(sandbox.Program{Files: files})
+		p.files[id] = packedFiles{spooled(p.spool, run.Files).splice, err}
+	}
+	return p.files[id]
 }
 
 // request is the [api.BatchRequest] for those of the pack's runs.
@@ -101,7 +147,7 @@ func (p *pack) request(runs []packedRun) encoded {
 		Code  wire.Part   `json:"code,omitzero"`
 		Files wire.Part   `json:"files,omitzero"`
 		api.BatchRequest
-	}{BatchRequest: api.BatchRequest{MaxWaitMS: p.maxWaitMS, StreamResults: true}}
+	}{BatchRequest: api.BatchRequest{MaxWaitMS: runs[0].maxWaitMS, StreamResults: true}}
 	for _, run := range runs {
 		if request.Runs = append(request.Runs, run.json); run.sharesCode {
 			request.Code = p.code
@@ -110,32 +156,7 @@ func (p *pack) request(runs []packedRun) encoded {
 			request.Files = p.files
 		}
 	}
-	body := new(pieces)
-	_ = wire.Write(body, request) // as in add
-	return body
-}
-
-// pieces is a request's body that leaves its large values where they lie.
-type pieces []*io.SectionReader
-
-func (p *pieces) Write(data []byte) (int, error) {
-	*p = append(*p, io.NewSectionReader(bytes.NewReader(bytes.Clone(data)), 0, int64(len(data))))
-	return len(data), nil
-}
-
-func (p *pieces) Size() (size int64) {
-	for _, piece := range *p {
-		size += piece.Size()
-	}
-	return size
-}
-
-func (p *pieces) Reader() io.Reader {
-	var readers []io.Reader
-	for _, piece := range *p {
-		readers = append(readers, io.NewSectionReader(piece.Outer()))
-	}
-	return io.MultiReader(readers...)
+	return spooled(p.spool, request)
 }
 
 // sharesRefused reports whether a request was refused for what all of its runs have in common.

@@ -141,6 +141,16 @@ var _ = Describe("The Go client", func() {
 		Expect(got).To(Equal([]string{"['a', 'main.py']\n", "['main.py']\n", "env", "code", "['main.py']\n"}))
 	})
 
+	It("runs the programs after one whose MaxWait is refused", func(ctx context.Context) {
+		var outcomes []sandbox.Outcome
+		for outcome, err := range goClient(quick).Batch(ctx, slices.Values([]sandbox.Program{{Code: "print(1)", MaxWait: 2 * sandbox.MaxQueueWait}, {Code: "print(2)"}})) {
+			Expect(err).NotTo(HaveOccurred())
+			outcomes = append(outcomes, outcome)
+		}
+		Expect(refusedField(outcomes[0].Err)).To(Equal("max_wait_ms"))
+		Expect(outcomes[1].Stdout, outcomes[1].Err).To(Equal("2\n"))
+	})
+
 	It("yields outcomes while the input waits, and stops the input when the reader leaves", func(ctx context.Context) {
 		answered, ended := make(chan struct{}), make(chan struct{})
 		programs := func(yield func(sandbox.Program) bool) {

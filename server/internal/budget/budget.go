@@ -3,8 +3,8 @@
 // Content is in memory only while it is worked on. Whatever waits, for a worker or for a slow reader, waits
 // in a [Spool]. A request is refused only before it has run: a result waits for room, and is never dropped.
 //
-// No two requests can wait for each other. The wait for a body's room has a deadline, and whoever
-// has room for an answer waits for no other room.
+// No two requests can wait for each other. Whoever waits for a body's room has a deadline or holds
+// none of it, and whoever has room for an answer waits for no other room.
 package budget
 
 import (

@@ -105,7 +105,7 @@ func gatewayTo(behind http.Handler, limits gateway.Limits) listener {
 func gatewayWithModel(behind http.Handler, reply http.HandlerFunc, limits gateway.Limits) listener {
 	link, err := client.New(client.Config{URL: onLoopback(behind), Key: secret, Worker: true})
 	Expect(err).NotTo(HaveOccurred())
-	backend := gateway.Observe(link, gateway.Audit{})
+	backend := gateway.Observe(link, gateway.Audit{File: io.Discard, Code: true})
 	model, err := generator.New(generator.Config{Model: "scripted", NoPreviews: true, URL: onLoopback(reply)}, backend)
 	Expect(err).NotTo(HaveOccurred())
 	handler, err := gateway.New(gateway.Config{
@@ -195,13 +195,14 @@ var _ = Describe("A gateway's memory", func() {
 		text := `[{"name": "a", "content": "` + strings.Repeat(`1234567,1234567,1234567,12345,\n`, 8*mib/32) + `"}]`
 		binary := `[{"name": "a", "encoding": "base64", "content": "` + strings.Repeat("/+AA", 6*mib/4) + `"}]`
 		var (
-			front   listener
-			arrived chan struct{}
+			front      listener
+			slowWorker http.HandlerFunc // whose large runs do not end
+			arrived    chan struct{}
 		)
 		BeforeEach(func() {
 			arrived = make(chan struct{}, 2)
 			others := writingWorker()
-			front = gatewayTo(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // a worker whose runs do not end
+			slowWorker = func(w http.ResponseWriter, r *http.Request) {
 				if r.ContentLength < mib {
 					others.ServeHTTP(w, r)
 					return
@@ -209,7 +210,8 @@ var _ = Describe("A gateway's memory", func() {
 				_, _ = io.Copy(io.Discard, r.Body)
 				arrived <- struct{}{}
 				<-r.Context().Done()
-			}), gateway.Limits{BodyBudget: 12 * mib})
+			}
+			front = gatewayTo(slowWorker, gateway.Limits{BodyBudget: 12 * mib})
 		})
 
 		DescribeTable("comes to less than twice its size, garbage included:", func(path, fields string) {
@@ -244,7 +246,19 @@ var _ = Describe("A gateway's memory", func() {
 			Entry("a batch whose runs have their own input and expected output", "/v1/batch", `{"runs": [`+strings.Repeat(
 				`{"code": "pass", "stdin": "`+strings.Repeat("a", mib)+`", "expected_stdout": "`+strings.Repeat("b", mib)+`"},`, 4)+`{}]}`),
 			Entry("a task's attempt", "/v1/ask", `{"prompt": "write", "files": `+binary+`, "stdin": "`+strings.Repeat("a", 2*mib)+`"}`),
+			Entry("a task with variables that are named like large fields", "/v1/ask",
+				`{"prompt": "write", "files": `+text+`, "env": {"content": "a", "stdin_base64": "b"}}`),
 		)
+
+		It("spools a batch's shared code and files once, however its runs are divided", func() {
+			front := gatewayTo(slowWorker, gateway.Limits{SpoolBudget: 40 * mib})
+			begin(front, secret, "/v1/batch", `{"code": "`+strings.Repeat("#", mib)+`", "files": `+text+`, "runs": [`+
+				strings.Repeat(`{}, {"command": "true"}, `, 30)+`{}]}`)
+			Eventually(arrived, "15s").Should(Receive())
+			next := headOf(begin(front, secret, "/v1/execute", request))
+			Expect(next.StatusCode).To(Equal(http.StatusOK), "the key's share of the disk is not full")
+			Expect(filesIn(next)).To(Equal(1))
+		})
 
 		DescribeTable("is free, and so is its room, while the model writes for", func(path string) {
 			model := func(_ http.ResponseWriter, r *http.Request) {

@@ -57,8 +57,9 @@ type batchLines struct {
 	mu      sync.Mutex
 	begun   []begunLine
 	last    begunLine
-	codes   *budget.Spool
-	written *auditLine // the last, or nil
+	spool   *budget.Spool
+	codes   map[string]*io.SectionReader // those in the spool, by their hash
+	written *auditLine                   // the last without its code, or nil
 }
 
 // begunLine may have its code in a spool, since a gateway begins all of a batch's lines at once.
@@ -76,13 +77,21 @@ func (l *batchLines) begin(line auditLine) {
 		if line.CodeSHA256 == l.last.CodeSHA256 { // one copy of the code that the runs share
 			begun.Code, begun.code = l.last.Code, l.last.code
 		} else if line.Code != "" && l.account != nil {
-			if l.codes == nil {
-				l.codes = l.account.NewSpool()
-			}
-			begun.Code, begun.code = "", l.codes.Add(func(w io.Writer) { _, _ = w.Write(wire.Bytes(line.Code)) })
+			begun.Code, begun.code = "", l.spooled(line)
 		}
 		l.begun, l.last = append(l.begun, begun), begun
 	}
+}
+
+// spooled returns where the line's code lies. Each code is in the spool once, whichever runs have it.
+func (l *batchLines) spooled(line auditLine) *io.SectionReader {
+	if l.spool == nil {
+		l.spool, l.codes = l.account.NewSpool(), map[string]*io.SectionReader{}
+	}
+	if l.codes[line.CodeSHA256] == nil {
+		l.codes[line.CodeSHA256] = l.spool.Add(func(w io.Writer) { _, _ = w.Write(wire.Bytes(line.Code)) })
+	}
+	return l.codes[line.CodeSHA256]
 }
 
 func (l *batchLines) end(outcome sandbox.Outcome) {
@@ -106,7 +115,7 @@ func (l *batchLines) write(begun begunLine, outcome sandbox.Outcome) {
 	}
 	if line.end(outcome) {
 		l.audit.write(line)
-		l.written = &line
+		line.Code, l.written = "", &line
 	}
 }
 

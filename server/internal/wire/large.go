@@ -48,6 +48,9 @@ func readString(decoder *jsontext.Decoder, into *string, owned bool) error {
 // isContent picks the strings that may stay in the body. Any other, such as a profile's name,
 // could be kept after the request, and would keep the whole body with it.
 func isContent(at jsontext.Pointer) bool {
+	if at.Parent().LastToken() == "env" { // a variable may have any name
+		return false
+	}
 	return at.LastToken() == "content" || at.LastToken() == "stdin_base64" || at.Parent() == "/files"
 }
 
