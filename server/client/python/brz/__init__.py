@@ -8,6 +8,7 @@ A program that fails is a Result. An Error means that brz could not run it.
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from ._client import AsyncClient, Client
 from ._errors import (
@@ -53,9 +54,13 @@ __all__ = [
     "UnavailableError",
 ]
 
+if TYPE_CHECKING:
+    from . import dspy as dspy
+    from . import smolagents as smolagents
+else:
 
-def __getattr__(name: str) -> ModuleType:
-    """Import an adapter on first use, since its framework is optional and slow to load."""
-    if name not in ("dspy", "smolagents"):
-        raise AttributeError(f"module 'brz' has no attribute {name!r}")
-    return importlib.import_module(f".{name}", __name__)
+    def __getattr__(name: str) -> ModuleType:
+        """Import an adapter on first use, since its framework is optional and slow to load."""
+        if name not in ("dspy", "smolagents"):
+            raise AttributeError(f"module 'brz' has no attribute {name!r}")
+        return importlib.import_module(f".{name}", __name__)

@@ -11,12 +11,11 @@ import html
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._results import Answer, Batch, BatchResult, Execution, Output
+    from ._results import Answer, Batch, BatchResult, Execution, File
 
 MAX_ROWS = 50
 MAX_TEXT = 64 << 10
-BITMAPS = ("image/png", "image/jpeg", "image/gif", "image/webp")
-SVG = "image/svg+xml"
+PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 
 # Backgrounds are translucent, so that they suit a light theme and a dark one.
 PLAIN = "white-space:pre-wrap;text-align:left;margin:4px 0"
@@ -26,14 +25,9 @@ NOTE = PLAIN + ";opacity:.65"
 
 
 def execution(result: Execution) -> str:
-    parts = [text(result.stdout), *map(output, result.outputs)]
-    if not any(shown.main for shown in result.outputs):
-        parts.append(text(result.value or ""))
-    displayed = set(parts)  # a chart is both an output and a file
-    for file in result.files:
-        if file.media_type in (*BITMAPS, SVG):
-            picture = image(file.media_type, base64.b64encode(file.content).decode())
-            parts.append("" if picture in displayed else picture)
+    """Show all but `outputs`, each of which also arrives as text or as a file."""
+    parts = [text(result.stdout), *(image(file) for file in result.files if file.media_type in PICTURES)]
+    parts.append(text(result.value or ""))
     notes = [verdict(result), result.hint]
     notes += [f"{file.name} ({file.size:,} bytes)" for file in result.files[:MAX_ROWS]]
     notes += [f"and {len(result.files) - MAX_ROWS} more files"] if len(result.files) > MAX_ROWS else []
@@ -83,17 +77,9 @@ def row(index: int, result: BatchResult) -> str:
     return f"<tr><td>{index}</td><td>{text(verdict(result))}</td><td>{printed}</td></tr>"
 
 
-def output(shown: Output) -> str:
-    for media_type in BITMAPS:
-        if media_type in shown.data:
-            return image(media_type, str(shown.data[media_type]))
-    if SVG in shown.data:
-        return image(SVG, base64.b64encode(str(shown.data[SVG]).encode()).decode())
-    return text(str(shown.data.get("text/plain", ", ".join(shown.data))))
-
-
-def image(media_type: str, encoded: str) -> str:
-    return f'<img style="display:block;max-width:100%" src="data:{media_type};base64,{html.escape(encoded)}">'
+def image(file: File) -> str:
+    source = f"data:{file.media_type};base64,{base64.b64encode(file.content).decode()}"
+    return f'<img style="display:block;max-width:100%" src="{source}">'
 
 
 def text(content: str, style: str = PLAIN, limit: int = MAX_TEXT) -> str:

@@ -139,6 +139,11 @@ class operation(Generic[P, T]):
             return await owner._link.perform(steps(owner, *args, **kwargs))
 
         self.blocking, self.awaitable = blocking, awaitable
+        # For help() and notebooks, which would show the generator's return type.
+        signature = inspect.signature(steps)
+        returns = signature.return_annotation.removeprefix("Operation[").removesuffix("]")
+        for method in (blocking, awaitable):
+            vars(method)["__signature__"] = signature.replace(return_annotation=returns)
 
     @overload
     def __get__(self, owner: Blocking, kind: type) -> Callable[P, T]: ...
