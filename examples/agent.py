@@ -1,8 +1,8 @@
 """A tool-calling loop: the model answers a question by running Python in a brz session.
 
-pip install openai
+pip install openai ./server/client/python
 export BRZ_URL=... BRZ_API_KEY=... OPENAI_BASE_URL=... OPENAI_API_KEY=... OPENAI_MODEL=...
-python agent.py "What is the 1000th prime?"
+python examples/agent.py "What is the 1000th prime?"
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ import json
 import os
 import sys
 from typing import Any
-from urllib.request import Request, urlopen
 
+import brz
 from openai import OpenAI
 from openai.types.chat import ChatCompletionFunctionToolParam
 
@@ -27,15 +27,7 @@ RUN_PYTHON: ChatCompletionFunctionToolParam = {
 }
 
 
-def brz(method: str, path: str, body: dict[str, str] | None = None) -> Any:
-    """Call the gateway."""
-    headers = {"Authorization": f"Bearer {os.environ['BRZ_API_KEY']}"}
-    data = None if body is None else json.dumps(body).encode()
-    with urlopen(Request(os.environ["BRZ_URL"] + path, data, headers, method=method)) as response:
-        return json.load(response)
-
-
-def answer(question: str, session: str) -> str:
+def answer(question: str, session: brz.Session) -> str:
     """Let the model run code until it answers in words."""
     model = OpenAI()
     messages: list[Any] = [{"role": "user", "content": question}]
@@ -47,15 +39,12 @@ def answer(question: str, session: str) -> str:
         messages.append(message)
         for call in message.tool_calls:
             if call.type == "function":
-                result = brz("POST", f"{session}/execute", {"code": json.loads(call.function.arguments)["code"]})
-                seen = {key: result.get(key) for key in ("status", "stdout", "stderr", "value", "state_lost")}
+                result = session.run(json.loads(call.function.arguments)["code"])
+                seen = {key: getattr(result, key) for key in ("status", "stdout", "stderr", "value", "state_lost")}
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(seen)})
     sys.exit(f"no answer after {MAX_STEPS} steps")
 
 
 if __name__ == "__main__":
-    opened = "/v1/sessions/" + brz("POST", "/v1/sessions", {})["id"]
-    try:
+    with brz.Client() as client, client.session() as opened:
         print(answer(" ".join(sys.argv[1:]), opened))
-    finally:
-        brz("DELETE", opened)

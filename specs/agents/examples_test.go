@@ -57,6 +57,7 @@ var _ = Describe("The example", Ordered, ContinueOnFailure, func() {
 		model.Script(callsPython("x = 6"), callsPython("x * 7"), replies(object{"role": "assistant", "content": "It is done."}))
 		Expect(python(example("agent.py"), "Six sevens?").Env(server.Env()...).Env(
 			"OPENAI_BASE_URL="+model.URL, "OPENAI_API_KEY="+harness.ModelKey, "OPENAI_MODEL="+harness.ModelName,
+			"PYTHONPATH="+filepath.Join(harness.Root(), "server/client/python"),
 		).Succeeds()).To(Equal("It is done.\n"))
 		Expect(model.Requests()[2].Messages[4]).To(And(HaveField("Role", "tool"), HaveField("Content", ContainSubstring(`"value": "42"`))))
 		Expect(server.Containers()).To(BeEmpty())
