@@ -115,7 +115,7 @@ func (a *admission) mayWait(c *claim) error {
 	switch {
 	case c.isSession() && a.shutOut(c), c.startsBatch && !c.deep && !a.hasBatchPlace(c.caller):
 		return a.refusal(c)
-	case c.kind == liveCalls && !a.hasQueuePlace(c):
+	case c.kind == liveCalls && !c.resumes && !a.hasQueuePlace(c):
 		return busy("there is no free slot or memory, and the queue is full; try again shortly")
 	}
 	return nil
@@ -138,6 +138,8 @@ func (a *admission) refusal(c *claim) error {
 	switch {
 	case c.startsBatch && !a.hasBatchPlace(c.caller):
 		return busy("you have your share of the %d batches that may run at once; try again when one has ended", a.maxBatches)
+	case c.hasTools && !a.hasToolPlace(c):
+		return busy("runs with tools held your share of the memory for %s; answer their calls, or try again when one has ended", limit)
 	case c.isSession() && shutOut && len(a.sessions()) >= a.maxSessions:
 		return busy("%d sessions are open, which is the limit; try again later", a.maxSessions)
 	case c.isSession() && shutOut:

@@ -78,6 +78,58 @@ var _ = Describe("The admission", func() {
 		return indexes
 	}
 
+	Describe("shares the memory among runs with tools", func() {
+		withTools := func(caller string) *claim {
+			c := runOf(caller, 1, 1)
+			c.hasTools = true
+			return c
+		}
+		// park starts runs that wait for their tools.
+		park := func(caller string, count int) (last *claim) {
+			GinkgoHelper()
+			for range count {
+				last = starts(withTools(caller))
+				a.freeSlot(last)
+			}
+			return last
+		}
+
+		It("leaves room for the runs that their tools start, and for other callers", func() {
+			last := park("greedy", 5)
+			sixth := waits(withTools("greedy"))
+			a.release(starts(runOf("greedy", 1, 1)))
+			Expect(a.refusal(sixth)).To(refusedFor("runs with tools held your share"))
+			a.release(last)
+			Expect(sixth.granted).To(BeClosed())
+			a.freeSlot(sixth)
+			park("second", 2)
+			park("third", 1)
+			park("fourth", 1)
+			waits(withTools("fifth"))
+			starts(runOf("fifth", 1, 1))
+		})
+
+		It("lets a tool's run pass a larger one that waits for the memory of the run that called it", func() {
+			large := runOf("a", 1, 5)
+			large.hasTools = true
+			a.freeSlot(starts(large))
+			waits(runOf("b", 1, 6))
+			starts(runOf("a", 1, 5))
+		})
+
+		It("puts a run whose tool has replied first in its line, though the queue is full", func() {
+			running := starts(runOf("a", 4, 1))
+			for range 4 {
+				queued := runOf("a", 4, 1)
+				queued.wait = newWait(0)
+				waits(queued)
+			}
+			back := waits(&claim{flow: running.flow, wait: wait{patient: true}, weight: 4 * oneSlot, resumes: true})
+			a.release(running)
+			Expect(back.granted).To(BeClosed())
+		})
+	})
+
 	Describe("shares the slots", func() {
 		It("refuses a call when the queue is full, unless its caller has less than a share of it or sets its own wait", func() {
 			brief := func(caller string) *claim {

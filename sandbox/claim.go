@@ -24,6 +24,7 @@ const (
 //	a run                 a slot and memory
 //	a session             memory, and a place among the sessions
 //	a session's call      a slot
+//	the end of a tool     a slot, for a run that gave its own up while it waited
 //	the start of a batch  a slot, which it gives back at once, and a place among the batches
 type claim struct {
 	flow
@@ -32,6 +33,8 @@ type claim struct {
 	memory      int64  // the limit of its container
 	session     *claim // for a session's call, the claim that holds its memory
 	startsBatch bool
+	hasTools    bool   // a single run that may wait for them, with its memory and no slot
+	resumes     bool   // for a run that has waited for a tool
 	evict       func() // ends a session whose claim was taken back for another caller
 
 	// These are under the lock of [admission].
@@ -58,6 +61,9 @@ func newWait(maxWait time.Duration) wait {
 }
 
 func (c *claim) isSession() bool { return c.kind == newSessions }
+
+// lasts reports whether the claim may hold its memory for longer than a time limit.
+func (c *claim) lasts() bool { return c.isSession() || c.hasTools }
 
 // isLike reports whether two claims are of one flow and size, so that the older must go first.
 func (c *claim) isLike(other *claim) bool { return c.flow == other.flow && c.memory == other.memory }

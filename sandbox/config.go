@@ -38,7 +38,9 @@ type Config struct {
 
 	// Sessions bounds the sessions.
 	Sessions SessionLimits
-	// Name starts every session's id, before a dot, so that a load balancer can route by it.
+	// Tools bounds tool calls.
+	Tools ToolLimits
+	// Name starts the id of every session and tool call, before a dot, so that a load balancer can route by it.
 	// It has letters, digits, - and _. Empty means "brz".
 	Name string
 	// Logger hears of failures in the background. Nil means silence.

@@ -14,6 +14,8 @@ var (
 	ErrUnavailable = errors.New("unavailable")
 	// ErrNoSession means that the caller has no session with that id.
 	ErrNoSession = errors.New("no such session: it was closed, has expired or is another caller's; open a new one")
+	// ErrNoToolCall means that no call with that id waits for the caller's reply.
+	ErrNoToolCall = errors.New("no such tool call: it has been answered, its time or its run has ended, or it is another caller's")
 	// ErrCleanup means that the engine did not confirm that a container is gone.
 	ErrCleanup = errors.New("the engine did not confirm that every container is gone")
 )

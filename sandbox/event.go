@@ -1,11 +1,12 @@
 package sandbox
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 )
 
-// Event is something that happens during a run: a [StdoutEvent], a [StderrEvent] or an [ExitEvent].
+// Event is something that happens during a run: a [StdoutEvent], a [StderrEvent], a [ToolCallEvent] or an [ExitEvent].
 // Later releases may add kinds, so ignore those that you do not know.
 type Event interface{ isEvent() }
 
@@ -15,13 +16,21 @@ type StdoutEvent struct{ Text string }
 // StderrEvent is a piece of standard error. Pieces never split a character.
 type StderrEvent struct{ Text string }
 
+// ToolCallEvent is a call of a [Tool] that has no Call. The program waits for [Sandbox.Reply].
+type ToolCallEvent struct {
+	ID        string // cannot be guessed, and starts with [Config.Name] and a dot
+	Name      string
+	Arguments json.RawMessage // an object
+}
+
 // ExitEvent comes after the last output and before the wait for cleanup.
 // Its result is whole but for [Result.Cleanup].
 type ExitEvent struct{ Result Result }
 
-func (StdoutEvent) isEvent() {}
-func (StderrEvent) isEvent() {}
-func (ExitEvent) isEvent()   {}
+func (StdoutEvent) isEvent()   {}
+func (StderrEvent) isEvent()   {}
+func (ToolCallEvent) isEvent() {}
+func (ExitEvent) isEvent()     {}
 
 // Listener returns a function that gives each event to the one of the program's Stdout, Stderr,
 // OnExit and OnEvent that takes it, or nil if none is set. It is for those who implement a [Runner].

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"sync"
 	"unicode/utf8"
 )
@@ -10,6 +11,7 @@ import (
 type output struct {
 	listen func(Event) error // nil if nobody listens
 	grew   chan struct{}
+	events chan Event // other than output
 	told   chan error // gets one value, when the listener has heard all or has failed
 
 	mu             sync.Mutex
@@ -19,7 +21,7 @@ type output struct {
 
 // newOutput calls stop if the listener fails.
 func newOutput(listen func(Event) error, stop func(error)) *output {
-	o := &output{listen: listen, grew: make(chan struct{}, 1), told: make(chan error, 1)}
+	o := &output{listen: listen, grew: make(chan struct{}, 1), events: make(chan Event), told: make(chan error, 1)}
 	if listen == nil {
 		o.told <- nil
 		return o
@@ -45,6 +47,14 @@ func (o *output) add(stderr bool, piece []byte) {
 	notify(o.grew)
 }
 
+// send gives the listener an event, after the output so far. It waits until that is ready for it, or the context ends.
+func (o *output) send(ctx context.Context, event Event) {
+	select {
+	case o.events <- event:
+	case <-ctx.Done():
+	}
+}
+
 // end waits for the listener and returns both streams. If the cap cut them, it drops half a character.
 func (o *output) end(cut bool) (stdout, stderr string, err error) {
 	o.mu.Lock()
@@ -59,7 +69,11 @@ func (o *output) end(cut bool) (stdout, stderr string, err error) {
 func (o *output) tell() (err error) {
 	var toldStdout, toldStderr int
 	for ended := false; !ended && err == nil; {
-		<-o.grew
+		var event Event
+		select {
+		case <-o.grew:
+		case event = <-o.events:
+		}
 		o.mu.Lock()
 		stdout, stderr := o.stdout, o.stderr
 		if ended = o.ended; !ended {
@@ -72,6 +86,9 @@ func (o *output) tell() (err error) {
 		}
 		if len(stderr) > toldStderr && err == nil {
 			err, toldStderr = o.listen(StderrEvent{string(stderr[toldStderr:])}), len(stderr)
+		}
+		if event != nil && err == nil {
+			err = o.listen(event)
 		}
 	}
 	return err

@@ -34,6 +34,7 @@ func (s *Sandbox) Run(ctx context.Context, program Program) (Result, error) {
 		run.tenant = tenant{caller: caller, reuse: true}
 	}
 	run.claim = run.profile.runClaim(flow{caller, liveCalls}, newWait(program.MaxWait))
+	run.claim.hasTools = len(program.Tools) > 0
 	if err := s.admission.acquire(ctx, run.claim); err != nil {
 		return Result{}, err
 	}
@@ -46,7 +47,7 @@ func (s *Sandbox) prepare(ctx context.Context, program Program) (pendingRun, err
 	if err != nil {
 		return pendingRun{}, err
 	}
-	if err := cmp.Or(program.Validate(profile.Profile), context.Cause(ctx)); err != nil {
+	if err := cmp.Or(program.Validate(profile.Profile), s.cfg.Tools.check(program.Tools), context.Cause(ctx)); err != nil {
 		return pendingRun{}, err
 	}
 	_, err = s.images.ensure(ctx, profile.Profile)
@@ -79,6 +80,7 @@ func (s *Sandbox) execute(ctx context.Context, run pendingRun) (Result, error) {
 func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *output) (discarded *container, _ Result, _ error) {
 	request := run.request(run.profile, false)
 	request.Wipe = run.tenant != tenant{} && !run.profile.gVisor // under gVisor a program can reach into PID 1
+	defer s.offerTools(ctx, &request, run.Tools, run.profile.Profile, run.claim, out)()
 	for {
 		asked := time.Now()
 		c, err := s.readyContainer(ctx, run.profile, run.tenant)

@@ -29,6 +29,7 @@ type Sandbox struct {
 	admission  *admission
 	sessions   sessions
 	health     health
+	openCalls  sync.Map // from callKey to openCall
 
 	batches  atomic.Int64 // running
 	starting atomic.Int64 // calls that wait for a container to start
@@ -74,7 +75,9 @@ func (cfg Config) withDefaults() (Config, error) {
 			return cfg, fmt.Errorf("profile %q is given twice", profile.Name)
 		}
 	}
-	return cfg, nil
+	var err error
+	cfg.Tools, err = cfg.Tools.withDefaults()
+	return cfg, err
 }
 
 // New checks the engine and the default profile's image, removes the containers of owners that

@@ -110,7 +110,7 @@ func (h handle) Run(ctx context.Context, program Program) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := program.validate(state.profile.Profile, true); err != nil {
+	if err := cmp.Or(program.validate(state.profile.Profile, true), s.cfg.Tools.check(program.Tools)); err != nil {
 		return Result{}, err
 	}
 
@@ -137,7 +137,9 @@ func (s *Sandbox) runCell(ctx context.Context, state *session, call *claim, prog
 		return Result{}, err
 	}
 	queued := time.Since(arrived)
-	reply, err := c.run(ctx, program.request(state.profile, true), out)
+	request := program.request(state.profile, true)
+	defer s.offerTools(ctx, &request, program.Tools, state.profile.Profile, call, out)()
+	reply, err := c.run(ctx, request, out)
 	if _, refused := errors.AsType[*InputError](err); refused {
 		return Result{}, err
 	}

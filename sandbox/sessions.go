@@ -17,7 +17,7 @@ var errEvicted = explained{ErrNoSession, errors.New("no such session: it was end
 
 // errCutShort is for a call that had begun. Gateways know it by its first words, and give the call an audit line.
 var errCutShort = explained{ErrNoSession, errors.New("no such session: it ended during this call, " +
-	"because it was closed or reached its lifetime; open a new one")}
+	"because it was closed, reached its lifetime, or waited for a tool while another caller needed its room; open a new one")}
 
 // sessions is the table of the sessions that are open or being opened.
 type sessions struct {

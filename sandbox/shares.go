@@ -145,13 +145,16 @@ func (a *admission) nextToEvict(held, evicted []*claim, c *claim) *claim {
 
 // holding sums some claims.
 type holding struct {
-	memory, sessionMemory int64
+	memory, sessionMemory int64 // the second counts runs with tools too
 	sessions              int
 }
 
 func (h holding) with(c *claim) holding {
-	if h.memory += c.memory; c.isSession() {
-		h.sessionMemory, h.sessions = h.sessionMemory+c.memory, h.sessions+1
+	if h.memory += c.memory; c.lasts() {
+		h.sessionMemory += c.memory
+	}
+	if c.isSession() {
+		h.sessions++
 	}
 	return h
 }

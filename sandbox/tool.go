@@ -32,7 +32,7 @@ type Tool struct {
 	Async bool
 
 	// Call gets a JSON object, and returns a value for [json.Marshal]. The program sees an error's text, or a panic's,
-	// in a ToolError. Calls may overlap. The context ends with the run, or at [ToolLimits.Reply].
+	// in a ToolError. Calls may overlap. The context ends with the run or, on a [Sandbox], at [ToolLimits.Reply].
 	//
 	// If Call is nil, each call goes to [Program.OnEvent] as a [ToolCallEvent], and waits for [Sandbox.Reply].
 	Call func(ctx context.Context, arguments json.RawMessage) (any, error)
@@ -76,6 +76,9 @@ func (t Tool) Answer(ctx context.Context, arguments json.RawMessage) (reply Tool
 }
 
 func (p Program) validateTools() error {
+	if len(p.Tools) > 0 && p.Command != "" {
+		return invalid("tools", "only code can call them, and not a command")
+	}
 	size, seen := 0, map[string]bool{}
 	for i, tool := range p.Tools {
 		field := fmt.Sprintf("tools[%d]", i)

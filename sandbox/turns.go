@@ -25,7 +25,11 @@ func (a *admission) enqueue(c *claim) {
 		i, a.lines = len(a.lines), append(a.lines, &line{flow: c.flow, turn: a.tick()})
 	}
 	c.line = a.lines[i]
-	c.line.waiting = append(c.line.waiting, c)
+	place := len(c.line.waiting)
+	if i := slices.IndexFunc(c.line.waiting, func(other *claim) bool { return !other.resumes }); c.resumes && i >= 0 {
+		place = i // a run that has begun holds memory, which those behind it may be waiting for
+	}
+	c.line.waiting = slices.Insert(c.line.waiting, place, c)
 	if c.session != nil {
 		c.session.lastUsed = time.Now()
 	}
@@ -73,6 +77,7 @@ func (a *admission) next() (*claim, []*claim) {
 		switch {
 		case needsSlot && slotsSpokenFor,
 			c.session != nil && c.session.released, // its caller is about to be told
+			c.hasTools && !a.hasToolPlace(c),
 			c.startsBatch && !a.hasBatchPlace(c.caller):
 			continue
 		}
@@ -107,10 +112,10 @@ func (a *admission) mayPass(c *claim, earlier room) bool {
 	}
 	asLarge, asSmall := earlier.kept.sessionMemory, earlier.kept.sessionMemory+c.memory
 	for _, other := range a.held {
-		if !other.isSession() && other.memory >= wanted {
+		if !other.lasts() && other.memory >= wanted {
 			asLarge += other.memory
 		}
-		if !other.isSession() && other.memory <= c.memory {
+		if !other.lasts() && other.memory <= c.memory {
 			asSmall += other.memory
 		}
 	}

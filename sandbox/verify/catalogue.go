@@ -33,6 +33,7 @@ func catalogue() []control {
 			skipOnGVisor: "these are gVisor's own, not the host's"},
 		{id: "environment", tried: "list the variables' names", judge: onFact("Environment", environment)},
 		{id: "secrets", tried: "look for keys and proxy settings", judge: onFact("Environment", secrets)},
+		{id: "tools", tried: "call a tool that is not declared", judge: undeclaredTool},
 
 		{id: "user", tried: "read the user and group ids", judge: onFact("User", user)},
 		{id: "capabilities", tried: "read every capability set", judge: onFact("Capabilities", capabilities)},

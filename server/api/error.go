@@ -80,6 +80,7 @@ type libraryError struct {
 var libraryErrors = []libraryError{
 	{sandbox.ErrNoSession, CodeNotFound, "session"},
 	{sandbox.ErrNoFile, CodeNotFound, "name"},
+	{sandbox.ErrNoToolCall, CodeNotFound, "id"},
 	{sandbox.ErrBusy, CodeBusy, ""}, {sandbox.ErrBusy, CodeRateLimited, ""},
 	{generator.ErrTruncated, CodeReplyTruncated, ""},
 	{generator.ErrNoCode, CodeNoCode, ""},

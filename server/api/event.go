@@ -35,6 +35,7 @@ var eventKinds = []eventKind{
 		text, err := data.Parse()
 		return sandbox.StderrEvent{Text: text}, err
 	}),
+	kind("tool_call", func(e sandbox.ToolCallEvent) ToolCall { return ToolCall(e) }, ToolCall.parse),
 	kind("exit", func(e sandbox.ExitEvent) exit {
 		return exit{BatchResult: BatchResult{Result: new(NewResult(e.Result))}, Value: e.Result.Value, StateLost: e.Result.StateLost}
 	}, exit.parse),

@@ -40,7 +40,7 @@ func operations() []operation {
 	type SessionCall ExecuteRequest
 	type SessionRequest SessionOptions // under the name that generated clients know
 	const (
-		runEvents = "stdout stderr exit"
+		runEvents = "stdout stderr tool_call exit"
 		task      = `{"prompt": "Print the factorial of five."}`
 		batch     = `{"code": "print(int(input()) * 2)", "runs": [{"stdin": "21", "expected_stdout": "42"}]}`
 	)
@@ -72,6 +72,8 @@ func operations() []operation {
 			answer: FileInfo{}, more: object{"requestBody": object{"content": rawBytes}}},
 		{route: wire.GetFile, id: "getFile", summary: "Get a file's bytes.", content: rawBytes},
 		{route: wire.DeleteFile, id: "deleteFile", summary: "Delete a file or a link.", status: http.StatusNoContent},
+		{route: wire.ReplyToTool, id: "replyToTool", summary: "Answer a tool_call event, once. It counts against none of the key's limits.",
+			request: ToolReply{}, example: `{"result": 42}`, status: http.StatusNoContent},
 		{route: wire.SubmitJob, id: "submitJob", summary: "Keep a batch in the queue. Needs BRZ_NATS_URL.",
 			request: JobRequest{}, example: batch, answer: Job{}, status: http.StatusAccepted},
 		{route: wire.GetJob, id: "job", summary: "A job's progress.", answer: Job{}},
@@ -125,6 +127,9 @@ var openAPI = sync.OnceValue(func() []byte {
 	b.Components["BatchResult"]["oneOf"] = []object{{"required": []string{"status"}}, {"required": []string{"error"}}}
 	properties("SessionCall")["args"].(object)["description"] = "Only with a command."
 	delete(properties("SessionCall"), "env")
+	delete(properties("BatchRun"), "tools")
+	delete(b.Components, "RunTool")
+	properties("Tool")["parameters"].(object)["anyOf"].([]object)[0]["type"] = "object"
 	delete(b.Components["FusionRequest"], "additionalProperties")
 
 	document, err := json.Marshal(object{

@@ -67,6 +67,8 @@ func (c *Client) try(ctx context.Context, call call) (heard bool, err error) {
 	switch {
 	case response.StatusCode/100 != 2:
 		return false, c.statusError(response, answer)
+	case response.StatusCode == http.StatusNoContent && call.answer == nil:
+		return false, nil
 	case call.onEvent != nil && strings.HasPrefix(response.Header.Get("Content-Type"), wire.EventStream):
 		return c.readEvents(ctx, answer, call)
 	case call.small:
@@ -106,6 +108,9 @@ func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, erro
 		request.Header.Set(wire.CallerHeader, url.PathEscape(sandbox.Caller(ctx)))
 		request.Header.Set(wire.HeartbeatHeader, "1")
 	}
+	if c.config.Worker && wire.CheckedTools(ctx) {
+		request.Header.Set(wire.CheckedToolsHeader, "1")
+	}
 	return request, nil
 }
 
@@ -132,6 +137,8 @@ func (c *Client) readEvents(ctx context.Context, answer *answerReader, call call
 			return heard, c.sanitized(event)
 		case sandbox.ExitEvent: // a whole one repeats what other events carry, so these have a sum of their own
 			exits, size = exits+size, 0
+		case sandbox.ToolCallEvent: // nothing of it is kept
+			size = 0
 		case api.RunEvent:
 			if call.unheard != nil { // a batch takes one for each of its runs, and no more
 				size = 0

@@ -110,7 +110,7 @@ func (c *Client) decodeError(body []byte, status int) error {
 
 // isMissing tells what a caller asked for and is not there from a route that the server lacks.
 func isMissing(err error) bool {
-	return errors.Is(err, sandbox.ErrNoSession) || errors.Is(err, sandbox.ErrNoFile)
+	return errors.Is(err, sandbox.ErrNoSession) || errors.Is(err, sandbox.ErrNoFile) || errors.Is(err, sandbox.ErrNoToolCall)
 }
 
 // sanitized bounds the length of a server's error. From a worker it passes on only the codes that a worker

@@ -63,8 +63,8 @@ func afterLoss(lost bool, err error) error {
 
 // retryDelay is the one place that decides whether a run that may have begun is sent again.
 //
-// A program reaches nothing outside its container, so a second run differs from a first only in what the
-// caller has been told. So a run is repeated only while its caller has heard nothing of it, and a
+// A program reaches nothing outside its container but its tools, whose calls are events. So a second run differs from a
+// first only in what the caller has been told. So a run is repeated only while its caller has heard nothing of it, and a
 // session's call never is. Only a gateway repeats: another worker may stand behind the same address.
 func (c *Client) retryDelay(call call, tries int, took time.Duration, heard bool, err error) (delay time.Duration, again bool) {
 	_, isPermanent := errors.AsType[permanent](err)

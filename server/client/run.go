@@ -27,6 +27,11 @@ func (c *Client) run(ctx context.Context, run call, program *sandbox.Program) (s
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	ctx, stopTools, err := c.serveTools(ctx, program)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer stopTools()
 	spool, err := encode(ctx, request)
 	if err != nil {
 		return sandbox.Result{}, err

@@ -33,6 +33,11 @@ func (c *Client) Ask(ctx context.Context, task generator.Task) (answer generator
 	if err != nil {
 		return answer, err
 	}
+	ctx, stopTools, err := c.serveTools(ctx, &task.Program)
+	if err != nil {
+		return answer, err
+	}
+	defer stopTools()
 	var last struct { // the attempts have come as events
 		Model     string     `json:"model"`
 		Usage     api.Usage  `json:"usage"`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -74,12 +75,15 @@ func (c callers) guard(keyOf func(*http.Request) string, refuse func(http.Respon
 					"the key is missing or wrong; send one of the gateway's BRZ_API_KEYS, without its name, as Authorization: Bearer KEY"))
 				return
 			}
-			httpio.StateOf(r.Context()).Key = caller.name
-			if err := caller.requests.enter(); err != nil {
-				refuse(w, r, err)
-				return
+			state := httpio.StateOf(r.Context())
+			if state.Key = caller.name; !httpio.IsToolReply(r) { // a reply belongs to a request that has been counted
+				if err := caller.requests.enter(); err != nil {
+					refuse(w, r, err)
+					return
+				}
+				state.LeavePlace = sync.OnceFunc(caller.requests.leave)
+				defer state.LeavePlace()
 			}
-			defer caller.requests.leave()
 			r, err := c.bounds.Admit(r, caller.name)
 			if err != nil {
 				refuse(w, r, err)

@@ -3,6 +3,7 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"net/http"
 
@@ -26,11 +27,12 @@ func New(config Config) (*Server, error) {
 		return nil, err
 	}
 	callers.bounds.Budget.Attach(config.Backend.link)
-	model := model{config.Generator, config.Backend.inner.Metrics, callers}
+	model := model{generator: config.Generator, metrics: config.Backend.inner.Metrics, callers: callers}
 	s := routes.New(routes.Config{
 		Backend: config.Backend.inner, Guard: callers.guard(routes.Bearer, httpio.WriteError),
 		Version: config.Version, Model: model.name(), Logger: config.Logger,
 	})
+	model.routes = s
 	s.Open(wire.OpenAPI, httpio.WithWriteDeadline(http.HandlerFunc(serveOpenAPI)))
 	s.Guarded(wire.Generate, model.limited(httpio.Streamed(model.generate)))
 	s.Guarded(wire.Ask, model.limited(httpio.Streamed(model.ask)))
@@ -58,6 +60,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.Se
 
 // Drain makes /readyz answer 503, so that a load balancer sends no more. Requests go on working.
 func (s *Server) Drain() { s.routes.Drain() }
+
+// AwaitTools waits until no request with tools is under way, or the context ends.
+// Call it before [http.Server.Shutdown], since their replies need an open port.
+func (s *Server) AwaitTools(ctx context.Context) { s.routes.AwaitTools(ctx) }
 
 func orNotConfigured(handler http.Handler, message string) http.Handler {
 	if handler != nil {

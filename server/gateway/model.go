@@ -19,6 +19,7 @@ type model struct {
 	generator *generator.Generator
 	metrics   *observe.Metrics
 	callers   callers
+	routes    *routes.Server
 }
 
 func (m model) name() string {
@@ -94,6 +95,9 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 	}
 	began := time.Now()
 	task.Code, task.Program = reply.Writer(codeEvent), routes.Streaming(ctx, reply, task.Program)
+	if ctx, err = m.routes.OfferTools(ctx, reply, &task.Program); err != nil {
+		return nil, err
+	}
 	task.OnDraft = func(draft generator.Draft) {
 		m.metrics.Stage("generate", time.Since(began))
 		_ = reply.Send(api.CodeEvent{Draft: new(api.NewGenerateResponse(draft))}) // a failure ends the task's context

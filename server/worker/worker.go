@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -64,6 +65,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.Se
 // Drain makes /readyz answer 503, so that a load balancer sends no more. Requests go on working.
 func (s *Server) Drain() { s.routes.Drain() }
 
+// AwaitTools waits until no request with tools is under way, or the context ends.
+// Call it before [http.Server.Shutdown], since their replies need an open port.
+func (s *Server) AwaitTools(ctx context.Context) { s.routes.AwaitTools(ctx) }
+
 // guard lets in whoever holds the token, and takes their word for the caller's name.
 func guard(token routes.Secret, bounds httpio.Bounds) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
@@ -80,6 +85,9 @@ func guard(token routes.Secret, bounds httpio.Bounds) func(http.Handler) http.Ha
 			if r, err = bounds.Admit(r, caller); err != nil {
 				httpio.WriteError(w, r, err)
 				return
+			}
+			if r.Header.Get(wire.CheckedToolsHeader) != "" {
+				r = r.WithContext(wire.WithCheckedTools(r.Context()))
 			}
 			next.ServeHTTP(w, r)
 		})

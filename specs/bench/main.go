@@ -51,7 +51,7 @@ func main() {
 func (b *bench) run() {
 	sections := []section{
 		{"latency", b.latency}, {"single", b.singleUse}, {"gate", b.gate}, {"batch", b.batches}, {"memory", b.memory},
-		{"session", b.session}, {"chart", b.chart}, {"scale", b.scale}, {"gvisor", b.gVisor},
+		{"session", b.session}, {"chart", b.chart}, {"tools", b.tools}, {"scale", b.scale}, {"gvisor", b.gVisor},
 	}
 	var names []string
 	for _, section := range sections {

@@ -55,6 +55,30 @@ var _ = Describe("Workers behind HAProxy", Ordered, func() {
 		refusal(f.gateways[0].Post("/v1/sessions/worker-9.0123/execute", object{"code": "1"}), http.StatusNotFound)
 	})
 
+	It("get a tool's reply through another gateway, and never repeat a run that has called one", func() {
+		var streams []*harness.Stream
+		var ids []string
+		nextCall := func(stream *harness.Stream) string { return stream.Until("tool_call").Field("id").(string) }
+		for range f.workers {
+			stream := f.gateways[0].Stream("/v1/execute", object{"code": "f(f())", "tools": []object{{"name": "f", "parameters": object{"properties": object{"x": true}}}}})
+			streams, ids = append(streams, stream), append(ids, nextCall(stream))
+		}
+		Expect(ids).To(ConsistOf(HavePrefix("worker-1."), HavePrefix("worker-2."), HavePrefix("worker-3.")))
+		for i, id := range slices.Backward(ids) {
+			refusal(f.gateways[1].As(harness.OtherKey).Post("/v1/tool-calls/"+id, object{"result": "stolen"}), http.StatusNotFound)
+			Expect(f.gateways[1].Post("/v1/tool-calls/"+id, object{"result": id}).Status).To(Equal(http.StatusNoContent))
+			Expect(streams[i].Until("tool_call").Field("arguments.x")).To(Equal(id))
+		}
+
+		f.workers[0].Kill()
+		events := streams[slices.IndexFunc(ids, func(id string) bool { return strings.HasPrefix(id, "worker-1.") })].Rest()
+		Expect(events).To(HaveExactElements(HaveField("Name", "error")))
+		for _, stream := range streams {
+			stream.Close()
+		}
+		f.restartWorker(0)
+	})
+
 	It("get the files of the sessions that they hold, streamed through either gateway", func() {
 		content := strings.Repeat("0123456789abcde\xff", 1<<20) + "past the limit on files in JSON"
 		for range 2 { // on two workers, or twice on one

@@ -14,10 +14,10 @@ import (
 )
 
 var (
-	// A transcript's comments give its request and, for a task, the model's reply.
-	transcriptComment = regexp.MustCompile(`(?m)^: (POST|header|body|model) (.*)$`)
+	// A transcript's comments give its request and, for a task or a tool, the reply of the model or the caller.
+	transcriptComment = regexp.MustCompile(`(?m)^: (POST|header|body|model|reply) (.*)$`)
 	transcriptEvent   = regexp.MustCompile(`(?m)^event: (.*)\ndata: (.*)$`)
-	varyingField      = regexp.MustCompile(`"(container|image|duration_ms|queued_ms|cpu_ms|peak_memory_bytes)":("[^"]*"|[\d.]+)`)
+	varyingField      = regexp.MustCompile(`"(id|container|image|duration_ms|queued_ms|cpu_ms|peak_memory_bytes)":("[^"]*"|[\d.]+)`)
 )
 
 var _ = Describe("A gateway streams what is recorded in", func() {
@@ -53,7 +53,14 @@ var _ = Describe("A gateway streams what is recorded in", func() {
 			for _, match := range transcriptEvent.FindAllStringSubmatch(transcript, -1) {
 				want = append(want, match[1]+" "+varyingField.ReplaceAllString(match[2], "$1"))
 			}
-			events := caller.Stream(route, request["body"]).Rest()
+			var events []harness.Event
+			stream := caller.Stream(route, request["body"])
+			if reply := request["reply"]; reply != "" {
+				call := stream.Until("tool_call")
+				Expect(caller.Post(fmt.Sprint("/v1/tool-calls/", call.Field("id")), reply)).To(taken)
+				events = append(events, call)
+			}
+			events = append(events, stream.Rest()...)
 			order(request["POST"], events)
 			for _, event := range events {
 				got = append(got, event.Name+" "+varyingField.ReplaceAllString(string(event.Body), "$1"))

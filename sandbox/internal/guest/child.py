@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import gc
+import marshal
 import os
 import sys
 
-from . import ending
+from . import ending, tools
 from .signals import signal
 
 TYPE_CHECKING = False
@@ -69,10 +70,16 @@ class Template:
         for reseed in self.reseeds:
             reseed()
 
-    def become(self, args: list[str], env: dict[str, str], names: list[str]) -> None:
+    def become(self, args: list[str], env: dict[str, str], names: list[str], offer: tools.Offer | None) -> None:
         """In the child: get ready to go on as `python3 -u main.py`."""
         if self.needs_new_interpreter(env, names):
-            os.execve(sys.executable, [sys.executable, "-u", "main.py", *args], self.hooked({**os.environ, **env}))
+            env = self.hooked({**os.environ, **env})
+            if offer:
+                with open(ending.TOOLS, "wb") as file:
+                    marshal.dump((tools.CODE, offer), file)
+            os.execve(sys.executable, [sys.executable, "-u", "main.py", *args], env)
+        if offer:
+            tools.toolbox.install(offer)
         self.ending.pid = os.getpid()
         if env:
             os.environ.update(env)

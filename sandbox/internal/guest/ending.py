@@ -16,6 +16,7 @@ from sys import __excepthook__ as print_exception
 MAX_NAME, MAX_MESSAGE, MAX_TRACEBACK = 1 << 10, 1 << 20, 64 << 10
 REPORTS = ("/dev/shm/.brz-exception", "/tmp/.brz-exception")  # the second for when the first is full
 FOLDER = "/tmp/.brz"  # where a new interpreter finds this module
+TOOLS = FOLDER + "/tools"  # and the code of tools.py with what it is to offer, if the program has tools
 
 
 class Transcript:
@@ -136,12 +137,25 @@ def collect() -> bytes:
     return b""
 
 
+def install_tools() -> None:
+    import marshal
+
+    with open(TOOLS, "rb") as file:
+        code, offer = marshal.load(file)
+    unlink(TOOLS)
+    module = type(sys)("tools")
+    exec(code, vars(module))
+    module.toolbox.install(offer)
+
+
 def start_in_new_interpreter() -> None:
     """Undo all that brought this module in, and let in the image's own hook."""
     import os
     import site
 
     unlink(FOLDER + "/sitecustomize.pyc")
+    if os.path.exists(TOOLS):
+        install_tools()
     os.rmdir(FOLDER)
     sys.path.remove(FOLDER)
     sys.path_importer_cache.pop(FOLDER, None)

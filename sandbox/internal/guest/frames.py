@@ -22,6 +22,7 @@ TRANSFER = b"W"  # from the host, between a session's calls
 DATA = b"B"  # both ways
 READY, REFUSED, STARTED, STDOUT, STDERR, EXITED, FILE, DONE = b"Y", b"N", b"S", b"O", b"E", b"X", b"F", b"D"
 EXCEPTION, DISPLAY = b"Z", b"V"
+CALL, DROP, ANSWER = b"T", b"U", b"A"  # of tools; the last is from the host
 
 
 def read(size: int) -> bytes:

@@ -1,7 +1,7 @@
 """The file in which the supervisor gives a session's interpreter a cell, and gets its reply.
 
-Its first byte says whether the call has been interrupted. The rest is the cell, and then the reply:
-a line of JSON, a line for each display, an empty line, and the report of the exception.
+Its first byte says whether the call has been interrupted. The rest is a line of JSON for the tools and the cell,
+and then the reply: a line of JSON, a line for each display, an empty line, and the report of the exception.
 """
 
 from __future__ import annotations
@@ -14,12 +14,13 @@ MAX_REPLY = 10 << 20
 FIELDS = ("code", "value", "displays_omitted", "cpu_seconds", "peak_memory")
 
 
-def put_cell(fd: int, source: str) -> None:
-    scratch.refill(fd, [b"." + source.encode()])
+def put_cell(fd: int, source: str, tools: dict[str, object]) -> None:
+    scratch.refill(fd, [f".{plainjson.dumps(tools)}\n{source}".encode()])
 
 
-def take_cell(fd: int) -> str:
-    return os.pread(fd, os.fstat(fd).st_size, 1).decode(errors="replace")
+def take_cell(fd: int) -> tuple[str, dict[str, object]]:
+    tools, _, source = os.pread(fd, os.fstat(fd).st_size, 1).partition(b"\n")
+    return source.decode(errors="replace"), plainjson.loads(tools)
 
 
 def mark_interrupted(fd: int) -> None:

@@ -6,7 +6,7 @@ import os
 import resource
 import sys
 
-from . import commands, ending, ipython, libraries, mail, scratch, tracebacks
+from . import commands, ending, ipython, libraries, mail, scratch, tools, tracebacks
 from .cells import PlainShell
 from .display import Screen
 from .loop import Loop
@@ -56,7 +56,8 @@ class Notebook:
 
     def run(self) -> tuple[int, bytes]:
         """Run the cell in the mail, and return its exit code and the report of its exception."""
-        source = mail.take_cell(self.mail)
+        source, offer = mail.take_cell(self.mail)
+        tools.toolbox.install(offer)
         signal.signal(signal.SIGINT, self.interrupt)  # the last cell may have set its own
         self.streams.open_stdin()
         forget_listings()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import ending, frames, mail, plainjson, scratch, shell
+from . import ending, frames, mail, plainjson, relay, scratch, shell
 from .child import Template
 from .container import Container, signal_all
 from .exit import GuardedExit
@@ -77,6 +77,8 @@ class Supervisor:
                 self.start_session()  # before any clock starts, since IPython takes a while
             self.link.send(frames.STARTED)
             self.link.flush()  # at once: without it the host would run the program again elsewhere
+            if "tools" in request:
+                relay.listen(request)
             verdict = handlers[kind](request)
             if verdict is None:
                 return
@@ -118,7 +120,7 @@ class Supervisor:
             if "command" in request:
                 shell.become(request, self.container)
             names = [file["name"] for file in request["files"]]
-            self.template.become(request.get("args", []), request.get("env", {}), names)
+            self.template.become(request.get("args", []), request.get("env", {}), names, request.get("tools"))
             return None
         watch = Watch(self.link, child.pid, child.pipes, request, self.cap)
         watch.wait(self.wakeup)
@@ -134,7 +136,7 @@ class Supervisor:
         if "command" in request:
             return self.run_command(request)
         session = self.session or self.start_session()
-        mail.put_cell(self.mail, request["cell"])
+        mail.put_cell(self.mail, request["cell"], request.get("tools", {}))
         watch = Watch(self.link, session.pid, session.pipes, request, self.cap)
         try:
             os.write(self.go, b".")

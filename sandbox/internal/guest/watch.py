@@ -9,6 +9,7 @@ import time
 
 from . import frames, mail
 from .container import signal_all
+from .relay import Relay
 from .signals import signal
 from .truncation import Truncation
 
@@ -35,6 +36,7 @@ class Watch:
         self.status: int | None = None  # the program's, once it is reaped
         self.duration = self.cpu = 0.0
         self.peak_memory = 0
+        self.tools = Relay(link, request, self.relay_all) if "tools" in request else None
 
     def wait(self, wakeup: int, answer: int | None = None, mail_fd: int = -1) -> bool:
         """Wait until the program is dead or must die; or, returning True, until it answers.
@@ -45,14 +47,20 @@ class Watch:
         events = [frames.IN, wakeup] if answer is None else [frames.IN, wakeup, answer]
         nap_until, in_grace = self.started + (FIRST_NAP if self.live else 4 * FIRST_NAP), False
         hold_until = self.started + (FIRST_NAP if self.live else HOLD)
+        if self.tools:
+            events, hold_until = [*events, self.tools.fd], 0
         while True:
             ready = self.select(events, nap_until, hold_until)
             now = time.monotonic()
 
             if 0 < sum([self.relay(fd) for fd in ready if fd in self.pipes]) < TRICKLE:
                 nap_until = now + NAP
-            if frames.IN in ready and self.link.receive()[0] == frames.INTERRUPT:
+            kind, payload = self.link.receive() if frames.IN in ready else (b"", b"")
+            if kind == frames.INTERRUPT:
                 self.stop("host")
+            if self.tools:
+                deadline = self.tools.step(ready, payload if kind == frames.ANSWER else b"", now)
+                self.deadline = self.deadline if in_grace else deadline
             if wakeup in ready:
                 os.read(wakeup, 4096)
                 self.reap(os.WNOHANG)
@@ -116,8 +124,14 @@ class Watch:
         if self.room < 0:
             self.stop("traceback" if self.in_traceback and kind == frames.STDERR else "output")
 
+    def relay_all(self) -> None:
+        for fd in list(self.pipes):
+            self.relay(fd)
+
     def drain(self) -> None:
         """Relay what is left in the pipes, once nothing writes to them."""
+        if self.tools:
+            self.tools.close()
         for fd in list(self.pipes):
             for _ in range(32):  # a pipe holds 1 MiB at most
                 if not self.relay(fd):

@@ -67,7 +67,8 @@ func (c *Conn) Start(script []byte, timeout time.Duration) (bytecode []byte, err
 func (c *Conn) Run(ctx context.Context, request Request, output Output) (*Reply, error) {
 	c.lastID++
 	id, timeout := c.lastID, time.Duration(request.Timeout*float64(time.Second))+grace
-	reply := &Reply{State: Sent, limits: c.limits, output: output}
+	reply := &Reply{State: Sent, limits: c.limits, output: output, calls: c.newToolCalls(ctx, request, id)}
+	defer reply.calls.end()
 	_ = c.from.SetReadDeadline(time.Now().Add(c.limits.Transfer))
 	if request.Cell != nil {
 		c.write(c.limits.Transfer, request.frames(kindCell, id)...)
@@ -110,7 +111,7 @@ func (c *Conn) write(timeout time.Duration, frames ...frame) {
 }
 
 // follow reads until the request has ended. Only a change of state moves the deadline,
-// so a supervisor cannot buy time by talking.
+// or a tool that the host itself waits for, so a supervisor cannot buy time by talking.
 func (c *Conn) follow(reply *Reply, id uint32, timeout time.Duration) error {
 	for before := reply.State; reply.State != Idle && reply.State != Abandoned; before = reply.State {
 		f, err := readFrame(c.frames, id)
@@ -125,6 +126,7 @@ func (c *Conn) follow(reply *Reply, id uint32, timeout time.Duration) error {
 			reply.Started = time.Now()
 			_ = c.from.SetReadDeadline(reply.Started.Add(timeout))
 		case reply.State == Exited:
+			reply.calls.end()
 			_ = c.from.SetReadDeadline(time.Now().Add(c.limits.Transfer))
 		}
 	}

@@ -14,6 +14,9 @@
 //	Sent      started   supervisor  Running
 //	Running   stdout    supervisor  Running     bytes
 //	Running   stderr    supervisor  Running     bytes
+//	Running   call      supervisor  Running     a piece of a tool call; the calls are numbered from 1
+//	Running   drop      supervisor  Running     the number of a call that the program no longer waits for
+//	Running   answer    host        Running     one for each call: its number, the time left, and its result or error
 //	Running   exited    supervisor  Exited      an Exit
 //	Exited    exception supervisor  Exited      the name, message and traceback of the one that ended the program
 //	Exited    display   supervisor  Exited      a Display

@@ -26,6 +26,9 @@ const (
 	kindExited    kind = 'X'
 	kindException kind = 'Z'
 	kindDisplay   kind = 'V'
+	kindCall      kind = 'T'
+	kindDrop      kind = 'U'
+	kindAnswer    kind = 'A'
 	kindFile      kind = 'F'
 	kindDone      kind = 'D'
 )
@@ -90,7 +93,8 @@ type Request struct {
 	Live    bool              `json:"live"`    // pass output on at once, rather than a quarter second's at a time
 	Wipe    bool              `json:"wipe"`    // afterwards, make the container fit for another run
 
-	Truncate bool `json:"truncate,omitempty"` // past the cap, go on and keep the two ends of the output
+	Truncate bool   `json:"truncate,omitempty"` // past the cap, go on and keep the two ends of the output
+	Tools    *Tools `json:"tools,omitempty"`
 }
 
 // File is a file under /work, going in or coming out. Its content travels in data frames.

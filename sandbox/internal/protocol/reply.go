@@ -28,6 +28,8 @@ var transitions = map[kind]struct {
 	kindStarted:   {Sent, Running, func(*Reply, frame) error { return nil }},
 	kindStdout:    {Running, Running, (*Reply).printed},
 	kindStderr:    {Running, Running, (*Reply).printed},
+	kindCall:      {Running, Running, (*Reply).called},
+	kindDrop:      {Running, Running, (*Reply).dropped},
 	kindExited:    {Running, Exited, func(r *Reply, f frame) error { return f.decode(&r.Exit) }},
 	kindException: {Exited, Exited, (*Reply).raised},
 	kindDisplay:   {Exited, Exited, (*Reply).displayed},
@@ -60,6 +62,7 @@ type Reply struct {
 	displayBytes           int
 	limits                 Limits
 	output                 Output
+	calls                  *toolCalls // nil without tools
 	outputBytes, fileBytes int64
 }
 

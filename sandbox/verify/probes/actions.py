@@ -110,5 +110,20 @@ def find_litter(name: str) -> None:
     print(json.dumps(found))
 
 
+def call_tools(*names: str) -> None:
+    """Ask the supervisor for each tool, as a tool's own function does, and print the names that got a result."""
+    import socket
+
+    answered = []
+    for name in names:
+        call = name.encode() + b"\n{}"
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect("\0brz-tools")
+            connection.sendall(len(call).to_bytes(4, "big") + call)
+            if connection.makefile("rb").read()[4:5] == b"R":
+                answered.append(name)
+    print(json.dumps(answered))
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*map(json.loads, sys.argv[2:]))

@@ -184,6 +184,8 @@ func (r *Reply) finish(status int, answer any, err error) {
 		_ = r.Send(failure)
 	case err != nil:
 		WriteError(r.w, r.r, err)
+	case status == http.StatusNoContent:
+		r.w.WriteHeader(status)
 	default:
 		WriteJSON(r.w, status, answer)
 	}

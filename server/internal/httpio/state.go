@@ -19,6 +19,8 @@ type State struct {
 	Key     string        // the caller's name, once it is known
 	Failure *api.Error    // what the caller was told, if it was an error
 	Waited  time.Duration // for room for its body
+	// LeavePlace stops counting the request against its key's limit on those under way. It may be called again.
+	LeavePlace func()
 
 	account  *budget.Account
 	info     func(context.Context) (sandbox.Info, error)
@@ -40,7 +42,7 @@ func (w stateWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // Begin starts a request's state, which the caller must End. The answer must go through the writer that it returns.
 func Begin(w http.ResponseWriter, r *http.Request) (context.Context, http.ResponseWriter, *State) {
-	state := &State{bodyRead: r.ContentLength == 0, visit: beginVisit(r), maxWait: maxWaitOf(r)}
+	state := &State{bodyRead: r.ContentLength == 0, visit: beginVisit(r), maxWait: maxWaitOf(r), LeavePlace: func() {}}
 	if !state.bodyRead { // net/http waits for a body that no handler wanted
 		setReadDeadline(w, time.Now().Add(wire.ReadStall))
 	}
@@ -61,8 +63,11 @@ type Bounds struct {
 
 // Admit charges a request to its caller, and returns it with a context that names both caller and account.
 func (b Bounds) Admit(r *http.Request, caller string) (*http.Request, error) {
-	state := StateOf(r.Context())
-	state.Key, state.account, state.info = caller, b.Budget.Open(caller), b.Info
+	state, share := StateOf(r.Context()), caller
+	if IsToolReply(r) { // it has a share of its own, since the requests that fill the caller's may all be waiting for it
+		share += "\x00replies"
+	}
+	state.Key, state.account, state.info = caller, b.Budget.Open(share), b.Info
 	err := state.account.Charge(budget.RequestBytes + headBytes(r) + unreadBytes(r))
 	if err == nil && r.Method == http.MethodPost { // the others ask for little, and may be how a key makes room
 		err = state.account.CheckBacklog()
@@ -71,6 +76,12 @@ func (b Bounds) Admit(r *http.Request, caller string) (*http.Request, error) {
 		state.visit.admit()
 	}
 	return r.WithContext(budget.With(sandbox.WithCaller(r.Context(), caller), state.account)), err
+}
+
+// IsToolReply reports whether the request's route is [wire.ReplyToTool].
+func IsToolReply(r *http.Request) bool {
+	_, path := wire.ReplyToTool.Split(":id")
+	return StateOf(r.Context()).Route == path
 }
 
 // headBytes is the memory of a request's line and headers.

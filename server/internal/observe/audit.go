@@ -37,6 +37,7 @@ type auditLine struct {
 	Code           string         `json:"code,omitzero"`
 	File           string         `json:"file,omitzero"`
 	Task           string         `json:"task,omitzero"`
+	*toolLine
 }
 
 // audit writes the audit file, if there is one.

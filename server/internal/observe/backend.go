@@ -35,6 +35,7 @@ func (b *Backend) Run(ctx context.Context, program sandbox.Program) (sandbox.Res
 
 func (b *Backend) run(ctx context.Context, kind string, runner sandbox.Runner, program sandbox.Program) (sandbox.Result, error) {
 	line, began := b.audit.begin(ctx, kind, program), time.Now()
+	b.watchTools(line, &program)
 	result, err := runner.Run(ctx, program)
 	if err == nil && result.Cleanup != sandbox.CleanupUnchecked {
 		b.Metrics.Stage("cleanup", time.Since(began)-result.Queued-result.Duration)

@@ -21,6 +21,8 @@ type Metrics struct {
 	runs, runErrors, requests, tokens *prometheus.CounterVec
 	fileBytes                         *prometheus.CounterVec
 	stages, latency                   *prometheus.HistogramVec
+	toolReplies                       *prometheus.CounterVec
+	toolCalls                         prometheus.Counter
 	unconfirmed, auditFailures        prometheus.Counter
 }
 
@@ -45,6 +47,8 @@ func newMetrics(backend api.Backend) *Metrics {
 		stages:        histogram("brz_stage_duration_seconds", "Time spent in each stage of a task.", "stage"),
 		latency:       histogram("brz_http_request_duration_seconds", "Time to answer, by route.", "route"),
 		unconfirmed:   counter("brz_cleanup_failures_total", "Runs, batches and sessions whose removal was not confirmed.").WithLabelValues(),
+		toolCalls:     counter("brz_tool_calls_total", "Tool calls that have left a sandbox.").WithLabelValues(),
+		toolReplies:   counter("brz_tool_replies_total", "Replies to tool calls, by outcome.", "outcome"),
 		auditFailures: counter("brz_audit_failures_total", "Audit lines that could not be written.").WithLabelValues(),
 	}
 	m.Tokens(generator.Usage{})

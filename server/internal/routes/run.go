@@ -19,6 +19,7 @@ func (s *Server) mountRuns() {
 	s.Guarded(wire.Batch, httpio.Streamed(s.batch))
 	s.Guarded(wire.OpenSession, httpio.Plain(http.StatusCreated, s.openSession))
 	s.Guarded(wire.CallSession, httpio.Streamed(s.callSession))
+	s.Guarded(wire.ReplyToTool, httpio.Plain(http.StatusNoContent, s.replyToTool))
 	s.Guarded(wire.CloseSession, httpio.Plain(http.StatusOK, s.closeSession))
 }
 
@@ -42,17 +43,21 @@ func Streaming(ctx context.Context, reply *httpio.Reply, program sandbox.Program
 }
 
 // run serves a single run and a session's call alike. The library refuses, by name, what a session does not take.
-func run(ctx context.Context, reply *httpio.Reply, runner sandbox.Runner, request api.ExecuteRequest) (sandbox.Result, error) {
+func (s *Server) run(ctx context.Context, reply *httpio.Reply, runner sandbox.Runner, request api.ExecuteRequest) (sandbox.Result, error) {
 	program, err := request.Parse()
 	if err != nil {
 		return sandbox.Result{}, err
 	}
 	program.MaxWait = httpio.StateOf(ctx).WaitLeft(program.MaxWait)
-	return runner.Run(budget.Forwarding(ctx), Streaming(ctx, reply, program))
+	program = Streaming(ctx, reply, program)
+	if ctx, err = s.OfferTools(ctx, reply, &program); err != nil {
+		return sandbox.Result{}, err
+	}
+	return runner.Run(budget.Forwarding(ctx), program)
 }
 
 func (s *Server) execute(ctx context.Context, reply *httpio.Reply, request api.ExecuteRequest) (any, error) {
-	result, err := run(ctx, reply, s.config.Backend, request)
+	result, err := s.run(ctx, reply, s.config.Backend, request)
 	return api.NewResult(result), err
 }
 
@@ -87,7 +92,7 @@ func (s *Server) openSession(ctx context.Context, _ *httpio.Reply, request api.S
 }
 
 func (s *Server) callSession(ctx context.Context, reply *httpio.Reply, request api.ExecuteRequest) (any, error) {
-	result, err := run(ctx, reply, s.config.Backend.Session(reply.PathValue("id")), request)
+	result, err := s.run(ctx, reply, s.config.Backend.Session(reply.PathValue("id")), request)
 	return api.NewSessionResult(result), err
 }
 

@@ -43,6 +43,7 @@ type Server struct {
 	config   Config
 	echo     *echo.Echo
 	draining atomic.Bool
+	toolRuns counter
 }
 
 // New mounts the routes.
@@ -162,6 +163,8 @@ func (s *Server) record(ctx context.Context, c echo.Context, state *httpio.State
 		status = statusHungUp
 	case failure != nil && failure.Status() >= http.StatusInternalServerError:
 		level = slog.LevelWarn
+	case failure == nil && httpio.IsToolReply(c.Request()):
+		level = slog.LevelDebug // a run may have thousands, and the audit file has them
 	case failure == nil && c.Request().Method != http.MethodPost && c.Request().Method != http.MethodDelete && c.Request().PathValue("name") == "":
 		level = slog.LevelDebug // probes, scrapes and polls
 	}

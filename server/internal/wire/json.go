@@ -124,6 +124,12 @@ func checkShape(data []byte) (tokens int, err error) {
 		if err != nil {
 			return 0, explain(err, data)
 		}
+		if isOpaque(decoder, token) {
+			if err := decoder.SkipValue(); err != nil {
+				return 0, explain(err, data)
+			}
+			continue
+		}
 		depth := decoder.StackDepth()
 		parent, length := decoder.StackIndex(depth)
 		if parent == '{' {

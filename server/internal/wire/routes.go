@@ -16,6 +16,7 @@ const (
 	OpenSession  Route = "POST /v1/sessions"
 	CallSession  Route = "POST /v1/sessions/{id}/execute"
 	CloseSession Route = "DELETE /v1/sessions/{id}"
+	ReplyToTool  Route = "POST /v1/tool-calls/{id}"
 	Info         Route = "GET /v1/info"
 	Alive        Route = "GET /healthz"
 	Ready        Route = "GET /readyz"

@@ -58,6 +58,7 @@ const stopTime = 10 * time.Second
 type drainer interface {
 	http.Handler
 	Drain()
+	AwaitTools(context.Context)
 }
 
 // serveHTTP serves until the context ends. It then fails /readyz, goes on accepting for BRZ_DRAIN_DELAY
@@ -105,6 +106,7 @@ func (d Daemon) serveHTTP(ctx context.Context, port listener, handler drainer) e
 	time.Sleep(delay)
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
+	handler.AwaitTools(draining)
 	if server.Shutdown(draining) != nil {
 		d.Log.Warn("stopping the requests that outlasted BRZ_DRAIN_TIMEOUT")
 	}

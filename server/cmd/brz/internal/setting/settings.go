@@ -40,6 +40,12 @@ type Settings struct {
 	SessionLifetime   Period   `envconfig:"BRZ_SESSION_LIFETIME"`
 	MaxSessions       Count    `envconfig:"BRZ_MAX_SESSIONS"`
 	MaxSessionsPerKey Count    `envconfig:"BRZ_MAX_SESSIONS_PER_KEY"`
+	MaxTools          Count    `envconfig:"BRZ_MAX_TOOLS"`
+	ToolCalls         Count    `envconfig:"BRZ_TOOL_CALLS"`
+	ToolConcurrency   Count    `envconfig:"BRZ_TOOL_CONCURRENCY"`
+	ToolBytes         Size     `envconfig:"BRZ_TOOL_BYTES"`
+	ToolTimeout       Period   `envconfig:"BRZ_TOOL_TIMEOUT"`
+	ToolTotalWait     Period   `envconfig:"BRZ_TOOL_TOTAL_WAIT"`
 
 	// The model.
 	InferenceURL     URL         `envconfig:"BRZ_INFERENCE_URL"`
@@ -116,6 +122,10 @@ func (s *Settings) SandboxConfig(first string) (sandbox.Config, error) {
 		Sessions: sandbox.SessionLimits{
 			Idle: time.Duration(s.SessionIdle), Lifetime: time.Duration(s.SessionLifetime),
 			PerCaller: int(s.MaxSessionsPerKey), Total: int(s.MaxSessions),
+		},
+		Tools: sandbox.ToolLimits{
+			Tools: int(s.MaxTools), Calls: int(s.ToolCalls), AtOnce: int(s.ToolConcurrency), Bytes: int64(s.ToolBytes),
+			Reply: time.Duration(s.ToolTimeout), TotalWait: time.Duration(s.ToolTotalWait),
 		},
 	}, nil
 }
