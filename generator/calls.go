@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// This file finds code in tool calls. brz offers no tools, but a model trained on them calls one anyway.
+// This file finds code in tool calls. brz offers none through the API, but a model trained on them calls one anyway.
+// A call of one of the program's own tools is never taken for that, whatever its arguments hold.
 
 // codeKeys are the names of the argument that holds the code, the likeliest first.
 var codeKeys = []string{"code", "python", "python_code", "source_code", "script", "program", "source", "cell", "input", "command", "content"}
@@ -108,14 +109,14 @@ func (d *document) findOutsideString(mark marks, line string) []int {
 }
 
 // unpackCalls replaces each JSON value or call that holds code, in a block or outside one, with a block of that code.
-func (d *document) unpackCalls() {
+func (d *document) unpackCalls(own names) {
 	var all []*block
 	for _, b := range d.blocks {
 		text := strings.TrimSpace(strings.Join(b.lines, "\n"))
 		value, length := readJSON(text)
-		found := blocksInJSON(value, "")
+		found := blocksInJSON(value, "", own)
 		if length < len(text) {
-			found = blocksInCalls(text)
+			found = blocksInCalls(text, own)
 		}
 		if len(found) == 0 {
 			all = append(all, b)
@@ -129,7 +130,7 @@ func (d *document) unpackCalls() {
 
 	if d.blocks = all; len(all) == 0 {
 		text := strings.Join(d.loose, "\n")
-		if d.blocks = blocksInCalls(text); len(d.blocks) > 0 {
+		if d.blocks = blocksInCalls(text, own); len(d.blocks) > 0 {
 			before, after := pythonCall.FindStringIndex(text)[0], pythonCall.ReplaceAllString(text, "")
 			d.loose = []string{text[:before], after[before:]}
 			for _, b := range d.blocks {
@@ -151,7 +152,7 @@ func (d *document) unpackCalls() {
 		outsidePython := s.kind == prose || s.kind == inert && strings.Contains(s.code, "{")
 		if at != nil && outsidePython && tries < maxJSON {
 			tries++
-			d.blocks = append(d.blocks, d.takeJSON(line, at[0])...)
+			d.blocks = append(d.blocks, d.takeJSON(line, at[0], own)...)
 		}
 		line += strings.Count(s.text, "\n") + 1
 	}
@@ -159,12 +160,15 @@ func (d *document) unpackCalls() {
 }
 
 // blocksInCalls finds the code in calls such as [run(code="...")], unless they are part of a program.
-func blocksInCalls(text string) (found []*block) {
+func blocksInCalls(text string, own names) (found []*block) {
 	first := pythonCall.FindStringIndex(text)
 	if first == nil || parse(strings.Split(text[:first[0]], "\n"), true).count(action) > 0 {
 		return nil
 	}
 	for _, m := range pythonCall.FindAllStringSubmatch(text, maxBlocks+1) {
+		if own[m[1]] {
+			return nil
+		}
 		code := strings.Join(m[4:], "")
 		if m[3] == "" {
 			code = unescaped.Replace(code)
@@ -173,19 +177,19 @@ func blocksInCalls(text string) (found []*block) {
 		if m[2] == "code" && !otherTool.MatchString(tool) {
 			tool = "python"
 		}
-		found = append(found, blocksInArgument(code, tool)...)
+		found = append(found, blocksInArgument(code, tool, own)...)
 	}
 	return found
 }
 
 // takeJSON returns the code in the JSON that starts at a place in the loose lines, and blanks those lines if it has any.
-func (d *document) takeJSON(line, column int) []*block {
+func (d *document) takeJSON(line, column int, own names) []*block {
 	text := strings.Join(d.loose[line:], "\n")[column:]
 	if strings.HasSuffix(strings.TrimSpace(d.loose[line][:column]), "[") {
 		text = "[" + text
 	}
 	value, length := readJSON(text)
-	found := blocksInJSON(value, d.loose[line][:column])
+	found := blocksInJSON(value, d.loose[line][:column], own)
 	for _, b := range found {
 		b.at = line
 	}
@@ -225,11 +229,11 @@ func readJSON(text string) (value any, length int) {
 }
 
 // blocksInJSON finds the code in a call of the named tool, however deep its arguments lie.
-func blocksInJSON(value any, tool string) (found []*block) {
+func blocksInJSON(value any, tool string, own names) (found []*block) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			found = append(found, blocksInJSON(item, tool)...)
+			found = append(found, blocksInJSON(item, tool, own)...)
 		}
 	case map[string]any:
 		text := func(key string) string { s, _ := value[key].(string); return s }
@@ -237,15 +241,19 @@ func blocksInJSON(value any, tool string) (found []*block) {
 		if stated != "" && !namesPy.MatchString(stated) || thinkLabel.MatchString(cmp.Or(text("type"), text("name"))) {
 			return nil
 		}
-		tool = cmp.Or(stated, text("name"), text("tool_name"), text("tool"), text("action"), tool)
+		named := cmp.Or(text("name"), text("tool_name"), text("tool"), text("action"))
+		if own[named] {
+			return nil
+		}
+		tool = cmp.Or(stated, named, tool)
 		for _, key := range slices.Concat(codeKeys, []string{"arguments", "action_input"}) {
-			if found = blocksInArgument(text(key), tool+" "+key); len(found) > 0 {
+			if found = blocksInArgument(text(key), tool+" "+key, own); len(found) > 0 {
 				return found
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if !thinkLabel.MatchString(key) {
-				found = append(found, blocksInJSON(value[key], tool)...)
+				found = append(found, blocksInJSON(value[key], tool, own)...)
 			}
 		}
 	}
@@ -253,10 +261,10 @@ func blocksInJSON(value any, tool string) (found []*block) {
 }
 
 // blocksInArgument finds the code in a string that is JSON once more, or Markdown, or the code itself.
-func blocksInArgument(text, tool string) []*block {
+func blocksInArgument(text, tool string, own names) []*block {
 	text = strings.TrimSpace(text)
 	if value, length := readJSON(text); length == len(text) || strings.HasPrefix(text, `{"`) {
-		return blocksInJSON(value, tool)
+		return blocksInJSON(value, tool, own)
 	}
 	if fenceStart.MatchString(strings.SplitN(text, "\n", 2)[0]) {
 		found := readDocument(text, false).blocks

@@ -199,12 +199,12 @@ func (c *chat) checkFinish(r *reply) error {
 }
 
 // program returns what to run for a whole reply, or else ErrNoCode.
-func (c *chat) program(r *reply) (string, error) {
-	code, err := extract(r.text.String(), r.calledCode()...)
+func (c *chat) program(r *reply, tools names) (string, error) {
+	code, err := extract(r.text.String(), tools, r.calledCode(tools)...)
 	if err != nil {
 		return "", fmt.Errorf("%w that is safe to run: %w; try again", ErrNoCode, err)
 	}
-	if code != "" {
+	if code = withoutStandIns(code, tools); code != "" {
 		return withEcho(code), nil
 	}
 	said := strings.Join(readDocument(r.text.String(), false).loose, " ") + r.refusal.String()

@@ -25,12 +25,12 @@ var (
 
 // extract returns the program in a model's reply, or "" if there is none. The code in tool calls,
 // if any is given, is what the model asked to run. The only error is errUnclear.
-func extract(reply string, called ...*block) (string, error) {
+func extract(reply string, tools names, called ...*block) (string, error) {
 	if code, err := fromBlocks(&document{blocks: called}); code != "" || err != nil {
 		return code, err
 	}
 	doc := readDocument(strings.TrimPrefix(reply, "\ufeff"), false)
-	doc.unpackCalls()
+	doc.unpackCalls(tools)
 	if code, err := fromBlocks(doc); code != "" || err != nil {
 		return code, err
 	}

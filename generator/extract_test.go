@@ -69,7 +69,7 @@ var _ = Describe("Code extraction", func() {
 	for _, c := range replyCases() {
 		It("is right for "+c.Name, func() {
 			for _, reply := range []string{c.Reply, strings.ReplaceAll(c.Reply, "\n", "\r\n")} {
-				code, err := extract(reply)
+				code, err := extract(reply, nil)
 				Expect(code).To(Equal(c.Code), "%q", reply)
 				Expect(err != nil).To(Equal(c.Unclear), "whether %q is unclear", reply)
 			}
@@ -88,7 +88,7 @@ var _ = Describe("Code extraction", func() {
 			reply = pick("", "<think>\n```python\nprint(0)\n```\n</think>\n") + pick("", "Here's how (in short:\n\n") +
 				reply + "\n" + pick("", "That's all.", "Output:\n```\nx = 1\n```")
 			reply = strings.ReplaceAll(reply, "\n", pick("\n", "\r\n"))
-			Expect(extract(reply)).To(Equal(code), reply)
+			Expect(extract(reply, nil)).To(Equal(code), reply)
 			Expect(streamed(reply, random)).To(Equal(code), reply)
 		}
 	})
@@ -96,13 +96,13 @@ var _ = Describe("Code extraction", func() {
 	DescribeTable("neither returns nor streams thinking that is marked by", func(start, end string) {
 		random := rand.New(rand.NewPCG(7, 8))
 		for _, thought := range []string{"print(0)", "Let's try:\n```python\nprint(0)\n```\nNo.\n", "\n```python\nprint(0)\n```", `{"code": "print(0)"}` + "\n"} {
-			Expect(extract(start + thought)).To(BeEmpty())
-			Expect(extract(start + thought + end + "I can't.")).To(BeEmpty())
+			Expect(extract(start+thought, nil)).To(BeEmpty())
+			Expect(extract(start+thought+end+"I can't.", nil)).To(BeEmpty())
 			for _, answer := range []string{"print(1)", "```python\nprint(1)\n```", " here it is:\n```\nprint(1)\n```"} {
 				reply := start + thought + end + answer + "\n"
-				Expect(extract(reply)).To(Equal("print(1)"), reply)
+				Expect(extract(reply, nil)).To(Equal("print(1)"), reply)
 				Expect(streamed(reply, random)).To(BeElementOf("", "print(1)"), reply)
-				Expect(extract(thought+end+answer)).To(Equal("print(1)"), "with the start in the template: %s", reply)
+				Expect(extract(thought+end+answer, nil)).To(Equal("print(1)"), "with the start in the template: %s", reply)
 			}
 		}
 	},
@@ -143,7 +143,7 @@ var _ = Describe("Code extraction", func() {
 		random := rand.New(rand.NewPCG(3, 4))
 		for range 100 {
 			code := randomProgram(random)
-			Expect(extract(fenced("python", code))).To(Equal(code))
+			Expect(extract(fenced("python", code), nil)).To(Equal(code))
 		}
 	})
 })
@@ -155,13 +155,13 @@ func FuzzExtract(f *testing.F) {
 	f.Fuzz(func(t *testing.T, reply string) {
 		g := NewWithT(t)
 		reply = strings.ToValidUTF8(reply, "\ufffd") // as decoding the model's JSON leaves it
-		code, err := extract(reply)
+		code, err := extract(reply, nil)
 		g.Expect(err == nil || code == "").To(BeTrue(), "unclear code would be run")
 		withEcho(code)
 		streamed(reply, rand.New(rand.NewPCG(5, 6)))
 		g.Expect(code == "" || strings.TrimSpace(code) != "").To(BeTrue(), "blank code would be run")
 		if !slices.ContainsFunc(strings.Split(reply, "\n"), thinkEnd.in) && !messageEnd.in(reply) {
-			g.Expect(extract("<think>\n"+reply)).To(BeEmpty(), "thinking would be run")
+			g.Expect(extract("<think>\n"+reply, nil)).To(BeEmpty(), "thinking would be run")
 		}
 		if strings.Contains(reply, "{") && strings.Contains(reply, `\`) || strings.Contains(reply, "&") && codeStart.in(reply) || pythonCall.MatchString(reply) {
 			return // Python's, JSON's and HTML's escapes are undone

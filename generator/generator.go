@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -51,6 +52,9 @@ func (g *Generator) Generate(ctx context.Context, task Task) (Draft, error) {
 // Ask generates code and runs it. A run that fails goes back to the model with its verdict and
 // the end of its error, until one succeeds or the attempts are spent; neither is an error.
 // A reply with no code spends an attempt too. On an error, the Answer still has the attempts made so far.
+//
+// An attempt that has called one of the program's Tools is the last, since a repair could make the
+// same calls again. If it failed, its result's Hint says so.
 func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 	first, files, err := g.firstMessages(ctx, task)
 	if err != nil {
@@ -60,7 +64,8 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 	again := restated(task, files.repeated)
 	fetch := task.park()
 	var draft Draft
-	for answer.Replies < cmp.Or(task.MaxAttempts, defaultAttempts) {
+	allowed := cmp.Or(task.MaxAttempts, defaultAttempts)
+	for answer.Replies < allowed {
 		messages := slices.Concat(first, repairs(answer.Attempts, again))
 		if errors.Is(err, ErrNoCode) {
 			messages = insisting(messages)
@@ -83,9 +88,17 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 			return answer, err
 		}
 		program.Code = draft.Code
+		calledTool := task.CalledTool
+		if calledTool == nil {
+			calledTool = watchTools(&program)
+		}
 		result, err := g.box.Run(ctx, program)
 		if err != nil {
 			return answer, err
+		}
+		last := result.Status == sandbox.StatusOK
+		if !last && answer.Replies < allowed && calledTool() {
+			last, result.Hint = true, strings.TrimSpace(result.Hint+" "+notRepaired)
 		}
 		attempt := Attempt{Number: len(answer.Attempts) + 1, Code: draft.Code, Result: result}
 		if task.Brief {
@@ -96,7 +109,7 @@ func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
 		if task.OnAttempt != nil {
 			task.OnAttempt(attempt)
 		}
-		if answer.Attempts[attempt.Number-1].Result.Status == sandbox.StatusOK {
+		if last {
 			break
 		}
 	}
@@ -109,12 +122,16 @@ func (g *Generator) firstMessages(ctx context.Context, task Task) ([]message, fi
 	if err != nil {
 		return nil, fileTexts{}, err
 	}
+	tools, err := describeTools(task.Program.Tools)
+	if err != nil {
+		return nil, fileTexts{}, err
+	}
 	found, err := g.inspect(ctx, profile, task.Program)
 	if err != nil {
 		return nil, fileTexts{}, err
 	}
 	files := describeFiles(task.Program.Files, found.previews)
-	return conversation(instructions(profile, found.versions, task.Program), task, files.described), files, nil
+	return conversation(paragraphs(instructions(profile, found.versions, task.Program), tools), task, files.described), files, nil
 }
 
 // profileFor returns the task's profile, if the task is valid and within its limits.
@@ -142,7 +159,9 @@ func (g *Generator) draft(ctx context.Context, task Task, messages []message) (D
 	if err != nil {
 		return draft, err
 	}
-	if draft.Code, err = g.chat.program(reply); err != nil {
+	tools := names{}
+	tools.add(toolNames(task.Program.Tools)...)
+	if draft.Code, err = g.chat.program(reply, tools); err != nil {
 		return draft, err
 	}
 	return draft, live.finish(draft.Code)

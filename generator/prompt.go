@@ -64,6 +64,9 @@ func inputs(program sandbox.Program) string {
 	if len(program.Env) > 0 {
 		lines = append(lines, head("os.environ has: "+strings.Join(slices.Sorted(maps.Keys(program.Env)), ", "), shownOutput))
 	}
+	if len(program.Tools) > 0 {
+		lines = append(lines, head("These functions exist already: "+strings.Join(toolNames(program.Tools), ", "), shownOutput))
+	}
 	return strings.Join(lines, "\n")
 }
 

@@ -191,10 +191,10 @@ func (c *toolCall) isWhole() bool {
 }
 
 // calledCode returns the code in the reply's tool calls.
-func (r *reply) calledCode() (found []*block) {
+func (r *reply) calledCode(own names) (found []*block) {
 	for _, call := range r.calls {
-		if !thinkLabel.MatchString(call.name) {
-			found = append(found, blocksInArgument(call.arguments.String(), call.name)...)
+		if !thinkLabel.MatchString(call.name) && !own[call.name] {
+			found = append(found, blocksInArgument(call.arguments.String(), call.name, own)...)
 		}
 	}
 	return found

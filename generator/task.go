@@ -26,7 +26,7 @@ type Task struct {
 	History []Turn
 	// MaxAttempts is how often [Generator.Ask] may ask the model, for code that fails or a reply with none. Zero means 3.
 	MaxAttempts int
-	// Program is what each attempt runs with: files, profile, input, writers. Leave its Code empty.
+	// Program is what each attempt runs with: files, profile, input, tools, writers. Leave its Code empty.
 	Program sandbox.Program
 	// Code, if set, gets each attempt's code as it is written. That is a preview:
 	// what runs is [Attempt.Code]. A failing writer stops the task.
@@ -41,6 +41,9 @@ type Task struct {
 	// Park saves memory for a server. It is called just before the model first is, and the task then keeps neither
 	// the History nor the program's Stdin and Files. For each attempt, fetch must return a program that has those two.
 	Park func() (fetch func(context.Context) (sandbox.Program, error))
+	// CalledTool is for a server that turns away some of the calls that the program's OnEvent hears.
+	// It says whether any has reached its tool. Without it, every call counts.
+	CalledTool func() bool
 }
 
 // park lets go of the task's input if it has a Park. The function that it returns gives the whole program.

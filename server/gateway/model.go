@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/blast-radius-zero/brz/generator"
@@ -88,6 +89,20 @@ func parker(ctx context.Context, input api.Input) func() func(context.Context) (
 	}
 }
 
+// noteCalls returns a function that says whether the program's OnEvent has heard a tool call.
+func noteCalls(program *sandbox.Program) (called func() bool) {
+	var heard atomic.Bool
+	if send := program.OnEvent; send != nil {
+		program.OnEvent = func(event sandbox.Event) error {
+			if _, isCall := event.(sandbox.ToolCallEvent); isCall {
+				heard.Store(true)
+			}
+			return send(event)
+		}
+	}
+	return heard.Load
+}
+
 func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequest) (any, error) {
 	task, err := request.Parse()
 	if err != nil {
@@ -95,6 +110,7 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 	}
 	began := time.Now()
 	task.Code, task.Program = reply.Writer(codeEvent), routes.Streaming(ctx, reply, task.Program)
+	task.CalledTool = noteCalls(&task.Program) // beneath the check of their arguments
 	if ctx, err = m.routes.OfferTools(ctx, reply, &task.Program); err != nil {
 		return nil, err
 	}

@@ -32,7 +32,8 @@ var _ = Describe("The prompt", func() {
 		installed := runScript(ctx, sandbox.Program{Code: "import pandas\nprint(end=pandas.__version__)", Profile: "data"}, nil).Stdout
 		for _, files := range [][]sandbox.File{nil, {{Name: "a.txt"}}} {
 			Expect(told(ctx, generator.Task{Prompt: "Go.", Program: sandbox.Program{Profile: "data", Files: files}})).To(And(
-				ContainSubstring(" pandas "+installed+", "), ContainSubstring(`take "ME"`)))
+				ContainSubstring(" pandas "+installed+", "), ContainSubstring(`take "ME"`),
+				MatchRegexp(`seaborn \d.*duckdb \d.*python-docx \d.*pyyaml \d`)))
 		}
 	})
 
