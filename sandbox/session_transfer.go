@@ -165,7 +165,7 @@ func (t *transfer) upload(content io.Reader, size int64) error {
 	for {
 		n, err := content.Read(piece[len(piece):cap(piece)])
 		piece, sent = piece[:len(piece)+n], sent+int64(n)
-		ended := err == io.EOF //nolint:errorlint // a wrapped EOF is a failure, by io.Reader's rules
+		ended := err == io.EOF
 		switch {
 		case t.ctx.Err() != nil:
 			return context.Cause(t.ctx)

@@ -162,9 +162,9 @@ func (u *upload) Read(buffer []byte) (int, error) {
 		_, err = io.ReadFull(u.content, make([]byte, 1))
 	}
 	switch whole := u.size < 0 || u.sent == u.size; {
-	case err == io.EOF && whole, err == nil && (u.size < 0 || u.sent < u.size): //nolint:errorlint // as io.Reader has it
+	case err == io.EOF && whole, err == nil && (u.size < 0 || u.sent < u.size):
 		return n, err
-	case err == nil, err == io.EOF: //nolint:errorlint // as above
+	case err == nil, err == io.EOF:
 		err = &sandbox.InputError{Field: "body", Reason: fmt.Sprintf("does not have the %d bytes that were announced; send it again", u.size)}
 	}
 	u.failure = err

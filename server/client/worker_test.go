@@ -48,6 +48,11 @@ var calls = []struct{ method, path, accept, body string }{
 	{"POST", "/mcp", mcpAccept, `{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}`},
 	{"POST", "/mcp", mcpAccept, mcpCall + `{"code": "1"}}}`},
 	{"POST", "/mcp", mcpAccept, mcpCall + `{"code": "1", "session": "mine"}}}`},
+	{"GET", "/v1/sessions", "", ""},
+	{"GET", "/v1/sessions/w.1", "", ""},
+	{"GET", "/v1/sessions/w.1/files", "", ""},
+	{"PUT", "/v1/sessions/w.1/files/a", "", "content"},
+	{"GET", "/v1/sessions/w.1/files/a", "", ""},
 }
 
 const (
@@ -74,6 +79,8 @@ func scripts() []string {
 		answer("200 OK", result), answer("200 OK", "null"), answer("502 Bad Gateway", "<html>"), busy,
 		answer("400 Bad Request", failure("invalid_request")), answer("404 Not Found", failure("not_found")),
 		answer("200 OK", `{"id": "w.1", "expires_at": "9999-12-31T23:59:59-10:00"}`) + then + answer("200 OK", result),
+		"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\npart" + freezes,
+		answer("200 OK", `{"sessions": [{"id": "w.1", "expires_at": "9999-12-31T23:59:59-10:00"}], "files": [{"name": "../a"}]}`),
 		info, info + then + answer("200 OK", result), info + then + stream + run + run + done,
 		stream + run + run + done, stream + run + run + run + done, stream + run + done, stream + run + freezes, stream + run + then + busy,
 		stream + run + run + event("error", failure("busy")), stream + run + run + event("error", failure("invalid_request")),

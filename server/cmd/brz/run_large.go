@@ -18,6 +18,9 @@ func (r preparedRun) runWithLarge(ctx context.Context, program sandbox.Program, 
 	if len(large) == 0 {
 		return r.Run(ctx, program)
 	}
+	if len(program.Tools) > 0 {
+		return result, fmt.Errorf("--tools cannot go with files past the profile's limit of %s; send less", sandbox.FormatSize(r.profile.Files))
+	}
 	session, err := sandbox.SessionsOf(r.Backend).OpenWith(ctx, sandbox.SessionOptions{Profile: program.Profile, Env: program.Env})
 	if err != nil {
 		return result, fmt.Errorf("--file: files past %s need a session: %w", sandbox.FormatSize(r.profile.Files), err)

@@ -28,7 +28,7 @@ func (b *rawBody) Read(buffer []byte) (int, error) {
 	}
 	n, err := b.paced.Read(buffer)
 	setReadDeadline(b.w, time.Time{}) // in HTTP/2 it would also count the wait for whoever takes the bytes
-	if err == io.EOF {                //nolint:errorlint // as io.Reader has it
+	if err == io.EOF {
 		StateOf(b.r.Context()).bodyRead = true
 		return n, io.EOF
 	}

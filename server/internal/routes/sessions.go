@@ -97,10 +97,13 @@ func deleteFile(w http.ResponseWriter, r *http.Request, files sandbox.SessionFil
 	return err
 }
 
-// orNotConfigured explains a backend that lacks one of the optional interfaces.
+// orNotConfigured explains a backend that lacks one of the optional interfaces, or a worker that lacks its routes.
 func orNotConfigured(err error) error {
-	if errors.Is(err, errors.ErrUnsupported) {
-		return api.Errorf(api.CodeNotConfigured, "this server's backend has no session files, listing or env; upgrade the worker")
+	if !errors.Is(err, errors.ErrUnsupported) {
+		return err
 	}
-	return err
+	if _, fromWorker := errors.AsType[*api.Error](err); fromWorker {
+		return api.Errorf(api.CodeUnavailable, "the worker lacks this route; check BRZ_WORKER_URL, or upgrade the worker")
+	}
+	return api.Errorf(api.CodeNotConfigured, "this server's backend can only open sessions by profile, call them and close them")
 }
