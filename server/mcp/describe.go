@@ -26,12 +26,11 @@ func (t *tools) describing(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		result, err := next(ctx, method, request)
 		if list, ok := result.(*sdk.ListToolsResult); ok && err == nil {
+			_, _ = t.functions.get(ctx) // first, so that the backend has that long to connect
 			profiles := t.offered(ctx)
-			for i, tool := range list.Tools {
-				if tool.Name == runName {
-					list.Tools[i] = runTool(profiles, t.describeFiles(profiles))
-				}
-			}
+			run := runTool(profiles, t.describeFiles(profiles))
+			t.functions.describe(ctx, run)
+			list.Tools[slices.IndexFunc(list.Tools, func(tool *sdk.Tool) bool { return tool.Name == runName })] = run
 		}
 		return result, err
 	}
@@ -88,6 +87,15 @@ func closeTool() *sdk.Tool {
 		Description: "End a session of " + runName + " and remove its container, variables and files. An idle one ends by itself.",
 		Annotations: &sdk.ToolAnnotations{OpenWorldHint: new(false)},
 		InputSchema: argumentsOf[closeArguments](),
+	}
+}
+
+func listTool() *sdk.Tool {
+	return &sdk.Tool{
+		Name: "list_sessions", Title: "List Python sessions",
+		Description: "List the open sessions of " + runName + ", or the files in one.",
+		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)},
+		InputSchema: argumentsOf[listArguments](),
 	}
 }
 

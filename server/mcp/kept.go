@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -24,7 +25,7 @@ const (
 	maxKeptBytes = 1 << 30
 )
 
-const keptPrefix = "run-"
+var keptID = regexp.MustCompile(`^run-[a-z2-7]{12}$`)
 
 var errNotKept = fmt.Errorf("that run's files are not here: they are kept for up to %g minutes, and only by the server that answered; "+
 	"run the code again in a session, which keeps its files", keptFor.Minutes())
@@ -53,7 +54,7 @@ func newKept(backend any) *kept {
 
 // add returns the id under which the files are kept.
 func (k *kept) add(ctx context.Context, files []sandbox.File) (string, error) {
-	run := &keptRun{id: keptPrefix + strings.ToLower(rand.Text()[:12]), caller: sandbox.Caller(ctx), archive: k.account().NewSpool()}
+	run := &keptRun{id: "run-" + strings.ToLower(rand.Text()[:12]), caller: sandbox.Caller(ctx), archive: k.account().NewSpool()}
 	archive := tar.NewWriter(run.archive)
 	for _, file := range files {
 		if err := archive.WriteHeader(&tar.Header{Name: file.Name, Size: int64(len(file.Content))}); err != nil {
@@ -122,7 +123,7 @@ func (k *kept) find(ctx context.Context, id string) (*keptRun, error) {
 	return k.runs[i], nil
 }
 
-func (r *keptRun) list(context.Context) (files []listedFile, err error) {
+func (r *keptRun) ListFiles(context.Context) (files []sandbox.FileInfo, err error) {
 	for archive := tar.NewReader(r.archive.Reader()); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -130,15 +131,15 @@ func (r *keptRun) list(context.Context) (files []listedFile, err error) {
 		} else if err != nil {
 			return nil, errNotKept // it was dropped meanwhile
 		}
-		files = append(files, listedFile{header.Name, header.Size})
+		files = append(files, sandbox.FileInfo{Name: header.Name, Size: header.Size})
 	}
 }
 
-func (r *keptRun) open(_ context.Context, name string) (io.ReadCloser, int64, error) {
+func (r *keptRun) GetFile(_ context.Context, name string) (io.ReadCloser, int64, error) {
 	for archive := tar.NewReader(r.archive.Reader()); ; {
 		header, err := archive.Next()
 		if err != nil {
-			return nil, 0, fmt.Errorf("that run has no kept file %.100q; %s lists them", name, fileURI(r.id, ""))
+			return nil, 0, sandbox.ErrNoFile
 		}
 		if header.Name == name {
 			return io.NopCloser(archive), header.Size, nil

@@ -22,13 +22,14 @@ type Backend interface {
 
 // tools is what both transports share.
 type tools struct {
-	backend  func(context.Context) (Backend, error)
-	files    userFiles                          // given to every run and every new session; may be nil
-	save     func(sandbox.File) (string, error) // nil returns files in the result
-	profiles []sandbox.Profile                  // described while the backend does not answer
-	profile  string                             // for a call that names none
-	sessions sessions
-	kept     *kept
+	backend   func(context.Context) (Backend, error)
+	files     userFiles                          // given to every run and every new session; may be nil
+	save      func(sandbox.File) (string, error) // nil returns files in the result
+	profiles  []sandbox.Profile                  // described while the backend does not answer
+	profile   string                             // for a call that names none
+	sessions  sessions
+	kept      *kept
+	functions *functions // may be nil
 }
 
 func (t *tools) server() *sdk.Server {
@@ -41,6 +42,7 @@ func (t *tools) server() *sdk.Server {
 	server.AddTool(runTool(nil, nil), handle(t.runPython))
 	server.AddTool(closeTool(), handle(t.closeSession))
 	server.AddTool(readTool(), handle(t.readFile))
+	server.AddTool(listTool(), handle(t.listSessions))
 	server.AddResourceTemplate(fileTemplate(), t.readResource)
 	server.AddReceivingMiddleware(recovering, endWithLife, t.describing)
 	return server

@@ -34,13 +34,8 @@ const (
 
 // folder is a session's /work, or the kept files of a run.
 type folder interface {
-	list(ctx context.Context) ([]listedFile, error)
-	open(ctx context.Context, name string) (content io.ReadCloser, size int64, err error)
-}
-
-type listedFile struct {
-	name string
-	size int64
+	ListFiles(ctx context.Context) ([]sandbox.FileInfo, error)
+	GetFile(ctx context.Context, name string) (content io.ReadCloser, size int64, err error)
 }
 
 // fileURI is the address of a file, or with no name of the list of files.
@@ -76,9 +71,11 @@ func (t *tools) open(ctx context.Context, uri string, offset int64) (file opened
 	if file.name == "" {
 		file.ReadCloser, file.size, err = openList(ctx, holder)
 	} else {
-		file.ReadCloser, file.size, err = holder.open(ctx, file.name)
+		file.ReadCloser, file.size, err = holder.GetFile(ctx, file.name)
 	}
-	if err != nil {
+	if errors.Is(err, sandbox.ErrNoFile) {
+		return file, fmt.Errorf("there is no file %.100q; the address %s lists those that there are", file.name, fileURI(parts[1], ""))
+	} else if err != nil {
 		return file, err
 	}
 	if file.offset < 0 || file.offset > file.size {
@@ -93,14 +90,18 @@ func (t *tools) open(ctx context.Context, uri string, offset int64) (file opened
 }
 
 func (t *tools) folder(ctx context.Context, holder string) (folder, error) {
-	return t.kept.find(ctx, holder)
+	if keptID.MatchString(holder) {
+		return t.kept.find(ctx, holder)
+	}
+	session, err := t.findSession(ctx, holder)
+	return sandbox.FilesOf(session), err
 }
 
 func openList(ctx context.Context, holder folder) (io.ReadCloser, int64, error) {
-	files, err := holder.list(ctx)
+	files, err := holder.ListFiles(ctx)
 	list := budget.Of(ctx).NewSpool()
 	for _, file := range files {
-		fmt.Fprintf(list, "%q (%d bytes)\n", file.name, file.size)
+		fmt.Fprintf(list, "%q (%d bytes)\n", file.Name, file.Size)
 	}
 	return io.NopCloser(list.Reader()), list.Size(), err
 }
@@ -131,7 +132,11 @@ func (t *tools) readFile(ctx context.Context, call *call) (*sdk.CallToolResult, 
 	if err != nil {
 		return nil, err
 	}
-	file, err := t.open(ctx, arguments.URI, int64(arguments.Offset))
+	return t.show(ctx, arguments.URI, int64(arguments.Offset))
+}
+
+func (t *tools) show(ctx context.Context, uri string, offset int64) (*sdk.CallToolResult, error) {
+	file, err := t.open(ctx, uri, offset)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +160,7 @@ func (t *tools) readFile(ctx context.Context, call *call) (*sdk.CallToolResult, 
 	end := file.offset + int64(len(page))
 	return textResult(join([]section{
 		{"", strings.ToValidUTF8(string(page), "?")}, // no longer than it was
-		when(end < file.size, fmt.Sprintf("[%d of %d bytes remain; pass the offset %d for the next part]", file.size-end, file.size, end)),
+		when(end < file.size, fmt.Sprintf("[%d of %d bytes remain; %s gives the next part at the offset %d]", file.size-end, file.size, readName, end)),
 	})), nil
 }
 

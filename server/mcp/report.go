@@ -85,6 +85,7 @@ func verdictOn(result sandbox.Result, run placement, cut bool) []section {
 		when(result.Status != sandbox.StatusOK, "Failed ("+string(result.Status)+"): "+advice(result)),
 		{"Hint: ", hint},
 		{"Files left behind, over a limit or badly named: ", omittedList},
+		when(omittedList != "" && run.session != "", "They are still in the session, under "+fileURI(run.session, "")),
 	}
 }
 

@@ -14,17 +14,28 @@ import (
 )
 
 type runArguments struct {
-	Code    string     `json:"code" doc:"The program. Use print() for what you want to see."`
+	Code    string     `json:"code,omitzero" doc:"The program. Use print() for what you want to see."`
+	Command string     `json:"command,omitzero" doc:"A Bash command line, in place of code. In a session it sees the files and leaves the variables alone."`
 	Files   []api.File `json:"files,omitzero" doc:"Files to put in the current folder first."`
-	Profile string     `json:"profile,omitzero" doc:"The packages and limits to run with. A session keeps the one that it started with."`
-	Session string     `json:"session,omitzero" doc:"Keeps variables and files between calls, and shows the last expression's value, as a notebook does. Pass \"new\" to start one, and after that the id that comes back."`
+	// Env is a list because Gemini refuses the schema of a map. An object is understood too.
+	Env     []string `json:"env,omitzero" doc:"Environment variables, each as NAME=value. A session takes them only in its first call, and keeps them."`
+	Profile string   `json:"profile,omitzero" doc:"The packages and limits to run with. A session keeps the one that it started with."`
+	Session string   `json:"session,omitzero" doc:"Keeps variables and files between calls, and shows the last expression's value, as a notebook does. Pass \"new\" to start one, and after that the id that comes back."`
 }
 
 func (a runArguments) program() (sandbox.Program, error) {
-	if a.Code == "" {
+	if a.Code == "" && a.Command == "" && (a.Session == "" || len(a.Files) == 0) {
 		return sandbox.Program{}, errors.New("code: is missing; give the Python to run")
 	}
-	return api.Program{Code: a.Code, Input: api.Input{Files: a.Files, Profile: a.Profile}}.Parse()
+	input := api.Input{Files: a.Files, Profile: a.Profile, Env: map[string]string{}}
+	for _, variable := range a.Env {
+		name, value, found := strings.Cut(variable, "=")
+		if !found {
+			return sandbox.Program{}, fmt.Errorf("env: %.60q must have the form NAME=value", variable)
+		}
+		input.Env[name] = value
+	}
+	return api.Program{Code: a.Code, Command: a.Command, Input: input}.Parse()
 }
 
 // run is one call of run_python. Each try decodes the arguments afresh, so that no file stays in memory while it runs.
@@ -70,18 +81,25 @@ func (r *run) prepare(ctx context.Context) (_ sandbox.Runner, program sandbox.Pr
 	if err != nil {
 		return nil, program, err
 	}
+	if program.Code != "" {
+		if program.Tools, err = r.functions.get(ctx); err != nil {
+			return nil, program, err
+		}
+	}
 	program.Profile, program.TruncateOutput = cmp.Or(program.Profile, r.profile), !r.unknown["truncate_output"]
 	if arguments.Session == "" {
 		r.leftOut, err = r.addUserFiles(ctx, backend, &program, false)
 		return backend, program, err
 	}
 	if r.target.Session == nil {
-		if r.target, err = r.sessions.obtain(ctx, backend, arguments.Session, program.Profile); err != nil {
+		options := sandbox.SessionOptions{Profile: program.Profile, Env: program.Env}
+		if r.target, err = r.sessions.obtain(ctx, backend, arguments.Session, options); err != nil {
 			return nil, program, err
 		}
 		r.session, r.fresh = r.target.ID(), r.target.fresh
 	}
 	if r.fresh {
+		program.Env = nil // the session has them
 		r.leftOut, err = r.addUserFiles(ctx, backend, &program, true)
 	}
 	if program.Profile = arguments.Profile; r.fresh || r.unknown["profile"] { // the sandbox refuses one that is not the session's

@@ -63,12 +63,12 @@ func (s *sessions) find(ctx context.Context, backend Backend, name string) (foun
 }
 
 // obtain finds the session, or opens one.
-func (s *sessions) obtain(ctx context.Context, backend Backend, name, profile string) (found, error) {
+func (s *sessions) obtain(ctx context.Context, backend Backend, name string, options sandbox.SessionOptions) (found, error) {
 	if len(name) > maxLabelLength {
 		return found{}, errors.New(`session: is too long; pass "` + newSession + `" or an id`)
 	}
 	if name == newSession {
-		return s.open(ctx, backend, "", profile)
+		return s.open(ctx, backend, "", options)
 	}
 	first := false
 	shared, err, _ := s.opening.Do(sandbox.Caller(ctx)+"\x00"+name, func() (any, error) {
@@ -76,20 +76,21 @@ func (s *sessions) obtain(ctx context.Context, backend Backend, name, profile st
 		if session, err := s.find(ctx, backend, name); err != nil || session.Session != nil {
 			return session, err
 		}
-		return s.open(ctx, backend, name, profile)
+		return s.open(ctx, backend, name, options)
 	})
 	session, _ := shared.(found)
 	session.fresh = session.fresh && first
 	return session, err
 }
 
-func (s *sessions) open(ctx context.Context, backend Backend, name, profile string) (session found, err error) {
-	if name != "" {
-		session.Session, session.fresh, err = s.keeper.OpenNamed(ctx, name, profile)
+func (s *sessions) open(ctx context.Context, backend Backend, name string, options sandbox.SessionOptions) (session found, err error) {
+	named := name != "" && len(options.Env) == 0 // a sandbox takes a name or variables, so with both only this process has the name
+	if named {
+		session.Session, session.fresh, err = s.keeper.OpenNamed(ctx, name, options.Profile)
 	}
-	if name == "" || errors.Is(err, errors.ErrUnsupported) {
+	if !named || errors.Is(err, errors.ErrUnsupported) {
 		session.fresh = true
-		session.Session, err = backend.Open(ctx, profile)
+		session.Session, err = sandbox.SessionsOf(backend).OpenWith(ctx, options)
 	}
 	if err == nil {
 		s.remember(ctx, cmp.Or(name, session.ID()), session.Session)

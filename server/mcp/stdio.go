@@ -27,6 +27,9 @@ type Config struct {
 	// FilesWithin, if set, is used in place of Files. It returns as many as fit in that size and count,
 	// and a few words on each that it left out, which the model is told.
 	FilesWithin func(size int64, count int) (files []sandbox.File, leftOut []string)
+	// Tools, if set, returns the functions that programs may call. It is called once, in the background, and the list of
+	// MCP's tools waits for it. With an error, the model gets both the tools and the error's text.
+	Tools func(context.Context) ([]sandbox.Tool, error)
 	// Save, if set, keeps a file that a run made, and returns its path.
 	Save func(sandbox.File) (string, error)
 }
@@ -41,12 +44,14 @@ func Serve(ctx context.Context, config Config, in io.ReadCloser, out io.WriteClo
 		return config.Connect(life)
 	}}
 	lazy.try()
+	functions := findFunctions(life, config.Tools)
+	defer func() { _, _ = functions.get(context.WithoutCancel(ctx)) }()
 	defer func() { <-lazy.try() }() // waits for one that is under way
 	defer end()
 
 	t := &tools{
 		backend: lazy.get, files: config.userFiles(), save: config.Save, profiles: config.Profiles, profile: config.Profile,
-		sessions: sessions{keeper: names.Of(nil)}, kept: newKept(nil),
+		sessions: sessions{keeper: names.Of(nil)}, kept: newKept(nil), functions: functions,
 	}
 	defer t.kept.dropAll()
 	err := t.server().Run(withLife(ctx), &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: wire.MaxMCPBytes})

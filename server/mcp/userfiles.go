@@ -49,7 +49,7 @@ func (t *tools) addUserFiles(ctx context.Context, backend Backend, program *sand
 	files, leftOut, err := t.files(max(size, 0), max(sandbox.MaxFiles-len(own), 0))
 	for _, file := range files {
 		switch {
-		case slices.ContainsFunc(own, func(other sandbox.File) bool { return other.Name == file.Name }):
+		case slices.ContainsFunc(own, func(other sandbox.File) bool { return cleanName(other) == file.Name }):
 		case file.IsMain() && !inSession && program.Code != "":
 			leftOut = append(leftOut, `"main.py" (the code takes that name; a session has the file)`)
 		default:
@@ -57,6 +57,11 @@ func (t *tools) addUserFiles(ctx context.Context, backend Backend, program *sand
 		}
 	}
 	return leftOut, err
+}
+
+func cleanName(file sandbox.File) string {
+	name, _ := sandbox.CleanFileName(file.Name) // the sandbox refuses a bad one
+	return name
 }
 
 // describeFiles names the files that the first profile takes.

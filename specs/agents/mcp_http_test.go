@@ -64,7 +64,12 @@ var _ = Describe("MCP through a gateway", Ordered, ContinueOnFailure, func() {
 		}
 		Expect(other.call("close_session", object{"session": id})).To(failWith("no such session"))
 
-		Expect(client.run(object{"session": id, "code": "x += 1; x"})).To(succeedWith("^Value: 3"))
+		Expect(other.call("list_sessions", nil)).To(succeedWith("^No session"))
+
+		Expect(client.run(object{"session": id, "code": "x += 1; open('x', 'w').write(str(x)); x"})).To(succeedWith("^Value: 3"))
+		for range 2 {
+			Expect(client.download("brz://" + id + "/x")).To(Equal("3"))
+		}
 		Expect(client.call("close_session", object{"session": id})).To(succeedWith("confirmed gone"))
 		Eventually(worker.Containers).Should(BeEmpty())
 	})

@@ -58,7 +58,7 @@ var _ = Describe("An MCP result", Ordered, ContinueOnFailure, func() {
 
 		first := read(uri, 0).Text()
 		page, note, _ := strings.Cut(first, "[")
-		Expect(note).To(HaveSuffix(fmt.Sprintf("pass the offset %d for the next part]", len(page))))
+		Expect(note).To(HaveSuffix(fmt.Sprintf("the next part at the offset %d]", len(page))))
 		Expect(page).To(Equal(table[:24570]))
 		Expect(read(uri, "3249987")).To(succeedWith("^1234,é,5678\n$"))
 		Expect(read(uri, 4e6)).To(failWith("offset: must be from 0 to 3250000"))
@@ -68,6 +68,7 @@ var _ = Describe("An MCP result", Ordered, ContinueOnFailure, func() {
 		Expect(other.Field("error.message")).To(MatchRegexp("are not here|no such session"))
 	},
 		Entry("after a single run", ""),
+		Entry("in a session", "work"),
 	)
 
 	It("gives a file over 16 MiB in parts, and no binary file to the model", func() {
@@ -89,8 +90,8 @@ var _ = Describe("An MCP result", Ordered, ContinueOnFailure, func() {
 	DescribeTable("has the start and the end of long output, and the program goes on,", func(session string) {
 		result := client.run(object{"session": session, "code": "for i in range(30_000): print(i, 'é' * 9)\nopen('done', 'w').close()"})
 		Expect(result).To(succeedWith(`(?s)^0 é+\n1 é.*bytes left out.*\n29999 é+\nThe output is too long.*"done"`))
-		Expect(len(result.Text())).To(BeNumerically("~", 24<<10, 300))
-	}, Entry("in a single run", ""))
+		Expect(len(result.Text())).To(BeNumerically("~", 24<<10, 400))
+	}, Entry("in a single run", ""), Entry("in a session", "work"))
 
 	It("has no link for a client whose protocol lacks them", func() {
 		Expect(rawCall(gateway.Client, `{"code": "open('b', 'w').write('x' * 99999)"}`)).To(And(succeedWith("at brz://"), HaveField("Content", HaveLen(1))))
@@ -128,6 +129,33 @@ open("cut.png", "wb").write(open("c.png", "rb").read(5000))`})
 		id := client.run(object{"session": "new", "profile": "data", "code": "import numpy"}).session()
 		Expect(client.run(object{"session": id, "code": "numpy.__name__"})).To(succeedWith("^Value: 'numpy'"))
 		Expect(client.call("close_session", object{"session": id})).To(succeedWith("gone"))
+	})
+
+	It("has what a cell displays: text in its place, a figure once, and the source of what has no plain form", func() {
+		result := client.run(object{"session": "new", "profile": "data", "code": `
+from IPython.display import Markdown
+import pandas as pd
+display(pd.DataFrame({"item": ["bolt"]}), Markdown("**Total**"))
+pd.Series([1, 2]).plot()`})
+		Expect(result).To(succeedWith(`(?s)^ +item\n0 +bolt\n.*Displayed:\n\*\*Total\*\*\nValue: <Axes`))
+		Expect(result.sides()).To(HaveLen(1))
+		Expect(client.call("close_session", object{"session": result.session()})).To(succeedWith("gone"))
+	})
+
+	It("comes from a command too, with variables given as a list or as an object", func() {
+		Expect(client.run(object{"command": "echo $A; exit 3", "env": []string{"A=x=y"}})).To(failWith("^x=y\n.*exit code 3"))
+		Expect(client.run(object{"session": "shell", "code": "x = 1", "env": object{"A": 5, "B": "b"}})).To(succeedWith("session is new"))
+		Expect(client.run(object{"session": "shell", "files": []object{{"name": "a b", "content": "put"}}})).To(succeedWith("Session"))
+		Expect(client.run(object{"session": "shell", "command": "echo $A$B; cat 'a b'"})).To(succeedWith("^5b\nput\n"))
+		Expect(client.run(object{"session": "shell", "code": "x", "env": []string{"A=6"}})).To(failWith("env: .*os.environ"))
+		Expect(client.run(object{"code": "1", "env": "A"})).To(failWith("form NAME=value"))
+
+		id := client.run(object{"session": "shell", "code": "assert x == 1"}).session()
+		Expect(client.call("list_sessions", nil)).To(succeedWith(regexp.QuoteMeta(id) + `: profile "default", open for up to \d+ more minutes`))
+		Expect(client.call("list_sessions", object{"session": "shell"})).To(succeedWith(`^"a b" \(3 bytes\)\n$`))
+		Expect(read("brz://shell/a b", 0)).To(succeedWith("^put$"))
+		Expect(client.call("close_session", object{"session": id})).To(succeedWith("gone"))
+		Expect(read("brz://"+id+"/a b", 0)).To(failWith("no such session"))
 	})
 
 	DescribeTable("is the same when files arrives as", func(files any) {

@@ -20,6 +20,7 @@ type mcpCommand struct {
 	Profile string   `short:"p" placeholder:"NAME" help:"The profile of a call that names none."`
 	Files   []string `name:"file" short:"f" sep:"none" placeholder:"PATH" help:"Copy a file or a folder into every run. Repeatable."`
 	Out     string   `short:"o" placeholder:"DIR" help:"Save the files that runs make here. Nothing is overwritten."`
+	toolsFlag
 }
 
 func (c mcpCommand) Run(ctx context.Context, console *terminal.Console, s *setting.Settings) error {
@@ -72,6 +73,14 @@ func (c mcpCommand) Run(ctx context.Context, console *terminal.Console, s *setti
 		if err := findDocker(); err != nil {
 			return err
 		}
+	}
+	if c.Tools != "" {
+		servers, err := c.loadTools(console)
+		if err != nil {
+			return err
+		}
+		defer servers.Close()
+		config.Tools = workingTools(servers, console)
 	}
 	if terminal.Is(os.Stdin) {
 		console.Say("waiting for an MCP client on standard input; Ctrl+C stops")

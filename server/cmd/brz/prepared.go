@@ -20,6 +20,7 @@ import (
 // runFlags are those that run and ask share.
 type runFlags struct {
 	inputFlags
+	toolsFlag
 	Out       string `short:"o" placeholder:"DIR" help:"Save the files that the program makes or changes here."`
 	Overwrite bool   `help:"Let --out replace files, rather than number the new ones."`
 	NoStdin   bool   `short:"n" help:"Do not read standard input."`
@@ -48,6 +49,11 @@ func (f runFlags) prepare(ctx context.Context, console *terminal.Console, s *set
 	if run.program, run.profile, err = f.program(ctx, console, run.backend); err != nil {
 		return err
 	}
+	var stopTools func()
+	if run.program.Tools, stopTools, err = f.startTools(ctx, console); err != nil {
+		return err
+	}
+	defer stopTools()
 	if f.Out != "" {
 		if run.out, err = hostfiles.OpenFolder(f.Out, f.Overwrite); err != nil {
 			return fmt.Errorf("--out: %w", err)
