@@ -144,6 +144,15 @@ var _ = DescribeTableSubtree("A notebook", Ordered, ContinueOnFailure, func(prof
 		Expect(run(n, cell)).To(succeeds("", "7\n"))
 	})
 
+	It("goes on after a cell has cleared its globals", func() {
+		Expect(n.call("globals().clear()\n1")).To(succeeds("1", ""))
+		Expect(n.call("globals().clear()", "!echo a\ndisplay(2)\n__name__ = '__main__'\n3")).To(succeeds("3", "a\n2\n"))
+	})
+
+	It("prints the traceback of a cell's own UsageError", func() {
+		Expect(n.call("class UsageError(Exception): pass\nraise UsageError").Stderr).To(HavePrefix("Traceback"))
+	})
+
 	It("times code, and gives its value", func() {
 		for _, cell := range []string{"%time 6 * 7", "%%time\nx = 6\nx * 7"} {
 			Expect(n.call(cell)).To(succeeds("42", ContainSubstring("Wall time: ")))
@@ -155,6 +164,7 @@ var _ = DescribeTableSubtree("A notebook", Ordered, ContinueOnFailure, func(prof
 	},
 		EntryDescription("%q"),
 		Entry(nil, "!pip install -q json absent-thing && echo installed"),
+		Entry(nil, "said = !pip install absent-thing\nprint(*said)"),
 		Entry(nil, "%pip install absent-thing"),
 		Entry(nil, "pip install absent-thing"),
 		Entry(nil, "!echo absent-thing >/tmp/r.txt; {sys.executable} -m pip install -r /tmp/r.txt"),

@@ -64,17 +64,20 @@ class Screen:
             content = content.encode() if suffix == "svg" else a2b_base64(content)
         if any(read_file(path, len(content)) == content for path in self.saved):
             return
-        taken, number = set(os.listdir(scratch.WORK)), 1
-        while f"figure-{number}.{suffix}" in taken:
+        number = 0
+        while True:
             number += 1
-        path = f"{scratch.WORK}/figure-{number}.{suffix}"
-        try:
-            with open(path, "wb") as file:
-                file.write(content)
-        except OSError as error:
-            print(f"The picture was not saved as {path}: {error.strerror}", file=sys.stderr)
-            if os.path.exists(path):
-                os.unlink(path)
+            path = f"{scratch.WORK}/figure-{number}.{suffix}"
+            try:
+                with open(path, "xb") as file:
+                    file.write(content)
+            except FileExistsError:
+                continue
+            except OSError as error:
+                print(f"The picture was not saved as {path}: {error.strerror}", file=sys.stderr)
+                if os.path.exists(path):
+                    os.unlink(path)
+            return
 
 
 def read_file(path: str, size: int | None = None) -> bytes:

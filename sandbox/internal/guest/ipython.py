@@ -39,6 +39,7 @@ def new_shell(screen: Screen, figures: Figures, loop: Loop) -> Any:
     from IPython.core.displaypub import DisplayPublisher
     from IPython.core.formatters import DisplayFormatter
     from IPython.core.interactiveshell import InteractiveShell
+    from IPython.utils.text import LSString, SList
     from traitlets.config import Config
 
     class Compiler(CachingCompiler):
@@ -56,6 +57,7 @@ def new_shell(screen: Screen, figures: Figures, loop: Loop) -> Any:
             pass
 
         def compute_format_data(self, result: object) -> Any:
+            shell.mend_namespace()
             screen.set_value(result)
             return super().compute_format_data(result)
 
@@ -78,6 +80,7 @@ def new_shell(screen: Screen, figures: Figures, loop: Loop) -> Any:
         def run(self, source: str) -> None:
             """Raise the cell's exception, or else the last that a magic or a formatter has swallowed."""
             self.errors = []
+            self.mend_namespace()
             try:
                 result = self.run_cell(source, store_history=True)
                 error = result.error_before_exec or result.error_in_exec or next(reversed(self.errors), None)
@@ -90,6 +93,11 @@ def new_shell(screen: Screen, figures: Figures, loop: Loop) -> Any:
                     sys.stderr.write(tracebacks.render(other))
             if error is not None:
                 raise error
+
+        def mend_namespace(self) -> None:
+            """Put back what IPython cannot do without, if a cell has cleared its globals."""
+            self.user_ns.setdefault("_oh", self.history_manager.output_hist)
+            self.user_ns.setdefault("get_ipython", self.get_ipython)
 
         def showtraceback(self, exc_tuple: Any = None, *_args: object, **_options: object) -> None:
             if (error := (exc_tuple or sys.exc_info())[1]) is not None:
@@ -118,6 +126,10 @@ def new_shell(screen: Screen, figures: Figures, loop: Loop) -> Any:
 
         def system(self, cmd: str) -> None:
             self.user_ns["_exit_code"] = commands.run(self.var_expand(cmd, depth=1))
+
+        def getoutput(self, cmd: str, split: bool = True, depth: int = 0) -> Any:
+            output = commands.output_of(self.var_expand(cmd, depth=depth + 1))
+            return SList(output.splitlines()) if split else LSString(output)
 
         def enable_gui(self, gui: object = None) -> None:
             pass

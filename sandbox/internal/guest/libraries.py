@@ -80,7 +80,7 @@ class Figures:
     def close_all(self) -> None:
         self.pyplot.close("all")
 
-    def show_each(self, *_args: object, **_options: object) -> None:
+    def show_each(self) -> None:
         for figure in map(self.pyplot.figure, self.pyplot.get_fignums()):
             if figure.get_children() != [figure.patch]:
                 self.show(figure)
@@ -134,7 +134,9 @@ class Figures:
         if "_brz_charts.figures" in sys.modules:
             self.show_all = pyplot.show  # which also keeps the chart for a savefig that follows
         else:
-            pyplot.show = self.show_each
+            pyplot.show = lambda *_args, **_options: (
+                self.show_each()
+            )  # not a method, since pyplot sets attributes on it
 
     def adapt_charts(self, charts: Any) -> None:
         """Take over from the hooks of brz's own images, which would write a file for every show."""

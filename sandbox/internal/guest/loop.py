@@ -79,7 +79,7 @@ class Loop:
             loop.run_forever()
             timer.cancel()
             if "error" in outcome:
-                interrupt.with_traceback(outcome["error"].__traceback__)  # where the cell was waiting
+                raise interrupt.with_traceback(outcome["error"].__traceback__) from None  # where the cell was waiting
             raise
         finally:
             loop.call_soon(loop.stop)  # use up any stop that is still due, which would end a cell's own run of the loop

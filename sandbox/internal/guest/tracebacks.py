@@ -12,7 +12,7 @@ MACHINERY = ("<guest/", "/IPython/core/")
 
 def render(error: BaseException) -> str:
     """Leave out the frames before the cell's, and those of the machinery between a magic and its code."""
-    if type(error).__name__ == "UsageError":
+    if type(error).__name__ == "UsageError" and type(error).__module__ in ("IPython.core.error", "guest.magics"):
         return f"UsageError: {error}\n"
     kept: list[TracebackType] = []
     trace, outside = error.__traceback__, True
