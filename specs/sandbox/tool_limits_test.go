@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
 func takes(pause time.Duration) sandbox.Tool {
@@ -112,6 +113,16 @@ for body in (b'weather\n{}', b'Echo\n{}', b'', b'echo', b'echo\n[]', b'echo\n{"a
 			Code: "import time; print(slow()); time.sleep(60)", Timeout: 500 * time.Millisecond, Tools: []sandbox.Tool{takes(3600 * time.Millisecond)},
 		})
 		Expect(result).To(And(HaveField("Stdout", "done\n"), HaveField("Status", sandbox.StatusTimeout), HaveField("StateLost", false)))
+	})
+
+	It("do not count a call's way to the host and back against the program", func() {
+		slowLink := harness.DockerWrapper(`if [[ $1 == run ]]; then
+			exec < <(exec python3 -c 'import os, time
+while piece := os.read(0, 1 << 20): time.sleep(0.008); os.write(1, piece)'); fi`)
+		result := run(newBox(sandbox.Config{Docker: strings.Fields(slowLink)}), sandbox.Program{
+			Code: "for _ in range(150): echo()", Timeout: time.Second, Tools: []sandbox.Tool{echo}, SkipCleanupWait: true,
+		})
+		Expect(result.Status).To(Equal(sandbox.StatusOK))
 	})
 
 	It("do not stop the clock for a call that the program has left", func() {

@@ -1,6 +1,6 @@
 """The supervisor's end of tool calls: it passes them between tools.py and the host, and stops the clock meanwhile.
 
-The host checks every call and keeps the clock that counts. The limits are kept here as well,
+The host checks every call, and has a clock of its own. The limits are kept here as well,
 so that a call past one waits for its turn and is not refused.
 """
 
@@ -63,11 +63,11 @@ class Clock:
         self.cpu_limit = cpu_seconds() + cpus * (timeout - min(CPU_PERIOD, timeout / 10))
         self.next_look = self.since + timeout
 
-    def set(self, stopped: bool, left: float | None = None) -> None:
+    def set(self, stopped: bool) -> None:
         now = time.monotonic()
-        if left is None:
-            left = self.left if self.stopped else self.left - (now - self.since)
-        self.left, self.since, self.stopped = left, now, stopped
+        if not self.stopped:
+            self.left -= now - self.since
+        self.since, self.stopped = now, stopped
 
     def deadline(self, now: float) -> float:
         """Return when to ask again. If that is not later than now, the time is up."""
@@ -160,9 +160,10 @@ class Relay:
             self.link.send(frames.DROP, call.number)
 
     def answer(self, payload: bytes) -> None:
-        """Take an answer frame: a call's number, the milliseconds left on the clock, and what goes to tools.py."""
+        """Take an answer frame: a call's number, the milliseconds left by the host, and what tools.py gets."""
         self.open.pop(payload[:4], None)
-        self.clock.set(self.clock.stopped, int.from_bytes(payload[4:8], "big") / 1000)
+        self.clock.set(self.clock.stopped)
+        self.clock.left = min(self.clock.left, int.from_bytes(payload[4:8], "big") / 1000)  # less, after refused calls
         if call := self.awaited.pop(payload[:4], None):
             call.unsent = memoryview(payload)[8:]
             self.write(call)

@@ -11,8 +11,13 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/internal/signature"
 )
 
-// maxCallNameBytes is the room in a call for the tool's name. guest/relay.py has the same.
-const maxCallNameBytes = 256
+const (
+	// maxCallNameBytes is the room in a call for the tool's name. guest/relay.py has the same.
+	maxCallNameBytes = 256
+	// transit is what the host's clock allows for a call's way through Docker and back, during which the
+	// supervisor's stands still. It is far more than that takes, since the host's is only a backstop.
+	transit = 25 * time.Millisecond
+)
 
 // Tools are those that a request offers, and the limits on their calls.
 type Tools struct {
@@ -105,6 +110,7 @@ func (r *Reply) called(f frame) error {
 		go t.answer(number, call, Answer{Error: err.Error()})
 		return nil
 	}
+	t.left += transit
 	t.setAwaited(call, true)
 	go func() { t.answer(number, call, wait(awaited)) }()
 	return nil
@@ -146,7 +152,7 @@ func (t *toolCalls) setAwaited(call *openCall, awaited bool) {
 	_ = t.conn.from.SetReadDeadline(deadline)
 }
 
-// answer sends a call's number, the milliseconds left on the clock, and what guest/tools.py reads:
+// answer sends a call's number, the milliseconds left on the host's clock, and what guest/tools.py reads:
 // the size of the rest, a byte for its kind, and the result or the error.
 func (t *toolCalls) answer(number uint32, call *openCall, answer Answer) {
 	defer call.forget()
@@ -156,7 +162,8 @@ func (t *toolCalls) answer(number uint32, call *openCall, answer Answer) {
 	t.setAwaited(call, false)
 	delete(t.open, number)
 	t.openBytes -= call.size
-	left, ended := min(max(t.left.Milliseconds(), 0), math.MaxUint32), t.ended
+	// The host's clock started first, so it gives the supervisor some of the grace.
+	left, ended := min(max((t.left+grace/2).Milliseconds(), 0), math.MaxUint32), t.ended
 	t.mu.Unlock()
 	if ended || t.ctx.Err() != nil { // the program is being stopped, and must not take that for a tool's failure
 		return
