@@ -1,9 +1,11 @@
 package mcptools
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -66,6 +68,14 @@ var _ = Describe("An mcpServers file", func() {
 		Entry("a variable that is not set", `{"mcpServers": {"a": {"command": "${SPEC_UNSET}", "allow": ["t"]}}}`, "SPEC_UNSET} has no value"),
 		Entry("an editor's prompt", `{"servers": {"a": {"command": "x", "env": {"K": "${input:api-key}"}, "allow": ["t"]}}}`, "input:api-key} has no value"),
 	)
+
+	It("names a server that never answers, once the wait for it ends", func(ctx SpecContext) {
+		servers, err := load(`{"mcpServers": {"mute": {"command": "sleep 60", "allow": ["t"]}}}`)
+		Expect(err).NotTo(HaveOccurred())
+		brief, cancel := context.WithTimeoutCause(ctx, 100*time.Millisecond, errSlowStart)
+		defer cancel()
+		Expect((&Servers{servers}).Start(brief)).Error().To(MatchError(HavePrefix(`the server "mute" did not start: it did not answer in 45s`)))
+	}, NodeTimeout(30*time.Second))
 
 	It("gives every tool a name of its own that Python takes", func() {
 		servers, err := load(`{"mcpServers": {

@@ -95,7 +95,7 @@ func (l *link) explain(err error) error {
 		err = failed.Err
 	}
 	if l.process != nil && l.process.log.String() != "" {
-		return fmt.Errorf("%w; it last wrote:\n%s", err, &l.process.log)
+		return fmt.Errorf("%w; its log ends:\n%s", err, &l.process.log)
 	}
 	return err
 }

@@ -49,13 +49,13 @@ func (d declared) docstring() string {
 	return strings.TrimSpace(strings.TrimSpace(d.Description) + "\n" + returns)
 }
 
-// withoutTitles leaves out the titles that generators make of every name.
+// withoutTitles leaves out what generators add: a title made of every name, and the dialect.
 func withoutTitles(schema map[string]any) map[string]any {
 	short := map[string]any{}
 	for key, value := range schema {
 		if inner, ok := value.(map[string]any); ok {
 			short[key] = withoutTitles(inner)
-		} else if key != "title" {
+		} else if key != "title" && key != "$schema" {
 			short[key] = value
 		}
 	}
