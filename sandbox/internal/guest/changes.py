@@ -44,7 +44,8 @@ def checksum(fd: int, info: os.stat_result) -> int:
 
 
 def find_extents(fd: int) -> list[tuple[int, int]]:
-    extents, end = [], 0
+    extents: list[tuple[int, int]] = []
+    end = 0
     while True:
         try:
             start = os.lseek(fd, end, os.SEEK_DATA)

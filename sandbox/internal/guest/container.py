@@ -13,6 +13,7 @@ MEMORY_COUNTERS = (  # v2, v1
     ("/sys/fs/cgroup/memory.current", "/sys/fs/cgroup/memory.stat"),
     ("/sys/fs/cgroup/memory/memory.usage_in_bytes", "/sys/fs/cgroup/memory/memory.stat"),
 )
+PAGE_CACHE = (b"active_file", b"inactive_file")
 GVISOR_MEMORY = 32 << 20  # what its kernel takes of the limit, and does not report
 # What outlives a run or is inherited by the next: PID 1's limits, System V objects, and
 # loopback traffic, which leaves ports in TIME_WAIT.
@@ -69,7 +70,7 @@ class Container:
         for usage, details in MEMORY_COUNTERS:
             if used := read_words(usage):
                 words = read_words(details)
-                cached = [int(size) for name, size in zip(words, words[1:]) if name in (b"active_file", b"inactive_file")]
+                cached = [int(size) for name, size in zip(words, words[1:]) if name in PAGE_CACHE]
                 return limit - int(used[0]) + sum(cached)
         words = read_words("/proc/meminfo")  # under gVisor it is the container's own
         if words[:4] == [b"MemTotal:", b"%d" % (limit >> 10), b"kB", b"MemFree:"]:

@@ -50,7 +50,7 @@ class Transfers:
     def write(self, request: frames.Request, pieces: Iterator[bytes]) -> int:
         self.check_room(request["data_size"], request["memory"])
         self.checksum += scratch.fill(self.fd, pieces, self.size)
-        self.size += request["data_size"]
+        self.size += int(request["data_size"])
         return self.size
 
     def keep(self, request: frames.Request, pieces: Iterator[bytes]) -> int:
