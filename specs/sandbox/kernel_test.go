@@ -52,7 +52,7 @@ func shownOf(result sandbox.Result) shown {
 var _ = Describe("A session behaves as a real Jupyter kernel", Ordered, ContinueOnFailure, func() {
 	var (
 		cells    []string
-		kernel     []shown
+		kernel   []shown
 		sessions = map[string]sandbox.Session{}
 	)
 	BeforeAll(func() {
