@@ -34,6 +34,15 @@ var _ = Describe("Self-repair", func() {
 		Expect(len(s.told())).To(BeNumerically("<", 4000))
 	})
 
+	It("keeps little of a long exception in a brief answer, and gives the listener all of it", func(ctx SpecContext) {
+		var heard generator.Attempt
+		answer, err := script(harness.Writes("raise ValueError('m' * 20000)")).Ask(ctx, generator.Task{
+			Prompt: "Fail.", MaxAttempts: 1, Brief: true, OnAttempt: func(attempt generator.Attempt) { heard = attempt },
+		})
+		Expect(answer.Attempts, err).To(ConsistOf(HaveField("Result.Exception.Message", HaveLen(8<<10))))
+		Expect(heard.Result.Exception.Message).To(HaveLen(20000))
+	})
+
 	It("restates the task and how to read its files in the last message, which a small context keeps", func(ctx SpecContext) {
 		s := script(harness.Writes("1 / 0"))
 		files := []sandbox.File{{Name: "costs.csv", Content: []byte("item;cost\nfig;1,5\nlime;2\nTotal;3,5\n")}}
