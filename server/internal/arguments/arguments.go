@@ -54,7 +54,7 @@ func (s *Schema) Check(arguments []byte) error {
 		err = json.Unmarshal(arguments, &value)
 	}
 	if err != nil || !bytes.HasPrefix(arguments, []byte("{")) {
-		return fmt.Errorf("they must be a JSON object (%.300v)", cmp.Or(err, errors.New("they are not")))
+		return fmt.Errorf("they must be a JSON object (%.300w)", cmp.Or(err, errors.New("they are not")))
 	}
 	if s == nil {
 		return nil
