@@ -3,7 +3,7 @@
 # shellcheck source=.make/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-readonly settings=/etc/docker/daemon.json pid_file=/var/run/docker.pid log=/var/log/dockerd.log
+readonly settings=/etc/docker/daemon.json pid_file=/var/run/docker.pid engine_log=/var/log/dockerd.log
 readonly runtime_dir=/var/run/docker
 
 answers() { docker version >/dev/null 2>&1; }
@@ -19,13 +19,13 @@ running() {
 
 start_dockerd() {
 	running dockerd $pid_file && return
-	say "Starting dockerd, with no bridge and no firewall rules; its log is $log"
+	say "Starting dockerd, with no bridge and no firewall rules; its log is $engine_log"
 	local containerd=$runtime_dir/containerd/containerd
 	as_root rm -f $pid_file
 	as_root test ! -e $containerd.pid || running containerd <(as_root cat $containerd.pid) ||
 		as_root rm -f $containerd.pid $containerd.sock $containerd.sock.ttrpc $containerd-debug.sock
 	as_root setsid --fork sh -c \
-		"exec dockerd --bridge=none --iptables=false --ip-forward=false --ip-masq=false </dev/null >>$log 2>&1"
+		"exec dockerd --bridge=none --iptables=false --ip-forward=false --ip-masq=false </dev/null >>$engine_log 2>&1"
 }
 
 check_permission() {
@@ -49,7 +49,7 @@ start() {
 	else
 		start_dockerd
 	fi
-	eventually 90 listening || die "the engine did not start: see $log, or 'journalctl -u docker'"
+	eventually 90 listening || die "the engine did not start: see $engine_log, or 'journalctl -u docker'"
 	check_permission
 }
 

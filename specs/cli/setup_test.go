@@ -38,6 +38,12 @@ var _ = Describe("A step of make's set-up", func() {
 		Expect(out).To(And(HaveField("Code", 0), HaveField("Stderr", HavePrefix("==> Installing dummy, as root by sudo "))))
 	})
 
+	It("runs in every script, since none makes a constant of a name that a helper needs", func() {
+		out := setUp(`grep -ho '^readonly .*' .make/*.sh | grep -oE '\w+=' | tr -d = | sort -u >"$cache/constants"
+			grep -hE '^\s+local ' .make/{lib,model}.sh | sed -E 's/=("[^"]*"|\S*)//g' | grep -owFf "$cache/constants" || wc -l <"$cache/constants"`)
+		Expect(out.Stdout).To(MatchRegexp(`^\s*[1-9]\d*\n$`))
+	})
+
 	It("ends the script on Ctrl+C, even if its command takes that for an ordinary failure", func() {
 		out := setUp(`step name "Waiting" sh -c "kill -INT $$; exit 1" || echo went on`)
 		Expect(out).To(And(HaveField("Code", 130), HaveField("Stdout", "")))
