@@ -82,7 +82,7 @@ plt.plot([1, 2]); plt.show()`}
 			"from pyarrow.lib import CompressedOutputStream as C\nsys.s = C('a', 'gzip'); sys.s.write(b'kept')",
 			"from pyarrow import *\ns = BufferedOutputStream(PythonFile(sys.stdout.buffer), 99); s.write(b'kept')",
 			"w = pa.ipc.new_stream('a', pa.schema([('n', 'int8')])); w.write(pa.table({'n': pa.array([1], 'int8')}))",
-			"print(dir(pa)); pa.output_strem",
+			"pandas.Series(['a']); print(dir(pa)); pa.output_strem",
 			"import os\npid = os.fork(); pid and print(os.waitpid(pid, 0)[1], len(os.listdir('/proc/self/task')))",
 		} {
 			codes = append(codes, "import sys, pandas, pyarrow as pa\n"+code)

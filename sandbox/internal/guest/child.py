@@ -38,6 +38,8 @@ class Template:
             os.cpu_count = lambda: cpus
         for name in [*preload, *FOR_CELLS] if preload else ():
             __import__(name)
+        if "pandas" in sys.modules:
+            sys.modules["pandas"].DataFrame({"a": ["b"]})  # the first table imports more of pyarrow
         if "matplotlib.pyplot" in sys.modules:
             rehearse_chart()
         self.reseeds = find_reseeds()
