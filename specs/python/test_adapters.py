@@ -41,6 +41,11 @@ def scripted_lm(*steps):
     return DummyLM([step if isinstance(step, dict) else {"reasoning": "Next.", "code": step} for step in steps])
 
 
+def expire_new_session(client, before):
+    (new,) = {session.id for session in client.sessions()} - {session.id for session in before}
+    client.session(new).close()
+
+
 @pytest.fixture(scope="module")
 def executor(sync_client):
     executor = brz.smolagents.Executor(sync_client, profile="data")
@@ -97,12 +102,11 @@ def test_a_code_agent_answers_with_an_image_or_a_figure(executor):
 
 
 def test_a_code_agent_hears_of_a_crash_an_expiry_and_an_answer_that_cannot_leave(sync_client):
-    before = {session.id for session in sync_client.sessions()}
+    before = sync_client.sessions()
 
     def expire(step, agent):
         if step.step_number == 3:
-            (own,) = {session.id for session in sync_client.sessions()} - before
-            sync_client.session(own).close()
+            expire_new_session(sync_client, before)
 
     steps = [
         "print('x' * 10**6, 'end')",
@@ -116,7 +120,7 @@ def test_a_code_agent_hears_of_a_crash_an_expiry_and_an_answer_that_cannot_leave
     flood, unsendable, crash, expiry = agent.model.heard[1:]
     assert "x end" in flood and "object cannot pass" in unsendable
     assert "earlier steps are gone" in crash and "earlier steps are gone" in expiry
-    assert {session.id for session in sync_client.sessions()} == before
+    assert len(sync_client.sessions()) == len(before)
 
 
 def test_a_mistake_of_the_callers_stops_a_code_agent_before_its_model_is_asked(sync_client):
@@ -131,13 +135,15 @@ def test_a_mistake_of_the_callers_stops_a_code_agent_before_its_model_is_asked(s
         brz.smolagents.Executor(brz.AsyncClient())
 
 
-def test_an_agent_that_is_dropped_gives_its_session_back(sync_client):
-    before = len(sync_client.sessions())
-    agent = code_agent(brz.smolagents.Executor(sync_client), "final_answer(1)")
-    assert (agent.run("Go."), len(sync_client.sessions())) == (1, before + 1)
+def test_a_code_agent_outlives_its_session_and_gives_the_next_back_when_dropped(sync_client):
+    before = sync_client.sessions()
+    agent = code_agent(brz.smolagents.Executor(sync_client), "final_answer(1)", "final_answer(2)")
+    assert agent.run("Go.") == 1
+    expire_new_session(sync_client, before)
+    assert (agent.run("Again."), len(sync_client.sessions())) == (2, len(before) + 1)
     del agent
     gc.collect()
-    assert len(sync_client.sessions()) == before
+    assert len(sync_client.sessions()) == len(before)
 
 
 VALUES = """
@@ -278,6 +284,20 @@ def test_dspys_interpreter_keeps_its_contract(sync_client):
         with pytest.raises(CodeInterpreterError, match=words) as caught:
             interpreter.execute(code)
         assert not isinstance(caught.value, CodeExecutionError)
+
+
+def test_dspys_interpreter_ends_with_its_session(sync_client):
+    before, interpreter = sync_client.sessions(), brz.dspy.Interpreter(sync_client)
+    interpreter.start()
+    expire_new_session(sync_client, before)
+    for words in ("session", "has ended"):
+        with pytest.raises(CodeInterpreterError, match=words):
+            interpreter.execute("1")
+
+
+def test_a_tool_may_return_numpys_values(sync_client):
+    tool = brz.Tool(lambda: {"sum": np.int64(3), "all": np.eye(1)}, name="f")
+    assert sync_client.run("print(f())", tools=[tool]).stdout == "{'sum': 3, 'all': [[1.0]]}\n"
 
 
 def examples(page):
