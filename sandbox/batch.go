@@ -28,15 +28,8 @@ func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Se
 	return func(yield func(Outcome, error) bool) {
 		ctx, cancel := s.untilClosed(ctx)
 		defer cancel(nil)
-		b := &batch{
-			Sandbox: s, pending: make(chan chan Outcome, batchWindow), drained: make(chan struct{}, 1),
-			place:   &claim{flow: flow{Caller(ctx), liveCalls}, weight: s.profiles[0].weight(), startsBatch: true},
-			shutOut: map[*servedProfile]bool{},
-		}
-		s.batches.Add(1)
-		defer notify(s.containers.wake) // the pool may grow again
-		defer s.batches.Add(-1)
-		defer s.admission.release(b.place)
+		b := s.newBatch(ctx)
+		defer b.end()
 		finish := sync.OnceValue(func() error {
 			cancel(nil)
 			return b.removeContainers()
@@ -71,6 +64,22 @@ type batch struct {
 
 	place   *claim                  // among the batches
 	shutOut map[*servedProfile]bool // the profiles whose last run was refused
+}
+
+// newBatch returns a batch that has no place yet. Its caller must end it.
+func (s *Sandbox) newBatch(ctx context.Context) *batch {
+	s.batches.Add(1)
+	return &batch{
+		Sandbox: s, pending: make(chan chan Outcome, batchWindow), drained: make(chan struct{}, 1),
+		place:   &claim{flow: flow{Caller(ctx), liveCalls}, weight: s.profiles[0].weight(), startsBatch: true},
+		shutOut: map[*servedProfile]bool{},
+	}
+}
+
+func (b *batch) end() {
+	b.admission.release(b.place)
+	b.batches.Add(-1)
+	notify(b.containers.wake) // the pool may grow again
 }
 
 // dispatch starts each program as soon as there is a slot for it and room for its outcome.

@@ -24,6 +24,7 @@ type tenant struct {
 	caller  string
 	reuse   bool // tells the caller "" from the zero tenant
 	batch   *batch
+	checker bool // a judge's checkers, which see the expected output, are a tenant of their own
 	session *session
 }
 

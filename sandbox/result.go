@@ -1,10 +1,6 @@
 package sandbox
 
-import (
-	"slices"
-	"strings"
-	"time"
-)
+import "time"
 
 // Status is the verdict on a program.
 type Status string
@@ -68,16 +64,7 @@ type Result struct {
 // Passes reports whether the program succeeded and printed the expected text,
 // but for whitespace at the ends of lines and at the end of the text.
 func (r Result) Passes(expectedStdout string) bool {
-	return r.Status == StatusOK && slices.Equal(trimmedLines(r.Stdout), trimmedLines(expectedStdout))
-}
-
-func trimmedLines(text string) []string {
-	const space = " \t\r\n\v\f"
-	lines := strings.Split(strings.TrimRight(text, space), "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(line, space)
-	}
-	return lines
+	return r.Status == StatusOK && CompareLines.matches(r.Stdout, expectedStdout, 0)
 }
 
 // Outcome is one run of a batch: a Result, or in Err the reason why brz could not make that run.

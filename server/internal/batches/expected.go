@@ -2,7 +2,6 @@ package batches
 
 import (
 	"crypto/sha256"
-	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
@@ -14,10 +13,9 @@ import (
 type expected [sha256.Size]byte
 
 func expect(text string) expected {
-	const space = " \t\r\n\v\f"
 	hash, newline := sha256.New(), []byte("\n")
-	for line := range strings.SplitSeq(strings.TrimRight(text, space), "\n") {
-		hash.Write(wire.Bytes(strings.TrimRight(line, space)))
+	for line := range sandbox.CompareLines.Parts(text) {
+		hash.Write(wire.Bytes(line))
 		hash.Write(newline)
 	}
 	return expected(hash.Sum(nil))
