@@ -24,7 +24,7 @@ func (cfg Config) startTimeout(profile Profile) time.Duration {
 }
 
 // transferTimeout bounds the handing over of a program, and again of its files:
-// 5 s, and a second more for each 4 MiB of files that the profile takes.
+// 5 s, and a second more for each 4 MiB of files or of stdin that the profile takes.
 func (cfg Config) transferTimeout(profile Profile) time.Duration {
-	return cfg.stretch(5*time.Second + time.Duration(profile.Files/(4*mib))*time.Second)
+	return cfg.stretch(5*time.Second + time.Duration(max(profile.Files, profile.Stdin)/(4*mib))*time.Second)
 }

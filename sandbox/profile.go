@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -26,6 +27,7 @@ type Profile struct {
 	Processes int           // with threads: past it fork fails
 	Timeout   time.Duration // by the clock: StatusTimeout
 	Output    int64         // both streams together: StatusOutputLimit
+	Stdin     int64         // more is refused; zero means [MaxStdinBytes]
 	Files     int64         // each way: more is refused going in, and omitted coming out
 
 	WorkSize, TmpSize, ShmSize int64 // /work, /tmp and /dev/shm: past them a write fails
@@ -83,6 +85,7 @@ func (p Profile) Validate() error {
 		{p.Processes >= 8, "8 processes or more"},
 		{p.Timeout >= time.Millisecond, "a timeout of 1 ms or more"},
 		{p.Output > 0, "an output limit above 0"},
+		{p.Stdin >= 0, "a stdin limit of 0 or more"},
 		{p.Files > 0, "a files limit above 0"},
 		{p.WorkSize >= p.Files+MaxCodeBytes, "a /work size 1 MiB or more above the files limit"},
 		{p.TmpSize >= mib && p.ShmSize >= mib, "/tmp and /dev/shm sizes of 1 MiB or more"},
@@ -110,6 +113,9 @@ func findProfile[P interface{ name() string }](profiles []P, name string) (none 
 	}
 	return none, invalid("profile", "%.60q is not on offer here; choose one of: %s", name, strings.Join(names, ", "))
 }
+
+// StdinLimit is the most standard input that a program may be given, in bytes.
+func (p Profile) StdinLimit() int64 { return cmp.Or(p.Stdin, MaxStdinBytes) }
 
 func (p Profile) name() string { return p.Name }
 

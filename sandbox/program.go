@@ -8,7 +8,7 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 
-// The limits on one [Program] that no profile changes.
+// The limits on one [Program]. No profile changes them, but for [Profile.Stdin].
 const (
 	MaxCodeBytes  = 1 << 20
 	MaxStdinBytes = 8 << 20
@@ -44,6 +44,16 @@ type Program struct {
 	Profile string
 	// Timeout lowers the profile's time limit. It starts when the program does.
 	Timeout time.Duration
+	// CPULimit, if set, bounds the CPU time of all its processes and threads, up to the profile's time limit. Past it the
+	// status is [StatusTimeout], with [Result.CPULimited]. Timeout then leaves out the time in which the program
+	// waits for a CPU, so the verdict does not depend on the machine's other work.
+	CPULimit time.Duration
+	// MemoryLimit, if set, lowers the profile's limit on memory, in bytes. Past it the status is [StatusMemoryLimit].
+	// It counts resident memory and what the program writes to scratch, but not its input or the profile's preloads.
+	MemoryLimit int64
+	// Buffered runs it as `python3 main.py`, without -u. Printing is much cheaper, but output comes late,
+	// and what is in the buffer is lost if the program is killed. A session's call cannot ask for it.
+	Buffered bool
 	// TruncateOutput lets a program that prints more than the cap go on. The start and the end are kept, with a
 	// line between them that counts the bytes left out. Listeners hear the first half of the cap at once, and the rest at the end.
 	TruncateOutput bool

@@ -12,6 +12,10 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/textfile"
 )
 
+// maxSlowdown bounds how long a program with a CPU limit may wait for a CPU, as a multiple of the time that its limit
+// takes on an idle machine. The host cannot trust the supervisor, so it needs a deadline that it knows in advance.
+const maxSlowdown = 20
+
 // codingLine finds the declaration of PEP 263, on the first line or the second.
 var codingLine = regexp.MustCompile(`\A((?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*)[-\w.]+`)
 
@@ -22,7 +26,11 @@ func (p Program) request(profile *servedProfile, inSession bool) protocol.Reques
 		Command: p.Command, Args: p.Args, Env: p.Env, Stdin: p.Stdin, Timeout: cmp.Or(p.Timeout, profile.Timeout).Seconds(),
 		// Under gVisor a memory kill would take held output with it.
 		Live:     p.OnEvent != nil || p.Stdout != nil || p.Stderr != nil || profile.gVisor,
-		Truncate: p.TruncateOutput,
+		Truncate: p.TruncateOutput, Buffered: p.Buffered, MemoryBytes: p.MemoryLimit,
+	}
+	if p.CPULimit > 0 {
+		request.CPUSeconds = p.CPULimit.Seconds()
+		request.CPUWait = maxSlowdown * max(1, request.CPUSeconds) / min(1, profile.CPUs)
 	}
 	addFile := func(name string, content []byte) {
 		request.Files = append(request.Files, protocol.File{Name: protocol.CleanName(name), Size: int64(len(content)), Content: content})

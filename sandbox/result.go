@@ -9,7 +9,7 @@ type Status string
 const (
 	StatusOK          Status = "ok"           // exit code 0
 	StatusError       Status = "error"        // another exit code
-	StatusTimeout     Status = "timeout"      // stopped at the time limit
+	StatusTimeout     Status = "timeout"      // stopped at the limit on time or on CPU time
 	StatusMemoryLimit Status = "memory_limit" // killed at the memory limit
 	StatusOutputLimit Status = "output_limit" // printed more than the cap
 	StatusKilled      Status = "killed"       // ended by another signal
@@ -33,7 +33,12 @@ type Result struct {
 	ExitCode       int    // the program's own, or -1 if it had none
 	Signal         string // such as "SIGSEGV", if a signal ended it
 
+	// Completed says that the status is ok and the program ran off the end of its code. It is false after sys.exit or
+	// os._exit, even on the last line, and for a command. It stops accidents, not a program that sets out to lie.
+	Completed bool
+
 	TimedOut      bool
+	CPULimited    bool // it timed out by [Program.CPULimit], and not by the clock
 	OutputLimited bool // it printed more than the cap, so Stdout and Stderr are not all of it
 	OOMKilled     bool // some process of the run was killed for memory, perhaps only a child
 

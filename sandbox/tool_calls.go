@@ -74,7 +74,7 @@ func (s *Sandbox) offerTools(ctx context.Context, request *protocol.Request, too
 	limits := s.cfg.Tools
 	calls := &toolCalls{
 		ToolLimits: limits, box: s, ctx: ctx, tools: tools, out: out, slot: &lentSlot{admission: s.admission, run: held},
-		until: time.Now().Add(seconds(request.Timeout)).Add(limits.TotalWait),
+		until: time.Now().Add(request.Longest()).Add(limits.TotalWait),
 	}
 	request.Live = true
 	request.Tools = &protocol.Tools{

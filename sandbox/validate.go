@@ -38,15 +38,22 @@ func (p Program) validate(profile Profile, inSession bool) error {
 		return invalid("args", "a session's call takes none, unless it is a command")
 	case inSession && len(p.Env) > 0:
 		return invalid("env", "a session's call takes none; give env when you open the session, or set os.environ in the code")
+	case inSession && p.Buffered && p.Command == "":
+		return invalid("buffered", "a session's call cannot ask for it, unless it is a command")
 	case inSession && p.Profile != "" && p.Profile != profile.Name:
 		return invalid("profile", "this session was opened with %q; open another for a different one", profile.Name)
 
 	case len(p.Code) > MaxCodeBytes:
 		return tooLarge("code", "%d bytes is over the limit of %s; pass data as files", len(p.Code), FormatSize(MaxCodeBytes))
-	case len(p.Stdin) > MaxStdinBytes:
-		return tooLarge("stdin", "%d bytes is over the limit of %s; pass it as a file", len(p.Stdin), FormatSize(MaxStdinBytes))
+	case int64(len(p.Stdin)) > profile.StdinLimit():
+		return tooLarge("stdin", "%d bytes is over the limit of %s in the profile %q; pass it as a file",
+			len(p.Stdin), FormatSize(profile.StdinLimit()), profile.Name)
 	case p.Timeout < 0 || p.Timeout > profile.Timeout:
 		return invalid("timeout_ms", "must be from 1 to %d, the limit of the profile %q", profile.Timeout.Milliseconds(), profile.Name)
+	case p.CPULimit < 0 || p.CPULimit > profile.Timeout:
+		return invalid("cpu_limit_ms", "must be from 1 to %d, the time limit of the profile %q", profile.Timeout.Milliseconds(), profile.Name)
+	case p.MemoryLimit < 0 || p.MemoryLimit > profile.Memory:
+		return invalid("memory_limit_bytes", "must be from 1 to %d, the limit of the profile %q", profile.Memory, profile.Name)
 	case p.MaxWait < 0 || p.MaxWait > MaxQueueWait:
 		return invalid("max_wait_ms", "must be from 1 to %d", MaxQueueWait.Milliseconds())
 	}

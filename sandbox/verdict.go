@@ -90,8 +90,10 @@ func (c *container) result(reply *protocol.Reply, queued time.Duration) Result {
 		result.ExitCode, result.Signal = -1, signalName(-end.Code)
 	}
 	switch {
+	case end.MemoryLimited:
+		result.Status, result.ExitCode, result.OOMKilled, result.TimedOut = StatusMemoryLimit, -1, true, false
 	case end.TimedOut:
-		result.Status, result.ExitCode = StatusTimeout, -1
+		result.Status, result.ExitCode, result.CPULimited = StatusTimeout, -1, end.CPULimited
 	case end.OutputLimited:
 		result.Status = StatusOutputLimit
 	case end.Code == -protocol.SIGKILL && end.OOMKilled:
@@ -101,7 +103,7 @@ func (c *container) result(reply *protocol.Reply, queued time.Duration) Result {
 	case result.ExitCode != 0:
 		result.Status = StatusError
 	default:
-		result.Hint = strayHint(reply.Strays)
+		result.Completed, result.Hint = end.Completed, strayHint(reply.Strays)
 	}
 	if end.DisplaysOmitted {
 		result.Hint = strings.TrimSpace(result.Hint + " " + outputsHint)

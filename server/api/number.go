@@ -29,14 +29,15 @@ func wholeMS(d time.Duration) *Whole {
 }
 
 func parseLimit(field string, ms *Whole) (time.Duration, error) {
-	switch {
-	case ms == nil:
-		return 0, nil
-	case *ms < 1:
+	count, err := parsePositive(field, ms)
+	return duration(float64(count)), err
+}
+
+func parsePositive(field string, number *Whole) (int64, error) {
+	if number != nil && *number < 1 {
 		return 0, invalid(field, "must be 1 or more; leave it out for the default")
-	default:
-		return duration(float64(*ms)), nil
 	}
+	return int64(orZero(number)), nil
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

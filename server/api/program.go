@@ -10,15 +10,18 @@ import (
 
 // Input is what a program is given.
 type Input struct {
-	Stdin          string            `json:"stdin,omitzero" doc:"Up to 8 MiB."`
-	StdinBase64    string            `json:"stdin_base64,omitzero" schema:"base64" doc:"In place of stdin, for bytes that are not text."`
-	Args           []string          `json:"args,omitempty" doc:"sys.argv[1:], up to 64 KiB."`
-	Env            map[string]string `json:"env,omitempty" doc:"Up to 64 KiB."`
-	Files          []File            `json:"files,omitempty" schema:"max=1001" doc:"Written under /work: main.py and up to 1,000 more, within the profile's files_bytes."`
-	Profile        string            `json:"profile,omitzero" doc:"One of those in /v1/info; the first if not given."`
-	TimeoutMS      *Whole            `json:"timeout_ms,omitzero" schema:"min=1" doc:"At most the profile's, which is the default."`
-	TruncateOutput bool              `json:"truncate_output,omitzero" doc:"Past the cap on output the program goes on, and the start and the end are kept."`
-	Tools          []Tool            `json:"tools,omitempty" doc:"Functions of the caller's that the program may call: each call is a tool_call event. Only with a stream, and not in a batch or a job."`
+	Stdin            string            `json:"stdin,omitzero" doc:"Up to 8 MiB."`
+	StdinBase64      string            `json:"stdin_base64,omitzero" schema:"base64" doc:"In place of stdin, for bytes that are not text."`
+	Args             []string          `json:"args,omitempty" doc:"sys.argv[1:], up to 64 KiB."`
+	Env              map[string]string `json:"env,omitempty" doc:"Up to 64 KiB."`
+	Files            []File            `json:"files,omitempty" schema:"max=1001" doc:"Written under /work: main.py and up to 1,000 more, within the profile's files_bytes."`
+	Profile          string            `json:"profile,omitzero" doc:"One of those in /v1/info; the first if not given."`
+	TimeoutMS        *Whole            `json:"timeout_ms,omitzero" schema:"min=1" doc:"At most the profile's, which is the default."`
+	CPULimitMS       *Whole            `json:"cpu_limit_ms,omitzero" schema:"min=1" doc:"CPU time over all its processes, at most the profile's timeout_ms. With it, timeout_ms leaves out the waits for a CPU."`
+	MemoryLimitBytes *Whole            `json:"memory_limit_bytes,omitzero" schema:"min=1" doc:"Resident memory over all its processes. At most the profile's, which is the default."`
+	Buffered         bool              `json:"buffered,omitzero" doc:"Output is buffered as under plain python3 main.py. Not for a session's code."`
+	TruncateOutput   bool              `json:"truncate_output,omitzero" doc:"Past the cap on output the program goes on, and the start and the end are kept."`
+	Tools            []Tool            `json:"tools,omitempty" doc:"Functions of the caller's that the program may call: each call is a tool_call event. Only with a stream, and not in a batch or a job."`
 }
 
 // Program is code and its input.
@@ -51,6 +54,7 @@ func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 		Waits{MaxWaitMS: wholeMS(p.MaxWait)},
 	}
 	request.TruncateOutput = p.TruncateOutput
+	request.CPULimitMS, request.MemoryLimitBytes, request.Buffered = wholeMS(p.CPULimit), optional(Whole(p.MemoryLimit)), p.Buffered
 	request.Command = p.Command
 	if wire.FitsAsText(p.Stdin, new(wire.SpareBytes)) {
 		request.Stdin = p.Stdin
@@ -89,7 +93,7 @@ func checkText(p sandbox.Program) error {
 // Parse decodes the program. The sandbox checks it against its profile when it runs.
 func (p Program) Parse() (program sandbox.Program, err error) {
 	program = sandbox.Program{Code: p.Code, Command: p.Command, Stdin: p.Stdin, Args: p.Args, Env: p.Env, Profile: p.Profile, Tools: parseTools(p.Tools)}
-	program.TruncateOutput = p.TruncateOutput
+	program.TruncateOutput, program.Buffered = p.TruncateOutput, p.Buffered
 	if p.StdinBase64 != "" {
 		if p.Stdin != "" {
 			return program, invalid("stdin_base64", "give stdin or stdin_base64, not both")
@@ -101,6 +105,12 @@ func (p Program) Parse() (program sandbox.Program, err error) {
 		program.Stdin = wire.Text(stdin)
 	}
 	if program.Timeout, err = parseLimit("timeout_ms", p.TimeoutMS); err != nil {
+		return program, err
+	}
+	if program.CPULimit, err = parseLimit("cpu_limit_ms", p.CPULimitMS); err != nil {
+		return program, err
+	}
+	if program.MemoryLimit, err = parsePositive("memory_limit_bytes", p.MemoryLimitBytes); err != nil {
 		return program, err
 	}
 	program.Files, err = parseFiles(p.Files)

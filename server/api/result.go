@@ -18,7 +18,9 @@ type Result struct {
 	StderrBase64    string         `json:"stderr_base64,omitzero"`
 	ExitCode        *int           `json:"exit_code" schema:"min=0,max=255" doc:"The program's own."`
 	Signal          *string        `json:"signal" doc:"Such as SIGSEGV."`
+	Completed       bool           `json:"completed" doc:"The status is ok, and the program ran off the end of its code: no sys.exit or os._exit. False for a command."`
 	TimedOut        bool           `json:"timed_out"`
+	CPULimited      bool           `json:"cpu_limited" doc:"It timed out by cpu_limit_ms, and not by the clock."`
 	OOMKilled       bool           `json:"oom_killed" doc:"Some process of the run was killed for memory, perhaps only a child."`
 	OutputLimited   bool           `json:"output_limited"`
 	CleanupSuccess  *bool          `json:"cleanup_success" doc:"Whether the engine answered that the container is gone; null if not awaited, or if it lives on."`
@@ -54,7 +56,7 @@ func NewResult(r sandbox.Result) Result {
 	result := Result{
 		Status: r.Status, Stdout: stdout.Text, Stderr: stderr.Text, StdoutBase64: stdout.Base64, StderrBase64: stderr.Base64,
 		Signal: optional(r.Signal), TimedOut: r.TimedOut, OOMKilled: r.OOMKilled, OutputLimited: r.OutputLimited,
-		Container: r.Container, Image: r.Image,
+		Completed: r.Completed, CPULimited: r.CPULimited, Container: r.Container, Image: r.Image,
 		DurationMS: measured(r.Duration), QueuedMS: measured(r.Queued), CPUMS: measured(r.CPU), PeakMemoryBytes: r.PeakMemory,
 		Files: NewFiles(r.Files), FilesOmitted: r.FilesOmitted, Hint: r.Hint, Exception: (*Exception)(r.Exception),
 	}
@@ -77,7 +79,7 @@ func NewResult(r sandbox.Result) Result {
 func (r Result) Parse() (result sandbox.Result, err error) {
 	result = sandbox.Result{
 		Status: r.Status, ExitCode: -1, Signal: orZero(r.Signal),
-		TimedOut: r.TimedOut, OutputLimited: r.OutputLimited, OOMKilled: r.OOMKilled,
+		Completed: r.Completed, TimedOut: r.TimedOut, CPULimited: r.CPULimited, OutputLimited: r.OutputLimited, OOMKilled: r.OOMKilled,
 		FilesOmitted: r.FilesOmitted, Hint: r.Hint, Container: r.Container, Image: r.Image,
 		Duration: duration(r.DurationMS), Queued: duration(r.QueuedMS), CPU: duration(r.CPUMS), PeakMemory: r.PeakMemoryBytes,
 		Exception: (*sandbox.Exception)(r.Exception),

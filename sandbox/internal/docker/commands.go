@@ -40,7 +40,7 @@ type Profile struct {
 	CPUs                       float64
 	Processes                  int
 	Timeout                    time.Duration
-	Output, Files              int64
+	Output, Stdin, Files       int64
 	WorkSize, TmpSize, ShmSize int64
 }
 

@@ -6,6 +6,7 @@ import gc
 import marshal
 import os
 import sys
+from _io import DEFAULT_BUFFER_SIZE, BufferedWriter, TextIOWrapper
 
 from . import ending, tools
 from .signals import signal
@@ -14,7 +15,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from . import frames
+    from .container import Container
+
 MAIN = "/work/main.py"
+BUFFER_SIZE = DEFAULT_BUFFER_SIZE if sys.version_info >= (3, 14) else os.fstat(1).st_blksize  # as `open` chooses
 
 # A ready container may become a session, whose first cell would spend most of its time on these.
 FOR_CELLS = ("_ast", "linecache")
@@ -29,8 +34,8 @@ START_UP = (
 class Template:
     """The interpreter that every program is forked from."""
 
-    def __init__(self, preload: list[str]) -> None:
-        self.ending = ending.Ending()
+    def __init__(self, preload: list[str], exits_differ: bool) -> None:
+        self.ending = ending.Ending(exits_differ)
         with open(ending.__file__, "rb") as file:
             self.ending_bytecode = file.read()
         cpus = int(os.environ["PYTHON_CPU_COUNT"])
@@ -64,6 +69,7 @@ class Template:
         except OSError:
             pass  # a runtime without the file
         signal.set_wakeup_fd(-1)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [ending.COMPLETED])
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for target, source in enumerate(streams):
@@ -72,21 +78,26 @@ class Template:
         for reseed in self.reseeds:
             reseed()
 
-    def become(self, args: list[str], env: dict[str, str], names: list[str], offer: tools.Offer | None) -> None:
-        """In the child: get ready to go on as `python3 -u main.py`."""
-        if self.needs_new_interpreter(env, names):
+    def become(self, request: frames.Request, container: Container) -> None:
+        """In the child: get ready to go on as `python3 -u main.py`, or if it is buffered as `python3 main.py`."""
+        args, env, offer = request.get("args", []), request.get("env", {}), request.get("tools")
+        buffered = "buffered" in request
+        if self.needs_new_interpreter(env, [file["name"] for file in request["files"]]):
             env = self.hooked({**os.environ, **env})
             if offer:
                 with open(ending.TOOLS, "wb") as file:
                     marshal.dump((tools.CODE, offer), file)
-            os.execve(sys.executable, [sys.executable, "-u", "main.py", *args], env)
+            os.execve(sys.executable, [sys.executable, *([] if buffered else ["-u"]), "main.py", *args], env)
         if offer:
             tools.toolbox.install(offer)
-        self.ending.pid = os.getpid()
+        if buffered and not os.environ.get("PYTHONUNBUFFERED"):
+            buffer_streams()
+            container.buffer_c_streams()
         if env:
             os.environ.update(env)
         sys.argv += args
         getattr(sys, "orig_argv", []).extend(args)
+        self.ending.begin()
 
     def hooked(self, env: dict[str, str]) -> dict[str, str]:
         """Return the variables with which a new interpreter loads ending.py as it starts."""
@@ -97,6 +108,15 @@ class Template:
             return {**env, "PYTHONPATH": ending.FOLDER}
         # An empty one adds nothing to sys.path, where an empty part of a longer one would add /work.
         return {**env, "PYTHONPATH": f"{ending.FOLDER}:{env['PYTHONPATH'] or ending.FOLDER}"}
+
+
+def buffer_streams() -> None:
+    """Undo `-u`. The streams stay the same objects, since a preloaded module may hold them."""
+    for stream in sys.stdout, sys.stderr:
+        buffer = BufferedWriter(stream.buffer, BUFFER_SIZE)  # type: ignore[type-var]
+        TextIOWrapper.__init__(stream, buffer, stream.encoding, stream.errors, "\n", stream is sys.stderr)  # type: ignore[arg-type]
+    if hasattr(sys, "orig_argv"):
+        sys.orig_argv.remove("-u")
 
 
 def rehearse_chart() -> None:

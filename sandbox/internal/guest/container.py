@@ -8,6 +8,7 @@ import sys
 from . import scratch
 
 PR_SET_DUMPABLE = 4
+FULLY_BUFFERED, C_BUFFER = 0, 4096
 OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")  # v2, v1
 MEMORY_COUNTERS = (  # v2, v1
     ("/sys/fs/cgroup/memory.current", "/sys/fs/cgroup/memory.stat"),
@@ -39,6 +40,9 @@ class Container:
         import ctypes
 
         self.libc = ctypes.CDLL(None)
+        self.libc.malloc.restype = ctypes.c_void_p
+        self.libc.setvbuf.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t
+        self.c_streams = [ctypes.c_void_p.in_dll(self.libc, name).value for name in ("stdin", "stdout")]
         # Out of sight again, so that the guarded exit notices a program that imports it.
         for name in [name for name in sys.modules if name.lstrip("_").startswith("ctypes")]:
             del sys.modules[name]
@@ -54,6 +58,11 @@ class Container:
     def memory_file(self) -> int:
         """Return a file that is in no folder. Some builds of Python, such as conda's, lack the call."""
         return os.memfd_create("brz") if hasattr(os, "memfd_create") else int(self.libc.memfd_create(b"brz", 0))
+
+    def buffer_c_streams(self) -> None:
+        """Undo what `-u` does to the C library's streams. Its stderr never has a buffer."""
+        for stream in self.c_streams:
+            self.libc.setvbuf(stream, self.libc.malloc(C_BUFFER), FULLY_BUFFERED, C_BUFFER)
 
     def flush_c_streams(self) -> None:
         self.libc.fflush(None)

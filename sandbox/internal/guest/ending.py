@@ -1,7 +1,8 @@
-"""Tells the supervisor which exception ended a program, in a way that the program does not see.
+"""Tells the supervisor that a program ran to its end, or which exception ended it, in a way that it does not see.
 
 Python leaves an uncaught exception in `sys.last_value`, where an `atexit` handler finds it. A program has no
-descriptor to spare, so the handler writes a file. It holds its own references, since a program may patch any module.
+descriptor to spare, so the handler writes a file, or for a program that ran to its end sends a signal.
+It holds its own references, since a program may patch any module.
 
 A program that gets a new interpreter loads this module as its `sitecustomize`, so it imports no other of ours.
 """
@@ -9,14 +10,22 @@ A program that gets a new interpreter loads this module as its `sitecustomize`, 
 import atexit
 import sys
 from posix import O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY, close, getpid, read, unlink, write
+from posix import kill as send_signal
 from posix import open as open_fd
 from sys import __excepthook__ as print_exception
+from sys import setprofile
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
 
 # The host has the same, in protocol/display.go.
 MAX_NAME, MAX_MESSAGE, MAX_TRACEBACK = 1 << 10, 1 << 20, 64 << 10
 REPORTS = ("/dev/shm/.brz-exception", "/tmp/.brz-exception")  # the second for when the first is full
 FOLDER = "/tmp/.brz"  # where a new interpreter finds this module
 TOOLS = FOLDER + "/tools"  # and the code of tools.py with what it is to offer, if the program has tools
+COMPLETED = 30  # SIGPWR, which the supervisor blocks, and looks for after the exit
+RETURN = compile("", "", "exec").co_code[-2]  # the instruction that ends a module
 
 
 class Transcript:
@@ -55,18 +64,43 @@ def describe(error: BaseException, traceback: Transcript) -> bytes:
 
 
 class Ending:
-    def __init__(self) -> None:
+    def __init__(self, exits_differ: bool) -> None:
         """Make this after the guarded exit and before the preloads, so that its handler is the last but one."""
         self.pid = 0  # the program's own, so that its forks keep quiet
+        self.exits_differ = exits_differ  # see start.py
+        self.main = vars(sys.modules["__main__"])
+        self.frame: FrameType | None = None
         atexit.register(self.report)
+
+    def begin(self) -> None:
+        """In the program's process, just before main.py."""
+        self.pid = getpid()
+        if not self.exits_differ:
+            setprofile(self.catch_frame)
+
+    def catch_frame(self, frame: "FrameType", _event: str, _argument: object) -> None:
+        """Keep main.py's frame, which will show where it stopped, and be gone before its first line."""
+        if frame.f_globals is self.main:
+            self.frame = frame
+            setprofile(None)
+
+    def reached_end(self) -> bool:
+        """Tell the end of main.py from SystemExit. After any other exception the exit code tells."""
+        if self.exits_differ:
+            return "__file__" not in self.main and "__cached__" not in self.main and "__loader__" in self.main
+        frame, self.frame = self.frame, None
+        return frame is not None and frame.f_code.co_code[frame.f_lasti] == RETURN
 
     def report(self) -> None:
         error = sys.__dict__.get("last_value")
-        if error is None or getpid() != self.pid:
-            return
         try:
-            if is_uncaught(error):
+            reached_end = self.reached_end()
+            if getpid() != self.pid:
+                return
+            if error is not None and is_uncaught(error):
                 save(describe_quietly(error))
+            elif reached_end:
+                send_signal(1, COMPLETED)
         except BaseException:
             pass  # whatever the program did to its interpreter, it must not hear of this
 
@@ -162,7 +196,7 @@ def start_in_new_interpreter() -> None:
     _, had_one, given = os.environ.pop("PYTHONPATH").partition(":")
     if had_one:
         os.environ["PYTHONPATH"] = "" if given == FOLDER else given
-    Ending().pid = getpid()
+    Ending(exits_differ=False).begin()
     del sys.modules[__name__]
     site.execsitecustomize()
     if __name__ not in sys.modules:

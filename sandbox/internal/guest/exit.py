@@ -103,7 +103,8 @@ class GuardedExit:
             return False
         objects = get_objects()
         suspects = set(filter(may_act, set(map(type, objects))))
-        return not any(acts(item) for item in objects if type(item) in suspects)
+        out, err = (stream.buffer for stream in self.streams)  # new if the run is buffered, and flushed with them
+        return not any(acts(item) for item in objects if type(item) in suspects and item is not out and item is not err)
 
 
 def is_harmless(name: str) -> bool:

@@ -11,7 +11,7 @@ import os
 from . import frames, plainjson, scratch
 
 MAX_REPLY = 10 << 20
-FIELDS = ("code", "value", "displays_omitted", "cpu_seconds", "peak_memory")
+FIELDS = ("code", "completed", "value", "displays_omitted", "cpu_seconds", "peak_memory")
 
 
 def put_cell(fd: int, source: str, tools: dict[str, object]) -> None:

@@ -42,11 +42,13 @@ class Notebook:
         sys.path.insert(0, scratch.WORK)
         self.usage()  # the start is no cell's
         while os.write(self.answer, b".") and os.read(self.go, 1):
-            code, exception = self.run()
+            error = self.run()
+            (code, exception), completed = report(error), error is None
+            del error  # which holds the cell's frames
             if os.getpid() != self.pid:  # a fork that ran off the end of the cell
                 os._exit(code)
             reply = {"code": code, "value": self.screen.value, "displays_omitted": self.screen.omitted, **self.usage()}
-            mail.put_reply(self.mail, reply, self.screen.outputs, exception)
+            mail.put_reply(self.mail, {**reply, "completed": completed}, self.screen.outputs, exception)
             self.screen.clear()
         os._exit(0)
 
@@ -54,8 +56,8 @@ class Notebook:
         if self.running:
             raise KeyboardInterrupt
 
-    def run(self) -> tuple[int, bytes]:
-        """Run the cell in the mail, and return its exit code and the report of its exception."""
+    def run(self) -> BaseException | None:
+        """Run the cell in the mail, and return what it raised."""
         source, offer = mail.take_cell(self.mail)
         tools.toolbox.install(offer)
         signal.signal(signal.SIGINT, self.interrupt)  # the last cell may have set its own
@@ -69,14 +71,7 @@ class Notebook:
                 error = error or failure
             self.figures.close_all()
         self.figures.forget()
-        if error is None:
-            return 0, b""
-        if isinstance(error, SystemExit):
-            return exit_code(error), b""
-        text, transcript = tracebacks.render(error), ending.Transcript()
-        sys.stderr.write(text)
-        transcript.write(text)
-        return 1, ending.describe(error, transcript)
+        return error
 
     def run_cell(self, source: str) -> None:
         commands.offer_pip(source)
@@ -113,6 +108,18 @@ def forget_listings() -> None:
             del sys.path_importer_cache[path]
         elif not str(path).startswith("/usr/") and hasattr(finder, "invalidate_caches"):
             finder.invalidate_caches()
+
+
+def report(error: BaseException | None) -> tuple[int, bytes]:
+    """Print what ended a cell, and return its exit code and the report of its exception."""
+    if error is None:
+        return 0, b""
+    if isinstance(error, SystemExit):
+        return exit_code(error), b""
+    text, transcript = tracebacks.render(error), ending.Transcript()
+    sys.stderr.write(text)
+    transcript.write(text)
+    return 1, ending.describe(error, transcript)
 
 
 def exit_code(request: SystemExit) -> int:

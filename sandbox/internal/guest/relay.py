@@ -11,6 +11,7 @@ import select
 import time
 
 from . import frames, tools
+from .limits import cpu_seconds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 MAX_NAME = 256
 BACKLOG = 1024
 CPU_PERIOD = 0.1  # the seconds within which the kernel applies the quota
-CPU_COUNTERS = (("/sys/fs/cgroup/cpu.stat", 1e-6), ("/sys/fs/cgroup/cpuacct/cpuacct.usage", 1e-9))  # v2, v1
 
 
 def listen(request: frames.Request) -> None:
@@ -35,32 +35,14 @@ def listen(request: frames.Request) -> None:
     request["listener"] = listener.detach()
 
 
-def cpu_seconds() -> float:
-    """Return the CPU time of the container. Without a counter of the kernel's, add up its processes."""
-    for path, unit in CPU_COUNTERS:
-        try:
-            with open(path, "rb") as file:
-                return int(file.readline().split()[-1]) * unit
-        except (OSError, ValueError, IndexError):
-            pass
-    ticks = 0
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                ticks += sum(map(int, file.read().rpartition(b")")[2].split()[11:15]))
-        except OSError:
-            pass  # it has just ended
-    return ticks / os.sysconf("SC_CLK_TCK")
-
-
 class Clock:
     """A run's time limit, which stands still while it waits for a tool, and the limit on its CPU time, which never does."""
 
-    def __init__(self, timeout: float, cpus: float) -> None:
+    def __init__(self, timeout: float, cpu_wait: float, cpus: float) -> None:
         self.left, self.since, self.stopped = timeout, time.monotonic(), False
         self.cpus = cpus
         # A little short, since a program can take a period's quota between two looks.
-        self.cpu_limit = cpu_seconds() + cpus * (timeout - min(CPU_PERIOD, timeout / 10))
+        self.cpu_limit = cpu_seconds() + cpus * (timeout + cpu_wait - min(CPU_PERIOD, timeout / 10))
         self.next_look = self.since + timeout
 
     def set(self, stopped: bool) -> None:
@@ -90,7 +72,7 @@ class Relay:
     def __init__(self, link: frames.Link, request: frames.Request, relay_output: Callable[[], object]) -> None:
         self.link, self.relay_output = link, relay_output
         self.limits = request["tools"]
-        self.clock = Clock(request["timeout"], self.limits["cpus"])
+        self.clock = Clock(request["timeout"], request.get("cpu_wait", 0), self.limits["cpus"])
         self.poll = select.epoll()
         self.fd = self.poll.fileno()  # readable when there is something to serve
         self.listener = tools.toolbox.socket.socket(fileno=request["listener"]) if request["listener"] >= 0 else None

@@ -29,7 +29,7 @@ def become(request: frames.Request, container: Container) -> None:
         os.set_inheritable(fd, True)
         command = b'eval "$(</proc/self/fd/%d)"' % fd
     commands.offer_pip(request["command"])
-    env = {"PYTHONUNBUFFERED": "1", **os.environ, **request.get("env", {})}
+    env = {**({} if "buffered" in request else {"PYTHONUNBUFFERED": "1"}), **os.environ, **request.get("env", {})}
     folders = [*os.environ.get("PATH", "").split(":"), "/bin"]  # the request's own PATH may lack Bash
     for folder in folders:
         try:

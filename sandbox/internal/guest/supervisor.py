@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import ending, frames, mail, plainjson, relay, scratch, shell
+from . import ending, frames, limits, mail, plainjson, relay, scratch, shell
 from .child import Template
 from .container import Container, signal_all
 from .exit import GuardedExit
@@ -20,6 +20,7 @@ class Child:
 
     def __init__(self, supervisor: Supervisor, more: list[int]) -> None:
         (stdout, stdout_end), (stderr, stderr_end) = os.pipe(), os.pipe()
+        self.peak_memory = 0  # of a session's interpreter, as of its last call
         self.pid = os.fork()
         if not self.pid:
             supervisor.container.set_dumpable(True)
@@ -50,9 +51,12 @@ class Supervisor:
         self.wakeup, wakeup_end = os.pipe2(os.O_NONBLOCK)
         signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [ending.COMPLETED])
 
-        guard = GuardedExit(os.path.exists(f"{folder}/exits-differ"), self.container.flush_c_streams)
-        self.template = Template(setup["preload"])
+        exits_differ = os.path.exists(f"{folder}/exits-differ")
+        guard = GuardedExit(exits_differ, self.container.flush_c_streams)
+        self.bare_memory = limits.own_memory()
+        self.template = Template(setup["preload"], exits_differ)
         self.work.wipe()
         self.pristine = self.container.state()
         guard.freeze()
@@ -79,6 +83,10 @@ class Supervisor:
             self.link.flush()  # at once: without it the host would run the program again elsewhere
             if "tools" in request:
                 relay.listen(request)
+            if "cpu_seconds" in request:
+                request["cpu_limit"] = limits.CPULimit(request["cpu_seconds"], request["cpu_wait"])
+            if "memory_bytes" in request:
+                request["memory_limit"] = limits.MemoryLimit(request["memory_bytes"], self.bare_memory)
             verdict = handlers[kind](request)
             if verdict is None:
                 return
@@ -119,8 +127,7 @@ class Supervisor:
         if not child.pid:
             if "command" in request:
                 shell.become(request, self.container)
-            names = [file["name"] for file in request["files"]]
-            self.template.become(request.get("args", []), request.get("env", {}), names, request.get("tools"))
+            self.template.become(request, self.container)
             return None
         watch = Watch(self.link, child.pid, child.pipes, request, self.cap)
         watch.wait(self.wakeup)
@@ -130,7 +137,7 @@ class Supervisor:
         self.stdin = -1
         if watch.status and (exception := ending.collect()):
             self.link.after_exit.append((frames.EXCEPTION, exception))
-        return watch.verdict()
+        return {**watch.verdict(), "completed": signal.sigtimedwait([ending.COMPLETED], 0) is not None}
 
     def run_cell(self, request: frames.Request) -> dict[str, object]:
         if "command" in request:
@@ -138,6 +145,7 @@ class Supervisor:
         session = self.session or self.start_session()
         mail.put_cell(self.mail, request["cell"], request.get("tools", {}))
         watch = Watch(self.link, session.pid, session.pipes, request, self.cap)
+        own_peak = watch.memory_limit and limits.forget_peak(session.pid)
         try:
             os.write(self.go, b".")
         except BrokenPipeError:
@@ -151,7 +159,14 @@ class Supervisor:
         watch.drain()
         if reply is None:
             self.end_session(session)
-        return {**watch.verdict(), **(reply or {"state_lost": True})}
+            return {**watch.verdict(), "state_lost": True}
+        # The interpreter reports the peak of its whole life, which is this call's only if it has risen.
+        if type(peak := reply["peak_memory"]) is int:
+            watch.peak_memory = max(peak * (peak > session.peak_memory), limits.peak_of(session.pid) if own_peak else 0)
+            session.peak_memory = peak
+        if watch.cpu_limit:
+            del reply["cpu_seconds"]  # the limit's own count has the processes that are still running too
+        return {**watch.verdict(), **reply}
 
     def run_command(self, request: frames.Request) -> dict[str, object]:
         """Run a command beside a session's interpreter. What it leaves running stays, as a cell's processes do."""

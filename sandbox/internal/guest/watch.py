@@ -9,6 +9,7 @@ import time
 
 from . import frames, mail
 from .container import signal_all
+from .limits import CPULimit, MemoryLimit
 from .relay import Relay
 from .signals import signal
 from .truncation import Truncation
@@ -24,15 +25,19 @@ INTERRUPT_GRACE = 1.0
 class Watch:
     def __init__(self, link: frames.Link, pid: int, pipes: dict[int, bytes], request: frames.Request, cap: int) -> None:
         self.link = link
+        self.cpu_limit: CPULimit | None = request.get("cpu_limit")
+        self.memory_limit: MemoryLimit | None = request.get("memory_limit")
         self.pid = pid
         self.pipes = dict(pipes)  # those not at their end, with the kind of frame for each
         self.room = cap
         self.truncation = Truncation(cap, list(pipes.values())) if request.get("truncate") else None
+        self.tail_size: int = request.get("stderr_tail", 0)
+        self.tail = b""  # with a size for it, all that is kept of stderr
         self.in_traceback = False  # stderr has had what looks like the start of one
         self.started = time.monotonic()
         self.deadline = self.started + request["timeout"]
         self.live: bool = request["live"]
-        self.stopped_for = ""  # "timeout", "output", "traceback" or "host"
+        self.stopped_for = ""  # "timeout", "cpu", "memory", "output", "traceback" or "host"
         self.status: int | None = None  # the program's, once it is reaped
         self.duration = self.cpu = 0.0
         self.peak_memory = 0
@@ -58,6 +63,8 @@ class Watch:
             kind, payload = self.link.receive() if frames.IN in ready else (b"", b"")
             if kind == frames.INTERRUPT:
                 self.stop("host")
+            if not in_grace:
+                self.keep_limits(now)
             if self.tools:
                 deadline = self.tools.step(ready, payload if kind == frames.ANSWER else b"", now)
                 self.deadline = self.deadline if in_grace else deadline
@@ -97,7 +104,23 @@ class Watch:
             until = nap_until
         else:
             events, until = [*events, *self.pipes], hold_until if now < hold_until else self.deadline
+        if self.cpu_limit and not self.stopped_for:
+            until = min(until, self.cpu_limit.next_look())
+        if self.memory_limit and not self.stopped_for:
+            until = min(until, self.memory_limit.next_look)
         return select.select(events, blocked, [], max(0, min(until, self.deadline) - now))[0]
+
+    def keep_limits(self, now: float) -> None:
+        """Look at the request's own limits when that is due. Under one on CPU time, a wait for a CPU is off the clock."""
+        if self.memory_limit and now >= self.memory_limit.next_look and self.memory_limit.is_passed(now):
+            self.stop("memory")
+        if self.cpu_limit and now >= min(self.cpu_limit.next_look(), self.deadline):
+            waited = self.cpu_limit.look(now)
+            self.deadline += waited
+            if self.tools and not self.tools.clock.stopped:
+                self.tools.clock.left += waited
+            if self.cpu_limit.used > self.cpu_limit.limit:
+                self.stop("cpu")
 
     def stop(self, reason: str) -> None:
         self.stopped_for = self.stopped_for or reason
@@ -112,6 +135,9 @@ class Watch:
             del self.pipes[fd]
             return 0
         kind = self.pipes[fd]
+        if kind == frames.STDERR and self.tail_size:
+            self.tail = (self.tail + piece)[-self.tail_size :]
+            return len(piece)
         if kind == frames.STDERR and b"Traceback (most" in piece:
             self.in_traceback = True
         self.send(kind, self.truncation.take(kind, piece) if self.truncation else piece)
@@ -136,6 +162,8 @@ class Watch:
             for _ in range(32):  # a pipe holds 1 MiB at most
                 if not self.relay(fd):
                     break
+        if self.tail:
+            self.link.send(frames.STDERR, self.tail)
         for kind, rest in self.truncation.rests() if self.truncation else ():
             for at in range(0, len(rest), frames.PIECE):
                 self.send(kind, rest[at : at + frames.PIECE])
@@ -160,10 +188,19 @@ class Watch:
             time.sleep(0.001)
 
     def verdict(self) -> dict[str, object]:
+        """Call this once the processes are gone or stopped. One may have passed a limit between two looks."""
         code = 0 if self.status is None else os.waitstatus_to_exitcode(self.status)
+        if self.memory_limit and self.memory_limit.is_passed_by(self.peak_memory):
+            self.stopped_for = "memory"  # whatever came later
+        if self.cpu_limit:
+            self.cpu = self.cpu_limit.measure()
+            if self.cpu > self.cpu_limit.limit and self.stopped_for in ("", "timeout"):
+                self.stopped_for = "cpu"
         return {
             "code": code,
-            "timed_out": self.stopped_for == "timeout",
+            "timed_out": self.stopped_for in ("timeout", "cpu"),
+            "cpu_limited": self.stopped_for == "cpu",
+            "memory_limited": self.stopped_for == "memory",
             "output_limited": self.room < 0,
             "truncated": bool(self.truncation and self.truncation.cuts()),
             "seconds": self.duration,

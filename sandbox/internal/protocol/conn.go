@@ -66,8 +66,8 @@ func (c *Conn) Start(script []byte, timeout time.Duration) (bytecode []byte, err
 // so that the session keeps its state, and Run goes on to its reply.
 func (c *Conn) Run(ctx context.Context, request Request, output Output) (*Reply, error) {
 	c.lastID++
-	id, timeout := c.lastID, time.Duration(request.Timeout*float64(time.Second))+grace
-	reply := &Reply{State: Sent, limits: c.limits, output: output, calls: c.newToolCalls(ctx, request, id)}
+	id, timeout := c.lastID, request.Longest()+grace
+	reply := &Reply{State: Sent, limits: c.limits, output: output, tailRoom: request.StderrTail, calls: c.newToolCalls(ctx, request, id)}
 	defer reply.calls.end()
 	_ = c.from.SetReadDeadline(time.Now().Add(c.limits.Transfer))
 	if request.Cell != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 )
 
 type kind byte
@@ -94,7 +95,19 @@ type Request struct {
 	Wipe    bool              `json:"wipe"`    // afterwards, make the container fit for another run
 
 	Truncate bool   `json:"truncate,omitempty"` // past the cap, go on and keep the two ends of the output
+	Buffered bool   `json:"buffered,omitempty"` // run Python without -u
 	Tools    *Tools `json:"tools,omitempty"`
+	// StderrTail, if set, takes stderr out of the cap. Only so many of its last bytes come, at the end.
+	StderrTail int `json:"stderr_tail,omitempty"`
+
+	CPUSeconds  float64 `json:"cpu_seconds,omitempty"`  // a limit on the CPU time of all its processes
+	CPUWait     float64 `json:"cpu_wait,omitempty"`     // with that: the seconds of waiting for a CPU that are off the clock
+	MemoryBytes int64   `json:"memory_bytes,omitempty"` // a limit below the container's
+}
+
+// Longest is the most that the program can run by the host's clock, apart from its waits for tools.
+func (r Request) Longest() time.Duration {
+	return time.Duration((r.Timeout + r.CPUWait) * float64(time.Second))
 }
 
 // File is a file under /work, going in or coming out. Its content travels in data frames.
@@ -118,4 +131,7 @@ type Exit struct {
 
 	Truncated       bool `json:"truncated"`        // the middle of the output was left out, as the request allowed
 	DisplaysOmitted bool `json:"displays_omitted"` // some did not fit
+	Completed       bool `json:"completed"`        // it ran to its last line
+	CPULimited      bool `json:"cpu_limited"`      // it timed out by the request's limit on CPU time
+	MemoryLimited   bool `json:"memory_limited"`   // it passed the request's limit on memory
 }

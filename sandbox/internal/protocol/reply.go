@@ -59,7 +59,7 @@ type Reply struct {
 	Exception *Exception
 	Displays  []Display
 
-	displayBytes           int
+	displayBytes, tailRoom int
 	limits                 Limits
 	output                 Output
 	calls                  *toolCalls // nil without tools
@@ -89,6 +89,11 @@ func (*Reply) refused(f frame) error {
 }
 
 func (r *Reply) printed(f frame) error {
+	if f.kind == kindStderr && len(f.payload) <= r.tailRoom {
+		r.tailRoom -= len(f.payload)
+		r.output(true, f.payload)
+		return nil
+	}
 	fits := min(int64(len(f.payload)), r.limits.Output-r.outputBytes)
 	r.outputBytes += fits
 	if r.output(f.kind == kindStderr, f.payload[:fits]); fits < int64(len(f.payload)) {

@@ -73,7 +73,7 @@ func (c *Conn) newToolCalls(ctx context.Context, request Request, id uint32) *to
 	}
 	calls := &toolCalls{
 		Tools: request.Tools, conn: c, ctx: ctx, id: id, grace: grace,
-		open: map[uint32]*openCall{}, left: time.Duration(request.Timeout * float64(time.Second)),
+		open: map[uint32]*openCall{}, left: request.Longest(),
 	}
 	if request.Cell != nil {
 		calls.grace += interruptGrace
