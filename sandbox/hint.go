@@ -14,6 +14,7 @@ var missingModule = regexp.MustCompile(`(?m)` + strings.Join([]string{
 	`^ImportError: (?s:.*?)Missing optional dependency '([\w-]{1,80})'`,
 	`^ImportError: Using (?:a )?URI string .*\b(sqlalchemy)\b`,
 	`^UsageError: .* needs (IPython), which`, // from guest/magics.py
+	`^NameError: name '(get_ipython)' is not defined`,
 	`^ImportError: (matplotlib) is required for plotting`,
 	`^(?:Runtime|Value)Error: \s*Image export .*\b(?i:(kaleido))\b`,
 }, "|"))
@@ -28,17 +29,51 @@ var substitutes = map[string]struct{ pkg, advice string }{
 	"kaleido":    {"matplotlib", "Use the figure's show() or write_html(), or draw the picture with matplotlib."},
 }
 
-// hint advises on a program that failed for a module that its profile lacks. It is the one thing
-// read from an error's text, and no verdict depends on it.
+// habits are what works on a laptop or in Jupyter and fails here, each known by the end of its traceback.
+var habits = []struct {
+	traceback *regexp.Regexp
+	advice    string
+}{
+	{
+		regexp.MustCompile(`File "/work/main\.py", line \d+.*\n(?:` + strings.Join([]string{
+			`\s*(?:\w+ *= *)?(?:!|%%?[a-z]|pip3? install ).*\n.*\nSyntaxError: invalid syntax`,
+			`(?:  .*\n)*SyntaxError: 'await' outside function`,
+			`(?:  .*\n)*NameError: name '(?:display|get_ipython)' is not defined.*`,
+		}, "|") + `)\s*\z`),
+		"A single run is a plain script. Magics, ! lines, display() and top-level await work only in a session.",
+	},
+	{
+		regexp.MustCompile(`(?:FileNotFoundError: .*'pip3?'|CalledProcessError: .*\bpip3?\W+install\b.*)\s*\z`),
+		"Nothing is installed at run time. Leave pip out and import the package, which the image may have.",
+	},
+	{
+		regexp.MustCompile(`No module named 'nest_asyncio'\s*\z`),
+		"Leave nest_asyncio out. asyncio.run() works without it, except in a cell that also awaits.",
+	},
+	{
+		regexp.MustCompile(`No module named '(?:_?tkinter|turtle)'.*\s*\z`),
+		"There is no screen, and so no tkinter. Write a picture to a file, and leave matplotlib's backend as it is.",
+	},
+}
+
+// hint advises on a program that failed for a habit, or for a module that its profile lacks. It is the
+// one thing read from an error's text, and no verdict depends on it.
 func (s *Sandbox) hint(profile string, result Result) string {
 	if result.Status != StatusError {
 		return ""
+	}
+	if e := result.Exception; e != nil {
+		for _, habit := range habits {
+			if habit.traceback.MatchString(lastBytes(e.Traceback)) {
+				return habit.advice
+			}
+		}
 	}
 	match := missingModule.FindStringSubmatch(lastError(result))
 	if match == nil {
 		return ""
 	}
-	module := strings.Join(match[1:], "")
+	module := strings.Replace(strings.Join(match[1:], ""), "get_ipython", "IPython", 1)
 	own, _ := FindProfile(s.cfg.Profiles, profile)
 	if s.lists(own, module) {
 		return fmt.Sprintf("The profile %q lists such a package, but has no module %s. Check the name that it is imported by. "+
@@ -61,13 +96,17 @@ func (s *Sandbox) hint(profile string, result Result) string {
 		"`brz image build %s --requirements FILE`.", module, advice, profile)
 }
 
+// errorBytes is as much of an error as a hint looks at.
+const errorBytes = 2000
+
+func lastBytes(text string) string { return text[max(0, len(text)-errorBytes):] }
+
 // lastError returns the exception that ended the program. A command reports none, so there it is the last on stderr.
 func lastError(result Result) string {
-	const enough = 2000
 	if e := result.Exception; e != nil {
-		return fmt.Sprintf("%s: %.*s", e.Name, enough, e.Message)
+		return fmt.Sprintf("%s: %.*s", e.Name, errorBytes, e.Message)
 	}
-	end := result.Stderr[max(0, len(result.Stderr)-enough):]
+	end := lastBytes(result.Stderr)
 	return end[max(0, strings.LastIndex(end, "Traceback (most recent call last)")):]
 }
 

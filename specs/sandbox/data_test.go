@@ -45,6 +45,26 @@ var _ = Describe("The data profile", Ordered, ContinueOnFailure, func() {
 		Entry("but none for an error that the program handled", "try: pd.DataFrame().to_xarray()\nexcept ImportError: 1 / 0", "^$"),
 	)
 
+	DescribeTable("has a hint for a habit from Jupyter or a laptop:", func(code, hint string) {
+		Expect(run(box, sandbox.Program{Code: code})).To(And(HaveField("Status", sandbox.StatusError), HaveField("Hint", MatchRegexp(hint))))
+	},
+		EntryDescription("%[1]q"),
+		Entry(nil, "import os\n%matplotlib inline", "only in a session"),
+		Entry(nil, "%%time\npass", "only in a session"),
+		Entry(nil, "if True:\n    lines = !ls", "only in a session"),
+		Entry(nil, "pip install numpy", "only in a session"),
+		Entry(nil, "import asyncio\nawait asyncio.sleep(0)", "only in a session"),
+		Entry(nil, "def f(): display(1)\nf()", "only in a session"),
+		Entry(nil, "get_ipython().system('ls')", "only in a session"),
+		Entry(nil, "import subprocess\nsubprocess.run(['pip', 'install', 'numpy'])", "Leave pip out"),
+		Entry(nil, "import subprocess, sys\nsubprocess.check_call([sys.executable, '-m', 'pip', 'install', 'numpy'])", "Leave pip out"),
+		Entry(nil, "import nest_asyncio", "Leave nest_asyncio out"),
+		Entry(nil, "import turtle", "no screen"),
+		Entry(nil, "x = 7 % % 2", "^$"),
+		Entry(nil, "def f(): await g()", "^$"),
+		Entry(nil, "try: display(1)\nexcept NameError: 1 / 0", "^$"),
+	)
+
 	It("has pandas preloaded, and fresh random state and figures in each run", func() {
 		program := sandbox.Program{Profile: "data", Code: `
 import sys

@@ -187,7 +187,8 @@ var _ = Describe("A notebook with no IPython", Ordered, ContinueOnFailure, func(
 
 	DescribeTable("names the profile that has", func(cell string) {
 		Expect(n.call(cell)).To(And(HaveField("Status", sandbox.StatusError), HaveField("Hint", ContainSubstring(`the profile "data"`))))
-	}, EntryDescription("%q"), Entry(nil, "%timeit 1"), Entry(nil, "%%capture\n1"), Entry(nil, "len?"), Entry(nil, "from IPython.display import HTML"))
+	}, EntryDescription("%q"), Entry(nil, "%timeit 1"), Entry(nil, "%%capture\n1"), Entry(nil, "len?"),
+		Entry(nil, "from IPython.display import HTML"), Entry(nil, "get_ipython().system('ls')"))
 
 	It("still reports a syntax error beside a magic, on its own line", func() {
 		Expect(n.call("%matplotlib inline\n!echo \\\n  a\nx = = 1")).To(raised("SyntaxError", HaveSuffix("line 4)")))
@@ -196,6 +197,10 @@ var _ = Describe("A notebook with no IPython", Ordered, ContinueOnFailure, func(
 	It("has the same pip in a command", func() {
 		Expect(run(n, sandbox.Program{Command: "pip install sqlite3 && pip install pandas"})).To(And(
 			HaveField("Stdout", "Requirement already satisfied: sqlite3\n"), HaveField("Stderr", ContainSubstring("brz image build")), HaveField("ExitCode", 1)))
+	})
+
+	It("has a pip that says what it is", func() {
+		Expect(n.call("!pip --version && echo found")).To(succeeds("", MatchRegexp(`^pip .*installs nothing.*\nfound\n$`)))
 	})
 
 	It("outlives a cell that closes the low descriptors", func() {

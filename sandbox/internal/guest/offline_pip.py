@@ -83,6 +83,8 @@ def main(words: list[str]) -> int:
         for name in requirements(words):
             fields = metadata.metadata(name)
             print(f"Name: {fields['Name']}\nVersion: {fields['Version']}")
+    elif words in (["--version"], ["-V"]):
+        print("pip (a stand-in that installs nothing)")
     else:
         raise ValueError("This pip has only install, list, freeze and show")
     return 0
