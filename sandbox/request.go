@@ -23,7 +23,7 @@ var codingLine = regexp.MustCompile(`\A((?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#
 // Python reads or, in a session, a cell. Every other file goes unchanged.
 func (p Program) request(profile *servedProfile, inSession bool) protocol.Request {
 	request := protocol.Request{
-		Command: p.Command, Args: p.Args, Env: p.Env, Stdin: p.Stdin, Timeout: cmp.Or(p.Timeout, profile.Timeout).Seconds(),
+		Command: readableCommand(p.Command), Args: p.Args, Env: p.Env, Stdin: p.Stdin, Timeout: cmp.Or(p.Timeout, profile.Timeout).Seconds(),
 		// Under gVisor a memory kill would take held output with it.
 		Live:     p.OnEvent != nil || p.Stdout != nil || p.Stderr != nil || profile.gVisor,
 		Truncate: p.TruncateOutput, Buffered: p.Buffered, MemoryBytes: p.MemoryLimit,
@@ -61,4 +61,13 @@ func readableSource(source []byte, isText bool) []byte {
 		return slices.Concat(text[:match[3]], []byte("utf-8"), text[match[1]:])
 	}
 	return text
+}
+
+// readableCommand undoes what Windows does to a script, since Bash takes a byte order mark and
+// each CR for part of a word. Unless every line ends in CRLF, a CR is the command's own.
+func readableCommand(command string) string {
+	if strings.HasSuffix(command, "\r\n") && strings.Count(command, "\n") == strings.Count(command, "\r\n") {
+		command = strings.ReplaceAll(command, "\r\n", "\n")
+	}
+	return cmp.Or(strings.TrimPrefix(command, "\uFEFF"), command) // an empty one would mean code
 }

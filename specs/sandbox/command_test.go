@@ -25,6 +25,12 @@ var _ = DescribeTableSubtree("A command", Ordered, ContinueOnFailure, func(open 
 		))
 	})
 
+	It("may have been saved on Windows, and keeps a CR of its own", func() {
+		Expect(shell(runner, "\ufeffcd /tmp\r\necho $PWD\r\n").Stdout).To(Equal("/tmp\n"))
+		Expect(shell(runner, "printf 'a\r\nb'").Stdout).To(Equal("a\r\nb"))
+		Expect(shell(runner, "cat <<END\na\r\nEND\necho b\r\n").Stdout).To(Equal("a\r\nb\r\n"))
+	})
+
 	It("may be as long as code", func() {
 		Expect(shell(runner, "wc -c <<END\n"+strings.Repeat("a", 1_000_000)+"\nEND").Stdout).To(Equal("1000001\n"))
 	})
