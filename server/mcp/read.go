@@ -160,6 +160,7 @@ func (t *tools) show(ctx context.Context, uri string, offset int64) (*sdk.CallTo
 	end := file.offset + int64(len(page))
 	return textResult(join([]section{
 		{"", strings.ToValidUTF8(string(page), "?")}, // no longer than it was
+		when(!utf8.Valid(page), "[Each ? may stand for bytes that are not UTF-8; open the file with code, and name its encoding]"),
 		when(end < file.size, fmt.Sprintf("[%d of %d bytes remain; %s gives the next part at the offset %d]", file.size-end, file.size, readName, end)),
 	})), nil
 }

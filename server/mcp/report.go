@@ -30,7 +30,10 @@ func (t *tools) report(ctx context.Context, result sandbox.Result, run placement
 	}
 	sections := slices.Concat(output, verdict, []section{{"Files: ", words}})
 	if join(sections) == "" {
-		sections = []section{{"", "The program ran and printed nothing."}}
+		sections = []section{
+			{"", "The program ran and printed nothing."},
+			when(run.session == "", "Only a session shows a last expression's value, and figures that were not shown or saved."),
+		}
 	}
 	report := textResult(join(append(sections, notes...)))
 	report.Content, report.IsError = append(report.Content, attached...), failed

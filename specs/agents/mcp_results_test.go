@@ -71,6 +71,12 @@ var _ = Describe("An MCP result", Ordered, ContinueOnFailure, func() {
 		Entry("in a session", "work"),
 	)
 
+	It("says so when a text is not UTF-8, and when a single run ends as a notebook's cell would", func() {
+		client.run(object{"session": "work", "code": `open("old.csv", "wb").write("café".encode("cp1252"))`})
+		Expect(read("brz://work/old.csv", 0)).To(succeedWith(`^caf\?\n.*not UTF-8`))
+		Expect(client.run(object{"code": "6 * 7"})).To(succeedWith("printed nothing.\nOnly a session shows"))
+	})
+
 	It("gives a file over 16 MiB in parts, and no binary file to the model", func() {
 		uri := client.run(object{"profile": "data", "code": `open("b", "wb").write(bytes(16 << 20) + b"end")`}).address()
 		Expect(client.download(uri)).To(ContainSubstring("?offset=16777216"))
