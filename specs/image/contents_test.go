@@ -2,6 +2,7 @@ package image_test
 
 import (
 	"os"
+	"strconv"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -29,6 +30,13 @@ print(os.path.realpath("/mnt/data"), os.path.realpath("/home/user"))
 		Entry("for the default profile", "brz-default"),
 		Entry("for the data profile", "brz-data"),
 	)
+
+	It("for the data profile holds at most 1.3 GB", func() {
+		harness.RequireImage("brz-data")
+		// The engine's own figure is the compressed size where containerd stores the images.
+		size, _, _ := strings.Cut(docker("run", "--rm", "--network", "none", "brz-data", "du", "-sxb", "/"), "\t")
+		Expect(strconv.Atoi(size)).To(BeNumerically("<=", 1_300_000_000))
+	})
 
 	It("for the data profile has exactly the pinned packages", func() {
 		harness.RequireImage("brz-data")
