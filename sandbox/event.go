@@ -6,9 +6,13 @@ import (
 	"io"
 )
 
-// Event is something that happens during a run: a [StdoutEvent], a [StderrEvent], a [ToolCallEvent] or an [ExitEvent].
-// Later releases may add kinds, so ignore those that you do not know.
+// Event is something that happens during a run: a [StartEvent], a [StdoutEvent], a [StderrEvent],
+// a [ToolCallEvent] or an [ExitEvent]. Later releases may add kinds, so ignore those that you do not know.
 type Event interface{ isEvent() }
+
+// StartEvent says that the program has its container and waits no more. It needs [Program.Describe].
+// It comes again if that container turns out dead before the program has begun.
+type StartEvent struct{ Container string }
 
 // StdoutEvent is a piece of standard output. Pieces never split a character.
 type StdoutEvent struct{ Text string }
@@ -27,6 +31,7 @@ type ToolCallEvent struct {
 // Its result is whole but for [Result.Cleanup].
 type ExitEvent struct{ Result Result }
 
+func (StartEvent) isEvent()    {}
 func (StdoutEvent) isEvent()   {}
 func (StderrEvent) isEvent()   {}
 func (ToolCallEvent) isEvent() {}

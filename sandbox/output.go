@@ -74,6 +74,10 @@ func (o *output) tell() (err error) {
 		case <-o.grew:
 		case event = <-o.events:
 		}
+		if _, first := event.(StartEvent); first { // output may already have followed it
+			err = o.listen(event)
+			continue
+		}
 		o.mu.Lock()
 		stdout, stderr := o.stdout, o.stderr
 		if ended = o.ended; !ended {

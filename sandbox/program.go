@@ -62,6 +62,8 @@ type Program struct {
 	MaxWait time.Duration
 	// SkipCleanupWait returns the result at once, while the container is still being removed.
 	SkipCleanupWait bool
+	// Describe asks for [Result.Containment], and for a [StartEvent].
+	Describe bool
 
 	// OnEvent, if set, is told what happens during the run, one event at a time and in order.
 	// A slow one does not slow the program. An error stops the program, and Run returns it.

@@ -11,7 +11,7 @@ import (
 
 var _ = Describe("Every field of a program", func() {
 	It("reaches the supervisor, unless it is for the host", func() {
-		forTheHost := []string{"Profile", "MaxWait", "SkipCleanupWait", "OnEvent", "Stdout", "Stderr", "OnExit", "Tools"}
+		forTheHost := []string{"Profile", "MaxWait", "SkipCleanupWait", "Describe", "OnEvent", "Stdout", "Stderr", "OnExit", "Tools"}
 		full := reflect.ValueOf(Program{
 			Code: "a", Command: "g", Stdin: "b", Args: []string{"c"}, Env: map[string]string{"d": "e"}, Files: []File{{Name: "f"}}, Timeout: time.Second,
 			TruncateOutput: true, CPULimit: time.Second, MemoryLimit: 1, Buffered: true,

@@ -57,6 +57,8 @@ type Result struct {
 	Container string // the container's name
 	Image     string // the image's id
 	Cleanup   Cleanup
+	// Containment is the limits and the Docker command that applied. It is nil without [Program.Describe].
+	Containment *Containment
 
 	// Value is the repr of a session call's last expression; "" for a statement or None.
 	Value string

@@ -88,14 +88,20 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 			return nil, Result{}, err
 		}
 		queued := time.Since(run.arrived)
+		containment := s.describe(ctx, run.Program, c, out)
 		reply, err := c.run(ctx, request, out)
+		var result Result
+		if err == nil {
+			result = c.result(reply, queued)
+			result.Containment = containment
+		}
 		if err == nil && reply.Reusable && s.containers.keepForReuse(c) {
-			return nil, c.result(reply, queued), nil
+			return nil, result, nil
 		}
 		s.containers.discard(c)
 		switch {
 		case err == nil:
-			return c, c.result(reply, queued), nil
+			return c, result, nil
 		case ctx.Err() != nil:
 			return c, Result{}, context.Cause(ctx)
 		case !errors.Is(err, errNeverStarted) || c.created.After(asked):

@@ -139,6 +139,7 @@ func (s *Sandbox) runCell(ctx context.Context, state *session, call *claim, prog
 	queued := time.Since(arrived)
 	request := program.request(state.profile, true)
 	defer s.offerTools(ctx, &request, program.Tools, state.profile.Profile, call, out)()
+	containment := s.describe(ctx, program, c, out)
 	reply, err := c.run(ctx, request, out)
 	if _, refused := errors.AsType[*InputError](err); refused {
 		return Result{}, err
@@ -155,6 +156,7 @@ func (s *Sandbox) runCell(ctx context.Context, state *session, call *claim, prog
 		return Result{}, err
 	}
 	result := c.result(reply, queued)
+	result.Containment = containment
 	result.Value = fmt.Sprintf("%.*s", maxValue, reply.Exit.Value)
 	result.StateLost, state.lost = state.lost, false
 	return result, nil

@@ -27,6 +27,7 @@ const answerEventName = wire.AnswerEvent
 // eventKinds has a row for each kind of server-sent event but the answer: its name, and the way from
 // the event to its data and back. The folder transcripts has a recording of each.
 var eventKinds = []eventKind{
+	kind("start", func(e sandbox.StartEvent) Start { return Start(e) }, func(data Start) (any, error) { return sandbox.StartEvent(data), nil }),
 	kind("stdout", func(e sandbox.StdoutEvent) Text { return NewText(e.Text) }, func(data Text) (any, error) {
 		text, err := data.Parse()
 		return sandbox.StdoutEvent{Text: text}, err

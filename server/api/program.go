@@ -21,6 +21,7 @@ type Input struct {
 	MemoryLimitBytes *Whole            `json:"memory_limit_bytes,omitzero" schema:"min=1" doc:"Resident memory over all its processes. At most the profile's, which is the default."`
 	Buffered         bool              `json:"buffered,omitzero" doc:"Output is buffered as under plain python3 main.py. Not for a session's code."`
 	TruncateOutput   bool              `json:"truncate_output,omitzero" doc:"Past the cap on output the program goes on, and the start and the end are kept."`
+	Describe         bool              `json:"describe,omitzero" doc:"Asks for containment in the result, and in a stream for a start event."`
 	Tools            []Tool            `json:"tools,omitempty" doc:"Functions of the caller's that the program may call: each call is a tool_call event. Only with a stream, and not in a batch or a job."`
 }
 
@@ -56,6 +57,7 @@ func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 	request.TruncateOutput = p.TruncateOutput
 	request.CPULimitMS, request.MemoryLimitBytes, request.Buffered = wholeMS(p.CPULimit), optional(Whole(p.MemoryLimit)), p.Buffered
 	request.Command = p.Command
+	request.Describe = p.Describe
 	if wire.FitsAsText(p.Stdin, new(wire.SpareBytes)) {
 		request.Stdin = p.Stdin
 	} else {
@@ -94,6 +96,7 @@ func checkText(p sandbox.Program) error {
 func (p Program) Parse() (program sandbox.Program, err error) {
 	program = sandbox.Program{Code: p.Code, Command: p.Command, Stdin: p.Stdin, Args: p.Args, Env: p.Env, Profile: p.Profile, Tools: parseTools(p.Tools)}
 	program.TruncateOutput, program.Buffered = p.TruncateOutput, p.Buffered
+	program.Describe = p.Describe
 	if p.StdinBase64 != "" {
 		if p.Stdin != "" {
 			return program, invalid("stdin_base64", "give stdin or stdin_base64, not both")

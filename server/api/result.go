@@ -26,6 +26,7 @@ type Result struct {
 	CleanupSuccess  *bool          `json:"cleanup_success" doc:"Whether the engine answered that the container is gone; null if not awaited, or if it lives on."`
 	Container       string         `json:"container"`
 	Image           string         `json:"image" doc:"The image's id."`
+	Containment     *Containment   `json:"containment,omitzero" doc:"With describe: the limits and the Docker command that applied to this run."`
 	DurationMS      float64        `json:"duration_ms"`
 	QueuedMS        float64        `json:"queued_ms"`
 	CPUMS           float64        `json:"cpu_ms" doc:"Summed over all its processes."`
@@ -56,7 +57,7 @@ func NewResult(r sandbox.Result) Result {
 	result := Result{
 		Status: r.Status, Stdout: stdout.Text, Stderr: stderr.Text, StdoutBase64: stdout.Base64, StderrBase64: stderr.Base64,
 		Signal: optional(r.Signal), TimedOut: r.TimedOut, OOMKilled: r.OOMKilled, OutputLimited: r.OutputLimited,
-		Completed: r.Completed, CPULimited: r.CPULimited, Container: r.Container, Image: r.Image,
+		Completed: r.Completed, CPULimited: r.CPULimited, Container: r.Container, Image: r.Image, Containment: newContainment(r.Containment),
 		DurationMS: measured(r.Duration), QueuedMS: measured(r.Queued), CPUMS: measured(r.CPU), PeakMemoryBytes: r.PeakMemory,
 		Files: NewFiles(r.Files), FilesOmitted: r.FilesOmitted, Hint: r.Hint, Exception: (*Exception)(r.Exception),
 	}
@@ -100,6 +101,9 @@ func (r Result) Parse() (result sandbox.Result, err error) {
 		return result, err
 	}
 	if result.Stderr, err = (Text{r.Stderr, r.StderrBase64}).Parse(); err != nil {
+		return result, err
+	}
+	if result.Containment, err = r.Containment.parse(); err != nil {
 		return result, err
 	}
 	if result.Files, err = parseFiles(r.Files); err != nil {

@@ -17,7 +17,7 @@ var (
 	// A transcript's comments give its request and, for a task or a tool, the reply of the model or the caller.
 	transcriptComment = regexp.MustCompile(`(?m)^: (POST|header|body|model|reply) (.*)$`)
 	transcriptEvent   = regexp.MustCompile(`(?m)^event: (.*)\ndata: (.*)$`)
-	varyingField      = regexp.MustCompile(`"(id|container|image|duration_ms|queued_ms|cpu_ms|peak_memory_bytes)":("[^"]*"|[\d.]+)`)
+	varyingField      = regexp.MustCompile(`"(id|container|image|duration_ms|queued_ms|cpu_ms|peak_memory_bytes|command|runtime)":("[^"]*"|\["docker".*?"\]|[\d.]+)`)
 )
 
 var _ = Describe("A gateway streams what is recorded in", func() {
