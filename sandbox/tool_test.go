@@ -73,4 +73,23 @@ var _ = Describe("NewTool", func() {
 			Expect(search.Answer(ctx, []byte(arguments)).Error).To(HavePrefix("wrong arguments for search"))
 		}
 	})
+
+	DescribeTable("never makes a zero of", func(ctx context.Context, arguments, want string) {
+		type item struct {
+			Price float64 `json:"price"`
+		}
+		total := NewTool("total", "", func(context.Context, struct {
+			Items []item         `json:"items"`
+			Stock map[string]int `json:"stock,omitzero"`
+		}) (int, error) {
+			return 0, nil
+		})
+		Expect(total.Answer(ctx, []byte(arguments)).Error).To(Equal("wrong arguments for total: " + want))
+	},
+		Entry("None", `{"items": null}`, "items cannot be None"),
+		Entry("None in a list", `{"items": [{"price": 1}, {"price": null}]}`, "items[1].price cannot be None"),
+		Entry("None in a dict", `{"items": [], "stock": {"tea": null}}`, "stock.tea cannot be None"),
+		Entry("a key that is left out", `{"items": [{}]}`, "items[0].price is missing"),
+		Entry("a name given again in another case", `{"items": [{"price": 1, "Price": 0}]}`, "items[0].Price is unknown"),
+	)
 })

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"encoding"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,15 +20,60 @@ type schema struct {
 	Properties           json.RawMessage `json:"properties,omitempty"` // not a map, which would lose their order
 	Required             []string        `json:"required,omitempty"`
 	AdditionalProperties any             `json:"additionalProperties,omitempty"`
+
+	named map[string]schema // the properties again
 }
 
-// SchemaOf returns the schema of what package json decodes into a type, and the names that it requires.
-func SchemaOf(t reflect.Type) (encoded json.RawMessage, required []string) {
+// SchemaOf returns the schema of what package json decodes into a type. Check takes JSON
+// decoded into an any, and finds the mistakes that decoding into the type lets pass.
+func SchemaOf(t reflect.Type) (encoded json.RawMessage, check func(value any) error) {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	s := describe(t, nil)
-	return encode(s), s.Required
+	return encode(s), func(value any) error { return s.check("", value) }
+}
+
+// check refuses what would become a zero value, which is null or nothing at all, and a name in another case.
+func (s *schema) check(path string, value any) error {
+	switch value := value.(type) {
+	case nil:
+		if _, oneType := s.Type.(string); oneType {
+			return fmt.Errorf("%s cannot be None", path)
+		}
+	case []any:
+		for i := 0; i < len(value) && s.Items != nil; i++ {
+			if err := s.Items.check(path+"["+strconv.Itoa(i)+"]", value[i]); err != nil {
+				return err
+			}
+		}
+	case map[string]any:
+		return s.checkMembers(path, value)
+	}
+	return nil
+}
+
+func (s *schema) checkMembers(path string, object map[string]any) error {
+	if path != "" {
+		path += "."
+	}
+	for _, name := range s.Required {
+		if _, given := object[name]; !given {
+			return fmt.Errorf("%s%s is missing", path, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		member, known := s.named[name]
+		if s.named == nil {
+			member, _ = s.AdditionalProperties.(schema)
+		} else if !known {
+			return fmt.Errorf("%s%.60s is unknown", path, name)
+		}
+		if err := member.check(fmt.Sprintf("%s%.60s", path, name), object[name]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func encode(value any) []byte {
@@ -56,7 +104,7 @@ func describe(t reflect.Type, outer []reflect.Type) (s schema) {
 	case kind == reflect.Map:
 		s.Type, s.AdditionalProperties = "object", describe(t.Elem(), within)
 	case kind == reflect.Struct:
-		s = schema{Type: "object", AdditionalProperties: false}
+		s = schema{Type: "object", AdditionalProperties: false, named: map[string]schema{}}
 		s.Properties = []byte("{" + strings.Join(s.fields(t, within), ",") + "}")
 	}
 	return s
@@ -80,6 +128,7 @@ func (s *schema) fields(t reflect.Type, within []reflect.Type) (members []string
 			if property.Description = field.Tag.Get("doc"); slices.Contains(options, "string") {
 				property.Type = "string"
 			}
+			s.named[name] = property
 			members = append(members, string(encode(name))+":"+string(encode(property)))
 			if inner == field.Type && !slices.Contains(options, "omitempty") && !slices.Contains(options, "omitzero") {
 				s.Required = append(s.Required, name)
