@@ -75,19 +75,18 @@ func readFile(path string) (map[string]json.RawMessage, error) {
 
 // parseEntry reads the rest only if the server will be started, so that nothing in any other can be an error.
 func parseEntry(raw json.RawMessage, path string) (e entry, off bool, err error) {
-	var switches struct {
-		Allow    []string
-		Disabled bool
-		Enabled  *bool
-	}
+	switches := struct {
+		Allow             []string
+		Disabled, Enabled bool
+	}{Enabled: true}
 	if raw[0] != '{' { // a comment, in JSON that can have none
 		return e, true, nil
 	}
 	err = json.Unmarshal(raw, &switches)
-	if off = switches.Disabled || switches.Enabled != nil && !*switches.Enabled; off || err == nil && len(switches.Allow) == 0 {
+	if off = switches.Disabled || !switches.Enabled; off || err == nil && len(switches.Allow) == 0 {
 		return e, off, nil
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(raw, &e)); ok {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](cmp.Or(err, json.Unmarshal(raw, &e))); ok {
 		return e, false, fmt.Errorf("%s cannot be a JSON %s; the form is %s", cmp.Or(strings.ToLower(wrong.Field), "it"), wrong.Value, example)
 	}
 	e.URL, e.Allow = cmp.Or(e.URL, e.ServerURL, e.HTTPURL), slices.Compact(slices.Sorted(slices.Values(e.Allow)))

@@ -53,7 +53,7 @@ var _ = Describe("An mcpServers file", func() {
 		Entry("full of placeholders", `{"mcpServers": {"db": {"command": "${userHome}/db", "args": ["--port", "${SPEC_UNSET:-5432}"],
 			"env": {"KEY": "${env:SPEC_KEY}"}, "allow": ["query"]}}}`),
 		Entry("shared with servers that are not used", `{"mcpServers": {"off": {"disabled": true, "command": "x", "allow": ["t"]},
-			"none": {"command": ["${input:x}"], "allow": []}, "//": "a comment", `+db[1:]+`}`),
+			"unwanted": {"enabled": false, "command": "x", "allow": ["t"]}, "none": {"command": ["${input:x}"], "allow": []}, "//": "a comment", `+db[1:]+`}`),
 	)
 
 	DescribeTable("is refused, with what to do, for", func(content, pattern string) {
@@ -62,6 +62,8 @@ var _ = Describe("An mcpServers file", func() {
 		Entry("a missing comma", "{\"mcpServers\": {\n\"a\": {} \"b\": {}}}", "is not JSON: line 2"),
 		Entry("no list of servers", `{"a": {"command": "x"}}`, `must have the form \{"mcpServers"`),
 		Entry("an allow that is no list", `{"mcpServers": {"a": {"command": "x", "allow": true}}}`, `"a": allow cannot be a JSON bool; the form is`),
+		Entry("a disabled in quotes", `{"mcpServers": {"a": {"command": "x", "allow": ["t"], "disabled": "true"}}}`, `disabled cannot be a JSON string`),
+		Entry("an enabled that is a number", `{"mcpServers": {"a": {"command": "x", "allow": ["t"], "enabled": 1}}}`, `enabled cannot be a JSON number`),
 		Entry("arguments in one string", `{"mcpServers": {"a": {"command": "x", "args": "-y z", "allow": ["t"]}}}`, `args cannot be a JSON string`),
 		Entry("nothing to start", `{"mcpServers": {"a": {"allow": ["t"]}}}`, "either a command or a url"),
 		Entry("an address with no scheme", `{"mcpServers": {"a": {"url": "localhost:80/mcp", "allow": ["t"]}}}`, "must start with http"),
