@@ -205,6 +205,7 @@ def test_nothing_from_the_sandbox_is_unpickled(sync_client, executor, tmp_path):
         ["eval", "1"],
         ["ndarray", [1], "V1000000000", [1]],
         ["ndarray", [], "int8", [10**12, 0]],
+        ["Fraction", 1, {"$": ["Decimal", "1e99999"]}],
         ["column", [1], "datetime64[ns, dateutil/UTC]"],
         ["DataFrame", [0, 1, 2], ["a"], [1]],
         ["Image", {"$": ["bytes", base64.b64encode(gif.getvalue()).decode()]}],
@@ -298,6 +299,24 @@ def test_dspys_interpreter_ends_with_its_session(sync_client):
 def test_a_tool_may_return_numpys_values(sync_client):
     tool = brz.Tool(lambda: {"sum": np.int64(3), "all": np.eye(1)}, name="f")
     assert sync_client.run("print(f())", tools=[tool]).stdout == "{'sum': 3, 'all': [[1.0]]}\n"
+
+
+@pytest.mark.parametrize(
+    ("value", "advice"),
+    [
+        (pd.Series({"tea": 2}), "to_dict()"),
+        (np.array(["2026-01-05"], "M8[ns]"), "astype(str)"),
+        (np.timedelta64(1, "ns"), "astype(str)"),
+    ],
+)
+def test_a_tools_result_never_loses_its_labels_or_its_unit(sync_client, value, advice):
+    assert advice in sync_client.run("f()", tools=[brz.Tool(lambda: [value], name="f")]).exception.message
+
+
+def test_numpys_values_may_be_arguments_unless_they_would_lose_their_unit(sync_client):
+    code = "import numpy as np\nprint(f([np.int8(1), np.eye(1)]))\nf(np.array(['2026-01-05'], 'M8[ns]'))"
+    result = sync_client.run(code, profile="data", tools=[brz.Tool(lambda value: value, name="f")])
+    assert result.stdout == "[1, [[1.0]]]\n" and "astype(str)" in result.exception.message
 
 
 def examples(page):

@@ -36,7 +36,7 @@ def listen(request: frames.Request) -> None:
 
 
 class Clock:
-    """A run's time limit, which stands still while it waits for a tool, and the limit on its CPU time, which never does."""
+    """A run's time limit, which stands still while it waits for a tool, and its limit on CPU time, which does not."""
 
     def __init__(self, timeout: float, cpu_wait: float, cpus: float) -> None:
         self.left, self.since, self.stopped = timeout, time.monotonic(), False

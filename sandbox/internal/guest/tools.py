@@ -187,6 +187,8 @@ def bind(tool: dict[str, Any], args: tuple[object, ...], keywords: dict[str, obj
 def plain(value: Any) -> object:
     """Let numpy's numbers and arrays through, which a program has wherever it has used pandas."""
     if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
+        if value.dtype.kind in "mM":  # tolist() may give bare nanoseconds
+            raise TypeError(f"convert the {value.dtype} with astype(str)")
         return value.tolist()
     raise TypeError(f"convert the {type(value).__name__} to strings, numbers, lists or dicts")
 

@@ -78,8 +78,13 @@ def error_reply(error: BaseException) -> dict[str, Any]:
 
 
 def _from_numpy(value: Any) -> Any:
+    kind = type(value)
     if not hasattr(value, "tolist"):
-        raise TypeError(f"a {type(value).__name__} is not JSON; convert it to text, numbers, lists or dicts")
+        raise TypeError(f"a {kind.__name__} is not JSON; convert it to text, numbers, lists or dicts")
+    if hasattr(value, "to_dict"):
+        raise TypeError(f"a {kind.__name__} is not JSON; use to_dict() to keep its labels, or tolist() to drop them")
+    if kind.__module__.startswith("numpy") and value.dtype.kind in "mM":  # tolist() may give bare nanoseconds
+        raise TypeError(f"numpy's {value.dtype} is not JSON; convert it with astype(str)")
     return value.tolist()
 
 

@@ -24,6 +24,8 @@ from collections.abc import Callable, Mapping, MappingView
 from typing import Any
 
 TAG = "$"  # {"$": [kind, part, ...]} is a value that JSON lacks
+_MAX_DIGITS = 4300  # Python's own limit for an integer in JSON
+_MAX_AXES = 64  # numpy's
 
 # Types of a fixed, small width. Others could ask for any amount of memory, or name a time zone's file.
 _DTYPE = re.compile(
@@ -157,8 +159,16 @@ def _pandas() -> Any:
     return importlib.import_module("pandas")
 
 
+def _to_decimal(text: str) -> decimal.Decimal:
+    """Bound its size, since int() of one such as 1e999999999 would hold this whole process."""
+    number = decimal.Decimal(text)
+    if abs(number.adjusted()) > _MAX_DIGITS or len(text) > _MAX_DIGITS:
+        raise ValueError(f"a Decimal may have {_MAX_DIGITS} digits, written out")
+    return number
+
+
 def _to_array(values: list[object], dtype: str, shape: list[int]) -> object:
-    if math.prod(max(length, 1) for length in shape) > max(len(values), 1 << 16):
+    if len(shape) > _MAX_AXES or math.prod(max(length, 1) for length in shape) > max(len(values), 1 << 16):
         raise ValueError("an array's shape is larger than its values")
     array = importlib.import_module("numpy").fromiter(values, "object" if dtype == "str" else _dtype(dtype))
     return array.reshape(shape)[()]
@@ -189,7 +199,7 @@ _BUILDERS: dict[str, Callable[..., object]] = {
     "time": datetime.time.fromisoformat,
     "timedelta": datetime.timedelta,
     "complex": complex,
-    "Decimal": decimal.Decimal,
+    "Decimal": _to_decimal,
     "Fraction": lambda numerator, denominator: fractions.Fraction(numerator, int(denominator)),
     "ndarray": _to_array,
     "Image": _to_image,
