@@ -147,21 +147,24 @@ def calling(scripted, name, until):
     yield event("result", OK)
 
 
-def test_a_reply_waits_out_a_busy_server_and_may_be_late(client, scripted):
+def test_a_reply_waits_out_a_busy_server_and_a_broken_answer_and_may_be_late(client, scripted):
     calls = []
     scripted.replies += [
-        (200, EVENTS, calling(scripted, "f", 3)),
+        (200, EVENTS, calling(scripted, "f", 4)),
         (429, {"Retry-After": "0"}, refusal("busy")),
+        (200, {"Content-Length": "10"}, b""),
         (404, {}, refusal("not_found")),
     ]
     assert client.run("f()", tools=[brz.Tool(lambda: calls.append(1), name="f")]).ok
-    assert (calls, scripted.requests[1:]) == ([1], [("/v1/tool-calls/c", {"result": None})] * 2)
+    assert (calls, scripted.requests[1:]) == ([1], [("/v1/tool-calls/c", {"result": None})] * 3)
 
 
 def test_a_reply_that_cannot_be_delivered_ends_the_run(client, scripted):
-    scripted.replies += [(200, EVENTS, calling(scripted, "f", until=99)), (503, {}, refusal("unavailable"))]
+    scripted.replies.append((200, EVENTS, calling(scripted, "f", until=99)))
+    scripted.replies += [(503, {"Retry-After": "0"}, refusal("unavailable"))] * 7
     with pytest.raises(brz.UnavailableError):
         client.run("f()", tools=[brz.Tool(lambda: 1, name="f")])
+    assert len(scripted.requests) == 1 + 6
 
 
 def test_only_declared_tools_are_called(client, scripted):

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import anyio.from_thread
 
 from . import _tools
-from ._errors import BusyError, InvalidRequestError, NotFoundError
+from ._errors import BusyError, InvalidRequestError, NotFoundError, UnavailableError
 from ._requests import Operation, Request, segment, to_json
 from ._results import Event
 
@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 MAX_THREADS = 1024  # for one run's tools; the server's limit on calls at once comes first
 MAX_BUSY_TRIES = 120
+MAX_FAILED_TRIES = 6
 
 
 class _Calls(ExitStack):
@@ -125,11 +126,19 @@ def _reply(call: Event, reply: dict[str, Any]) -> Operation[None]:
 
 
 def _deliver(reply: Request) -> Operation[None]:
-    """The tool has done its work, so its reply waits out a busy server."""
+    """The tool has done its work, so its reply waits out a busy server or a lost connection.
+
+    If a lost try did arrive, the next finds no call, and so changes nothing.
+    """
+    failures = 0
     for _ in range(MAX_BUSY_TRIES - 1):
         try:
             yield reply
             return
         except BusyError as error:
             reply.delay = 1 if error.retry_after is None else error.retry_after
+        except UnavailableError as error:
+            if (failures := failures + 1) == MAX_FAILED_TRIES:
+                raise
+            reply.delay = failures / 10 if error.retry_after is None else error.retry_after
     yield reply
