@@ -175,6 +175,12 @@ def test_a_run_that_ends_cancels_its_async_tools(client):
     assert cancelled.wait(60)
 
 
+def test_a_batch_refuses_tools_by_name(client):
+    for runs, options in (([{"code": "1", "tools": [book]}], {}), (["1"], {"tools": [book]})):
+        with pytest.raises(brz.InvalidRequestError, match="tools"):
+            client.batch(runs, **options)
+
+
 def test_sessions_and_tasks_take_tools(client):
     def double(n: int) -> int:
         return 2 * n

@@ -122,11 +122,8 @@ def fetch(model: type[M], method: str, path: str, body: object = None) -> Operat
 
 def stream(model: type[M], path: str, options: Mapping[str, Any]) -> Operation[M]:
     """Post a program or a task."""
-    body = yield from encode(options)
-    tools = _tools.wrap(body.pop("tools", ()))
-    if tools:
-        body["tools"] = list(map(_tools.declare, tools))
-    request = _streamed(path, body)
+    tools = _tools.wrap(options.get("tools") or ())
+    request = _streamed(path, (yield from encode({**options, "tools": tools})))
     request.on_event, request.tools = options.get("on_event"), {tool.name: tool for tool in tools}
     return parse(model, (yield request))
 
@@ -143,6 +140,8 @@ def encode(options: Mapping[str, Any]) -> Operation[dict[str, Any]]:
         body["stdin_base64"] = base64.b64encode(body.pop("stdin")).decode()
     if isinstance(body.get("env"), Mapping):
         body["env"] = dict(body["env"])
+    if tools := _tools.wrap(body.pop("tools", ())):
+        body["tools"] = list(map(_tools.declare, tools))
     if "files" in body:
         files = _files.gather(body["files"])
         if (size := sum(map(_files.size, files.values()))) > SMALL_FILES:
