@@ -151,6 +151,7 @@ var _ = Describe("A job", Ordered, func() {
 		Entry("with 10,001 runs", numbered(api.MaxJobRuns+1, each(0)), 413, "runs"),
 		Entry("with an unknown field", `{"runs": [{"cdoe": "pass"}]}`, 400, "runs[0].cdoe"),
 		Entry("with a profile that is not on offer", `{"runs": [{"code": "pass"}], "profile": "jugde"}`, 400, "profile"),
+		Entry("with tools", `{"runs": [{"code": "f()", "tools": [{"name": "f"}]}]}`, 400, "runs[0].tools"),
 		Entry("with stream_results", `{"runs": [{"code": "pass"}], "stream_results": true}`, 400, "stream_results"),
 	)
 

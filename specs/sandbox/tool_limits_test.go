@@ -166,11 +166,13 @@ while True: pass`})
 })
 
 var _ = Describe("The limits on tools", Ordered, ContinueOnFailure, func() {
+	var box *sandbox.Sandbox
 	var session sandbox.Session
 	BeforeAll(func() {
 		var err error
 		limits := sandbox.ToolLimits{Calls: 5, AtOnce: 2, Bytes: 100, Reply: 400 * time.Millisecond, TotalWait: time.Millisecond}
-		session, err = newBox(sandbox.Config{Profiles: patient(), Tools: limits}).Open(ctx, "")
+		box = newBox(sandbox.Config{Profiles: patient(), Tools: limits})
+		session, err = box.Open(ctx, "")
 		Expect(err).NotTo(HaveOccurred())
 	})
 
@@ -201,12 +203,47 @@ except ToolError: pass`, slowToLeave(&most))
 			To(Equal(`xxxxxxxxxxxxxx"}` + "\nthe limit is 100\n"))
 	})
 
+	It("refuse a late reply while the run goes on, and give it to no later call", func() {
+		var ids []string
+		result := run(session, sandbox.Program{Code: failures + "failures(ask, ask)", Tools: []sandbox.Tool{tool("ask", nil)}, OnEvent: func(event sandbox.Event) error {
+			defer GinkgoRecover()
+			if call, ok := event.(sandbox.ToolCallEvent); ok {
+				if ids = append(ids, call.ID); len(ids) == 2 {
+					Expect(box.Reply(ctx, ids[0], sandbox.ToolReply{Result: []byte(`"late"`)})).To(MatchError(sandbox.ErrNoToolCall))
+				}
+			}
+			return nil
+		}})
+		Expect(ids).To(HaveLen(2))
+		Expect(result.Stdout).To(Equal(strings.Repeat("ask did not reply within 400ms\n", 2)))
+	})
+
 	It("fail a call with no reply in time, and every call once the run has waited long enough", func() {
 		result := run(session, sandbox.Program{Timeout: 700 * time.Millisecond, Tools: []sandbox.Tool{takes(time.Hour)}, Code: failures + "failures(slow, slow, slow)"})
 		Expect(strings.Split(result.Stdout, "\n")).To(HaveExactElements(
 			"slow did not reply within 400ms", HavePrefix("this run has waited for its tools"), HavePrefix("this run has waited for its tools"), ""))
 	})
 })
+
+var _ = DescribeTable("A run that floods one tool and computes while it waits for another ends at its limit, and leaves nothing", func(config func() sandbox.Config) {
+	box, called := newBox(config()), make(chan context.Context, 1)
+	result := run(box, sandbox.Program{Timeout: 3 * time.Second, Tools: []sandbox.Tool{echo, stuck(called)}, Code: `
+import _thread
+print(echo(1))
+_thread.start_new_thread(stuck, ())
+while True:
+    try: echo(sum(range(100_000)))
+    except ToolError: pass`})
+	Expect(result).To(And(HaveField("Stdout", "{'a': 1}\n"), HaveField("Status", sandbox.StatusTimeout), HaveField("Cleanup", sandbox.CleanupConfirmed)))
+	Expect(called).To(Receive(HaveField("Err()", HaveOccurred())))
+	Expect(box.Stats()).To(And(HaveField("Running", 0), HaveField("Waiting", 0)))
+},
+	Entry("with runc", func() sandbox.Config { return sandbox.Config{} }),
+	Entry("with gVisor", Label("gvisor"), func() sandbox.Config {
+		requireGVisor()
+		return sandbox.Config{Runtime: "runsc"}
+	}),
+)
 
 // slowToLeave takes a tenth of a second, and notes the most calls that were under way together.
 func slowToLeave(most *atomic.Int64) sandbox.Tool {
