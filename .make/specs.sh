@@ -17,7 +17,7 @@ install_kernel() {
 	local pins=.make/requirements/kernel.txt
 	rm -rf "$SPEC_KERNEL" &&
 		"$SPEC_PYTHON" -m pip install --disable-pip-version-check --no-deps --no-compile --only-binary :all: \
-			--python-version 3.13 --platform "manylinux_2_28_$machine" --platform "manylinux2014_$machine" \
+			--python-version 3.13 --ignore-requires-python --platform "manylinux_2_28_$machine" --platform "manylinux2014_$machine" \
 			--target "$SPEC_KERNEL" -r $pins &&
 		chmod -R a+rX "$SPEC_KERNEL" && cp $pins "$SPEC_KERNEL/installed.txt"
 }
