@@ -15,6 +15,6 @@
 // A program that fails is a [Result]. An error means that brz could not run it:
 // see [ErrBusy], [ErrUnavailable] and [InputError].
 //
-// [Sandbox.Batch] runs many programs on a few containers, and [Sandbox.Open]
-// keeps one interpreter between calls. Package image builds the images.
+// [Sandbox.Batch] runs many programs on a few containers, [Sandbox.Judge] runs programs
+// on tests, and [Sandbox.Open] keeps one interpreter between calls. Package image builds the images.
 package sandbox

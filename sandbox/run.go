@@ -18,6 +18,8 @@ type pendingRun struct {
 	tenant  tenant
 	arrived time.Time
 	claim   *claim
+
+	stderrTail int // for a judged run: see [protocol.Request]
 }
 
 // Run runs the program in a container of its own, then removes the container and checks that it
@@ -79,6 +81,7 @@ func (s *Sandbox) execute(ctx context.Context, run pendingRun) (Result, error) {
 // turns out dead before the program has begun. A new one that dies so would only die again.
 func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *output) (discarded *container, _ Result, _ error) {
 	request := run.request(run.profile, false)
+	request.StderrTail = run.stderrTail
 	request.Wipe = run.tenant != tenant{} && !run.profile.gVisor // under gVisor a program can reach into PID 1
 	defer s.offerTools(ctx, &request, run.Tools, run.profile.Profile, run.claim, out)()
 	for {
