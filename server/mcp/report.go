@@ -32,7 +32,7 @@ func (t *tools) report(ctx context.Context, result sandbox.Result, run placement
 	if join(sections) == "" {
 		sections = []section{
 			{"", "The program ran and printed nothing."},
-			when(run.session == "", "Only a session shows a last expression's value, and figures that were not shown or saved."),
+			when(run.script, "Only a session shows a last expression's value, and figures that were not shown or saved."),
 		}
 	}
 	report := textResult(join(append(sections, notes...)))
@@ -70,6 +70,7 @@ func unprinted(result sandbox.Result) string {
 type placement struct {
 	session string // its id, if there was one
 	fresh   bool
+	script  bool     // it is code, and had no session
 	leftOut []string // the user's files that it did not get
 }
 

@@ -88,6 +88,7 @@ func (r *run) prepare(ctx context.Context) (_ sandbox.Runner, program sandbox.Pr
 	}
 	program.Profile, program.TruncateOutput = cmp.Or(program.Profile, r.profile), !r.unknown["truncate_output"]
 	if arguments.Session == "" {
+		r.script = program.Code != ""
 		r.leftOut, err = r.addUserFiles(ctx, backend, &program, false)
 		return backend, program, err
 	}

@@ -75,6 +75,7 @@ var _ = Describe("An MCP result", Ordered, ContinueOnFailure, func() {
 		client.run(object{"session": "work", "code": `open("old.csv", "wb").write("café".encode("cp1252"))`})
 		Expect(read("brz://work/old.csv", 0)).To(succeedWith(`^caf\?\n.*not UTF-8`))
 		Expect(client.run(object{"code": "6 * 7"})).To(succeedWith("printed nothing.\nOnly a session shows"))
+		Expect(client.run(object{"command": "true"})).To(succeedWith("printed nothing.$"))
 	})
 
 	It("gives a file over 16 MiB in parts, and no binary file to the model", func() {
