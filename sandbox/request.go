@@ -19,6 +19,9 @@ const maxSlowdown = 20
 // codingLine finds the declaration of PEP 263, on the first line or the second.
 var codingLine = regexp.MustCompile(`\A((?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*)[-\w.]+`)
 
+// lineEnds does for a cell's magics what Python does for its code.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // request returns the program as the supervisor takes it. Its code becomes main.py in a form that
 // Python reads or, in a session, a cell. Every other file goes unchanged.
 func (p Program) request(profile *servedProfile, inSession bool) protocol.Request {
@@ -42,7 +45,7 @@ func (p Program) request(profile *servedProfile, inSession bool) protocol.Reques
 		addFile(file.Name, file.Content)
 	}
 	if code := readableSource([]byte(p.Code), true); inSession {
-		request.Cell = new(strings.ToValidUTF8(string(code), "\uFFFD"))
+		request.Cell = new(lineEnds.Replace(strings.ToValidUTF8(string(code), "\uFFFD")))
 	} else if p.Code != "" {
 		addFile(MainFile, code)
 	}

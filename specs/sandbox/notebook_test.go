@@ -153,6 +153,13 @@ var _ = DescribeTableSubtree("A notebook", Ordered, ContinueOnFailure, func(prof
 		Expect(n.call("class UsageError(Exception): pass\nraise UsageError").Stderr).To(HavePrefix("Traceback"))
 	})
 
+	It("takes any line ends, in magics too", func() {
+		for _, end := range []string{"\r\n", "\r"} {
+			Expect(n.call(strings.ReplaceAll("%%bash\ncd /tmp\necho $PWD\n", "\n", end))).To(succeeds("", "/tmp\n"))
+			Expect(n.call(strings.ReplaceAll("x = 1\n!echo $x\nx", "\n", end))).To(succeeds("1", "1\n"))
+		}
+	})
+
 	It("times code, and gives its value", func() {
 		for _, cell := range []string{"%time 6 * 7", "%%time\nx = 6\nx * 7"} {
 			Expect(n.call(cell)).To(succeeds("42", ContainSubstring("Wall time: ")))
@@ -244,6 +251,20 @@ var _ = Describe("A notebook with the data image's packages", Ordered, ContinueO
 		Entry("and none for one that is closed or blank", "plt.plot([1])\nplt.close()\nplt.figure();", 0),
 	)
 
+	DescribeTable("sends a picture again when a retry shows the same one", func(cell, name string) {
+		for range 2 {
+			Expect(names(n.call(cell).Files)).To(Equal([]string{name}))
+		}
+	},
+		Entry("under its own name", "plt.plot([1]); plt.savefig('/mnt/data/up.png'); plt.show()", "up.png"),
+		Entry("in place of one that it removed", "!rm -f figure-*\nplt.plot([1]);", "figure-1.png"),
+	)
+
+	It("prints a formula as text, though it has a picture too", func() {
+		result := n.call("display({'text/plain': 'x', 'text/latex': '$x$', 'image/png': 'AAAA'}, raw=True)")
+		Expect(result).To(And(succeeds("", "x\n"), HaveField("Files", BeEmpty()), HaveField("Outputs", ConsistOf(HaveField("Data", HaveLen(3))))))
+	})
+
 	It("does not draw on the last call's chart, though that call failed or was interrupted", func() {
 		const lines = "plt.plot([3, 2, 1])\nplt.savefig('down.png')\nprint(len(plt.gca().lines))"
 		Expect(n.call("plt.plot([1, 2, 3])\nplt.savefig('up.png')", lines)).To(succeeds("", "1\n"))
@@ -270,6 +291,12 @@ var _ = Describe("A notebook with the data image's packages", Ordered, ContinueO
 		result := n.call("import plotly.graph_objects as go\ngo.Figure(go.Bar(y=[2, 1]))")
 		Expect(names(result.Files)).To(Equal([]string{"figure-1.html"}))
 		Expect(result.Outputs).To(ConsistOf(HaveField("Data", HaveKeyWithValue("application/vnd.plotly.v1+json", ContainSubstring(`"bar"`)))))
+	})
+
+	It("leaves a plotly figure once, and again when it has changed", func() {
+		result := n.call("import plotly.graph_objects as go\nf = go.Figure(go.Bar(y=[2, 1]))\nf.show(); f.show(); f.update_layout(title='new').show()\nf")
+		Expect(names(result.Files)).To(Equal([]string{"figure-1.html", "figure-2.html"}))
+		Expect(result.Outputs).To(HaveLen(2))
 	})
 
 	It("shows all of a DataFrame's columns", func() {

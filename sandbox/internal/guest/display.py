@@ -32,6 +32,7 @@ class Screen:
         self.room = MAX_BYTES
         self.omitted = False
         self.saved: dict[str, object] = {}  # the pictures that the cell has saved: for each path, whose it is
+        self.pictures: set[str] = set()  # the paths of those that it has shown, which go back even if unchanged
 
     def set_value(self, value: object) -> str:
         self.value = shorten(repr(value))
@@ -39,7 +40,7 @@ class Screen:
 
     def show(self, forms: Forms, main: bool = False) -> None:
         """Display one thing. The last expression's text is not printed, since it is the call's value."""
-        picture = next((kind for kind in PICTURES if forms.get(kind)), None)
+        picture = picture_kind(forms)
         if picture:
             self.write_picture(forms[picture], PICTURES[picture])
         elif not main and "text/plain" in forms:
@@ -62,8 +63,10 @@ class Screen:
         """Take the first free number, unless the cell has saved this very picture under a name of its own."""
         if isinstance(content, str):
             content = content.encode() if suffix == "svg" else a2b_base64(content)
-        if any(read_file(path, len(content)) == content for path in self.saved):
-            return
+        for path in self.saved:
+            if read_file(path, len(content)) == content:
+                self.pictures.add(path)
+                return
         number = 0
         while True:
             number += 1
@@ -71,6 +74,7 @@ class Screen:
             try:
                 with open(path, "xb") as file:
                     file.write(content)
+                self.pictures.add(path)
             except FileExistsError:
                 continue
             except OSError as error:
@@ -78,6 +82,11 @@ class Screen:
                 if os.path.exists(path):
                     os.unlink(path)
             return
+
+
+def picture_kind(forms: Forms) -> str | None:
+    """A formula is text, though after sympy's `init_printing` every number has a picture too."""
+    return None if forms.get("text/latex") else next((kind for kind in PICTURES if forms.get(kind)), None)
 
 
 def read_file(path: str, size: int | None = None) -> bytes:

@@ -144,10 +144,14 @@ class Figures:
         getattr(charts, "listeners", []).append(self.record_page)
 
     def record_page(self, figure: Any, name: str, _content: bytes) -> None:
-        """Add a plotly figure, which the image has written as a page, to the outputs."""
+        """Add a plotly figure, which the image has written as a page, to the outputs. A repeat's page is removed."""
         forms = {"text/plain": f"<{type(figure).__name__} saved as {name}>"}
         if hasattr(figure, "to_json"):
-            forms["application/vnd.plotly.v1+json"] = figure.to_json()
+            forms["application/vnd.plotly.v1+json"] = content = figure.to_json()
+            if self.shown.get(id(figure)) == hash(content):
+                os.unlink(f"{scratch.WORK}/{name}")
+                return
+            self.shown[id(figure)] = hash(content)
         self.screen.record(forms)
 
 

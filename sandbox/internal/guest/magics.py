@@ -28,7 +28,7 @@ def rewrite(source: str, number: int) -> str:
 
     if cell := re.match(r"\s*%%(\w+)(.*)\n?", source):
         return f"_magic({'%%' + cell[1]!r}, {cell[2].strip()!r}, {source[cell.end() :]!r})"
-    lines = source.replace("\r\n", "\n").split("\n")
+    lines = source.split("\n")
     if indent := re.match(r"[ \t]*", next(filter(str.strip, lines), ""))[0]:  # type: ignore[index]
         return "\n".join(line.removeprefix(indent) for line in lines)
     if not 0 < number <= len(lines):

@@ -42,6 +42,7 @@ def take_reply(fd: int, link: frames.Link) -> dict[str, object] | None:
     try:
         reply = plainjson.loads(first)
         verdict = {field: reply[field] for field in FIELDS}
+        verdict["pictures"] = [str(path) for path in reply["pictures"]]
     except (ValueError, KeyError, TypeError):
         return None
     link.after_exit += [(frames.DISPLAY, display) for display in displays]

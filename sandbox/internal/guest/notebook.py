@@ -48,7 +48,8 @@ class Notebook:
             if os.getpid() != self.pid:  # a fork that ran off the end of the cell
                 os._exit(code)
             reply = {"code": code, "value": self.screen.value, "displays_omitted": self.screen.omitted, **self.usage()}
-            mail.put_reply(self.mail, {**reply, "completed": completed}, self.screen.outputs, exception)
+            reply.update(completed=completed, pictures=list(self.screen.pictures))
+            mail.put_reply(self.mail, reply, self.screen.outputs, exception)
             self.screen.clear()
         os._exit(0)
 

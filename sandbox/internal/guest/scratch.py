@@ -134,6 +134,11 @@ class Work:
             os.close(fd)
         self.known[name] = size, checksum, stamp
 
+    def forget(self, paths: Iterable[str]) -> None:
+        """Have these files sent with the next changes, as if they were new."""
+        for path in paths:
+            self.known.pop(path.removeprefix(WORK + "/"), None)
+
     def send_changes(self, link: frames.Link) -> list[str]:
         """Send the new or changed regular files, and return the names of those left out."""
         self.stamps.refresh()

@@ -97,6 +97,7 @@ class Supervisor:
                 and (verdict["code"] == shell.KILLED or "state_lost" in verdict)
             ):
                 verdict["code"] = -signal.SIGKILL
+            self.work.forget(verdict.pop("pictures", ()))  # type: ignore[arg-type]
             self.link.send_exit({**verdict, "oom_killed": oom_kills > before})
             omitted = self.work.send_changes(self.link)
             strays = self.strays.find(lasting=kind == frames.CELL)
