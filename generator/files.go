@@ -24,7 +24,7 @@ type fileTexts struct {
 }
 
 // describeFiles gives the files' names and sizes, and what the first few hold.
-func describeFiles(files []sandbox.File, previews map[string]preview) fileTexts {
+func describeFiles(files []sandbox.FileInfo, previews map[string]preview) fileTexts {
 	if len(files) == 0 {
 		return fileTexts{}
 	}
@@ -34,7 +34,7 @@ func describeFiles(files []sandbox.File, previews map[string]preview) fileTexts 
 	left, repairLeft := previewBudget, repairBudget
 	for i, file := range files {
 		name := strconv.Quote(file.Name)
-		line := fmt.Sprintf("File %s (%d bytes)", name, len(file.Content))
+		line := fmt.Sprintf("File %s (%d bytes)", name, file.Size)
 		again := line
 		if preview := previews[file.Name]; preview.Text != "" && len(preview.Text) <= left {
 			line, left = "\n"+line+": "+preview.Text, left-len(preview.Text)
@@ -58,6 +58,13 @@ func describeFiles(files []sandbox.File, previews map[string]preview) fileTexts 
 		notes = append(notes, head(fmt.Sprintf("The model got no preview of %d of the files: %s", len(unseen), strings.Join(unseen, ", ")), noteBytes))
 	}
 	return fileTexts{listing(described, len(files)), listing(repeated, len(files)), strings.Join(notes, "\n")}
+}
+
+func sizesOf(files []sandbox.File) (sizes []sandbox.FileInfo) {
+	for _, file := range files {
+		sizes = append(sizes, sandbox.FileInfo{Name: file.Name, Size: int64(len(file.Content))})
+	}
+	return sizes
 }
 
 // listing joins a heading and a line for each of some files, and counts the files that have none.

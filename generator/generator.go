@@ -55,7 +55,13 @@ func (g *Generator) Generate(ctx context.Context, task Task) (Draft, error) {
 //
 // An attempt that has called one of the program's Tools is the last, since a repair could make the
 // same calls again. If it failed, its result's Hint says so.
+//
+// With [Task.MaxSteps] the model works in a session instead, sees what each step gave, and ends with
+// [Answer.Text]. The sandbox must then also have the methods Open and Session.
 func (g *Generator) Ask(ctx context.Context, task Task) (Answer, error) {
+	if task.MaxSteps != 0 {
+		return g.askInSteps(ctx, task)
+	}
 	first, files, err := g.firstMessages(ctx, task)
 	if err != nil {
 		return Answer{}, err
@@ -122,7 +128,7 @@ func (g *Generator) firstMessages(ctx context.Context, task Task) ([]message, fi
 	if err != nil {
 		return nil, fileTexts{}, err
 	}
-	tools, err := describeTools(task.Program.Tools)
+	tools, err := describeTools(task.Program.Tools, toolsOnce)
 	if err != nil {
 		return nil, fileTexts{}, err
 	}
@@ -130,7 +136,7 @@ func (g *Generator) firstMessages(ctx context.Context, task Task) ([]message, fi
 	if err != nil {
 		return nil, fileTexts{}, err
 	}
-	files := describeFiles(task.Program.Files, found.previews)
+	files := describeFiles(sizesOf(task.Program.Files), found.previews)
 	return conversation(paragraphs(instructions(profile, found.versions, task.Program), tools), task, files.described), files, nil
 }
 

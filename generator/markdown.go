@@ -20,6 +20,7 @@ type block struct {
 	lead     string // the line of prose before it
 	at       int    // how many of the document's loose lines come before it
 	fence    string // empty if it has none
+	tag      string // the language that its fence names
 	quoted   bool   // it stands in a block quote
 	call     bool   // its tag says that it may be a tool call, with the code in a string
 	lines    []string
@@ -145,6 +146,7 @@ func (d *document) begin(prefix, fence, info string) (rest string) {
 	}
 	d.open = &block{language: foreign, lead: d.lead, at: len(d.loose), fence: fence, quoted: strings.Contains(prefix, ">")}
 	d.blocks, d.lead = append(d.blocks, d.open), ""
+	d.open.tag = fenceTag.FindString(info)
 	tag := pythonTag.FindString(info)
 	rest = info[len(tag):]
 	code, _, closed := strings.Cut(rest, fence)

@@ -96,22 +96,30 @@ func (g *Generator) inspect(ctx context.Context, profile sandbox.Profile, progra
 
 // runScript returns whatever the script printed: a file that defeats it only goes without a preview.
 func (g *Generator) runScript(ctx context.Context, profile sandbox.Profile, program sandbox.Program) (findings, error) {
-	input, err := loaderInput()
+	files := slices.Clip(program.Files[:min(len(program.Files), maxPreviewed)])
+	script, err := scriptFor(profile, sizesOf(files))
 	if err != nil {
 		return findings{}, err
 	}
-	files := program.Files[:min(len(program.Files), maxPreviewed)]
+	script.Files, script.Profile, script.MaxWait, script.SkipCleanupWait = files, program.Profile, program.MaxWait, program.SkipCleanupWait
+	result, err := g.box.Run(ctx, script)
+	return readFindings(result.Stdout), err
+}
+
+// scriptFor returns the code, the input and the arguments that describe these files.
+func scriptFor(profile sandbox.Profile, files []sandbox.FileInfo) (sandbox.Program, error) {
+	input, err := loaderInput()
 	seconds := min(previewTime, profile.Timeout*8/10).Seconds()
 	args := []string{fmt.Sprint(seconds), fmt.Sprint(profile.Memory), strings.Join(profile.Packages, ",")}
 	for _, file := range files {
 		args = append(args, file.Name)
 	}
-	result, err := g.box.Run(ctx, sandbox.Program{
-		Code: loader, Stdin: string(input), Args: args, Files: slices.Clip(files),
-		Profile: program.Profile, MaxWait: program.MaxWait, SkipCleanupWait: program.SkipCleanupWait,
-	})
+	return sandbox.Program{Code: loader, Stdin: string(input), Args: args}, err
+}
+
+func readFindings(printed string) findings {
 	found := findings{previews: map[string]preview{}}
-	for text := range strings.Lines(result.Stdout) {
+	for text := range strings.Lines(printed) {
 		var line struct {
 			preview
 			Name     string
@@ -126,5 +134,5 @@ func (g *Generator) runScript(ctx context.Context, profile sandbox.Profile, prog
 			found.versions = line.Versions
 		}
 	}
-	return found, err
+	return found
 }

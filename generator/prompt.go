@@ -22,10 +22,14 @@ const (
 
 // instructions tell the model where its code runs. Small models follow few, concrete lines best.
 func instructions(profile sandbox.Profile, versions map[string]string, program sandbox.Program) string {
-	lines := []string{
+	return strings.Join(append([]string{
 		"You write Python 3 programs. Reply with one complete program in one ```python block, and nothing else.",
 		"The program must do the task when it is run, and print the answer. Print a single value bare, as in print(result), with no words around it.",
-	}
+	}, surroundings(profile, versions, program)...), "\n")
+}
+
+// surroundings are the lines about what the code can use.
+func surroundings(profile sandbox.Profile, versions map[string]string, program sandbox.Program) (lines []string) {
 	if len(profile.Packages) == 0 {
 		lines = append(lines, "Import only the standard library. No other package is installed, and none can be.")
 	} else {
@@ -45,11 +49,11 @@ func instructions(profile sandbox.Profile, versions map[string]string, program s
 	if program.Stdin == "" {
 		lines = append(lines, "Nobody can type, so never call input().")
 	}
-	return strings.Join(append(lines,
+	return append(lines,
 		"There is no network. Files that it writes in the current folder go to the user.",
 		fmt.Sprintf("Limits: %g seconds, %s of memory, %g CPU, %d processes, %s of output.",
 			cmp.Or(program.Timeout, profile.Timeout).Seconds(), sandbox.FormatSize(profile.Memory), profile.CPUs, profile.Processes, sandbox.FormatSize(profile.Output)),
-	), "\n")
+	)
 }
 
 // inputs tells what the program is given besides files. The values of variables may be secret.
@@ -75,16 +79,21 @@ func conversation(instructions string, task Task, files string) []message {
 	var turns []message
 	var lastOutput string
 	for _, turn := range recent(task.History) {
-		turns = append(turns, message{"user", paragraphs(lastOutput, turn.Prompt)}, message{"assistant", fenced("python", turn.Code)})
+		if turn.Code == "" && turn.Answer != "" { // as a reply of its own, it would teach the model to write no code
+			lastOutput = paragraphs(lastOutput, turn.Prompt, answered(turn))
+			continue
+		}
+		turns = append(turns, message{"user", cmp.Or(paragraphs(lastOutput, turn.Prompt), "Go on.")}, message{"assistant", fenced("python", turn.Code)})
 		lastOutput = ""
 		if strings.TrimSpace(turn.Output) != "" {
 			lastOutput = "That printed:\n" + fenced("", turn.Output)
 		}
+		lastOutput = paragraphs(lastOutput, answered(turn))
 	}
 	given, request := paragraphs(files, inputs(task.Program)), task.Prompt
 	if len(turns) > 0 {
 		request = "Nothing is kept from earlier programs, so write a complete new one.\nTask: " + request
-	} else if given != "" {
+	} else if given != "" || lastOutput != "" {
 		request = "Task: " + request
 	}
 	if files != "" { // small models otherwise take the code in a preview to have run already
@@ -94,13 +103,20 @@ func conversation(instructions string, task Task, files string) []message {
 		[]message{{"user", paragraphs(lastOutput, given, request)}})
 }
 
+func answered(turn Turn) string {
+	if turn.Answer == "" {
+		return ""
+	}
+	return "The answer was:\n" + fenced("", turn.Answer)
+}
+
 // recent returns the latest turns that fit the budget, shortened.
 func recent(history []Turn) []Turn {
 	var kept []Turn
 	budget := historyBudget
 	for _, turn := range slices.Backward(history) {
-		turn = Turn{headAndTail(turn.Prompt, shownPrompt), headAndTail(turn.Code, shownCode), headAndTail(turn.Output, shownOutput)}
-		if budget -= len(turn.Prompt) + len(turn.Code) + len(turn.Output); budget < 0 {
+		turn = Turn{headAndTail(turn.Prompt, shownPrompt), headAndTail(turn.Code, shownCode), headAndTail(turn.Output, shownOutput), headAndTail(turn.Answer, shownPrompt)}
+		if budget -= len(turn.Prompt) + len(turn.Code) + len(turn.Output) + len(turn.Answer); budget < 0 {
 			break
 		}
 		kept = append(kept, turn)

@@ -14,6 +14,7 @@ import (
 const (
 	MaxPromptBytes = 32 << 10
 	MaxAttempts    = 10
+	MaxSteps       = 20
 	MaxTurns       = 100
 )
 
@@ -26,6 +27,12 @@ type Task struct {
 	History []Turn
 	// MaxAttempts is how often [Generator.Ask] may ask the model, for code that fails or a reply with none. Zero means 3.
 	MaxAttempts int
+	// MaxSteps, in place of MaxAttempts, has the model work in a session and see what each step gave. Its first reply with
+	// no code is the answer. After this many steps it is asked for one. The program's Files are given once, and it takes no Args.
+	MaxSteps int
+	// Session, with MaxSteps, is the id of a session of the caller's, which stays open. The model is told of its files and
+	// variables. Empty gives the task a session of its own.
+	Session string
 	// Program is what each attempt runs with: files, profile, input, tools, writers. Leave its Code empty.
 	Program sandbox.Program
 	// Code, if set, gets each attempt's code as it is written. That is a preview:
@@ -36,13 +43,13 @@ type Task struct {
 	// OnAttempt, if set, is called after each attempt has run.
 	OnAttempt func(Attempt)
 	// Brief saves memory for a caller that takes each attempt from OnAttempt. The attempts
-	// in the [Answer] then need have no files, and only the end of their output.
+	// in the [Answer] then need have no files, and only the end of their output. A step then has only its number and status.
 	Brief bool
 	// Park saves memory for a server. It is called just before the model first is, and the task then keeps neither
 	// the History nor the program's Stdin and Files. For each attempt, fetch must return a program that has those two.
 	Park func() (fetch func(context.Context) (sandbox.Program, error))
 	// CalledTool is for a server that turns away some of the calls that the program's OnEvent hears.
-	// It says whether any has reached its tool. Without it, every call counts.
+	// It says whether any has reached its tool since it was last called. Without it, every call counts.
 	CalledTool func() bool
 }
 
@@ -74,6 +81,16 @@ func (t Task) validate() error {
 		return refuse("prompt", false, "is empty; say what the program should do")
 	case t.MaxAttempts < 0 || t.MaxAttempts > MaxAttempts:
 		return refuse("max_attempts", false, "must be from 1 to %d", MaxAttempts)
+	case t.MaxSteps < 0 || t.MaxSteps > MaxSteps:
+		return refuse("max_steps", false, "must be from 1 to %d", MaxSteps)
+	case t.MaxSteps > 0 && t.MaxAttempts > 0:
+		return refuse("max_attempts", false, "is not for a task with steps, where a repair is one more step; leave it out")
+	case t.MaxSteps > 0 && len(t.Program.Args) > 0:
+		return refuse("args", false, "are not for a task with steps, whose code runs in a session; put them in the task")
+	case t.Session != "" && t.MaxSteps == 0:
+		return refuse("session", false, "needs max_steps")
+	case t.Session != "" && len(t.Program.Env) > 0:
+		return refuse("env", false, "is set when a session is opened; leave it out")
 	case len(t.History) > MaxTurns:
 		return refuse("history", true, "has %d turns; send only the latest %d", len(t.History), MaxTurns)
 	case t.Program.Code != "":
@@ -86,8 +103,9 @@ func (t Task) validate() error {
 	return nil
 }
 
-// Turn is an earlier task, its code and what that printed.
-type Turn struct{ Prompt, Code, Output string }
+// Turn is an earlier task, its code and what that printed. A task with steps has a turn for
+// each: the first has the Prompt, and the last the Answer. [Answer.Turns] makes them.
+type Turn struct{ Prompt, Code, Output, Answer string }
 
 // Usage counts tokens, as the model server reported them.
 type Usage struct{ PromptTokens, CompletionTokens, TotalTokens int }
@@ -113,6 +131,10 @@ type Attempt struct {
 	Number int // from 1
 	Code   string
 	Result sandbox.Result
+
+	// Only a step has these.
+	Text   string // the model's words before the code
+	Output string // what the model was shown of the result
 }
 
 // brief keeps more output than a repair shows the model.
@@ -133,4 +155,24 @@ type Answer struct {
 	Usage     Usage  // summed over the replies
 	Replies   int    // how often the model was asked: more than the attempts if a reply had no code
 	FileNotes string // as in [Draft]
+
+	// The rest is for a task with MaxSteps, whose steps are the Attempts. There may be none.
+
+	Text     string // the model's answer, as Markdown
+	Computed bool   // a step ended with the status ok
+	// Warning is for the person: nothing ran, the last step failed, or the model had not finished. Show it with the Text.
+	Warning    string
+	OutOfSteps bool            // the model's last reply had code, which was not run
+	StateLost  bool            // the session lost its variables during the task, or since its last call
+	Cleanup    sandbox.Cleanup // of the task's own session; it is set with an error too
+}
+
+// Turns returns what a task with steps adds to the History of the next.
+func (a Answer) Turns(prompt string) []Turn {
+	turns := make([]Turn, max(1, len(a.Attempts)))
+	for i, step := range a.Attempts {
+		turns[i] = Turn{Code: step.Code, Output: step.Output}
+	}
+	turns[0].Prompt, turns[len(turns)-1].Answer = prompt, a.Text
+	return turns
 }

@@ -14,8 +14,10 @@ import (
 // maxSignatureBytes bounds what the model is told of its tools. None is cut, since a tool that is half described gets misused.
 const maxSignatureBytes = 128 << 10
 
-// describeTools tells the model of its tools, as Python.
-func describeTools(tools []sandbox.Tool) (string, error) {
+const toolsOnce = "A program that has called one gets no second try, so do not assume more of a result than its docstring says."
+
+// describeTools tells the model of its tools, as Python. The caution says what it must know about repeating a call.
+func describeTools(tools []sandbox.Tool, caution string) (string, error) {
 	if len(tools) == 0 {
 		return "", nil
 	}
@@ -32,7 +34,7 @@ func describeTools(tools []sandbox.Tool) (string, error) {
 		"These functions exist already, and work with no network. Call them from the program. Never import or define them.",
 		fenced("python", strings.Join(signatures, "\n\n")),
 		"Each returns plain Python values, as from json.loads, or raises ToolError, which needs no import.",
-		"A program that has called one gets no second try, so do not assume more of a result than its docstring says.",
+		caution,
 	}
 	if slices.ContainsFunc(tools, func(tool sandbox.Tool) bool { return tool.Async }) {
 		lines = append(lines, "Await the async ones inside an async def, and run that with asyncio.run.")

@@ -37,16 +37,28 @@ const maxMessage = 4096
 
 // ErrorResponse is the body of every answer that is not a success, and the data of an error event.
 type ErrorResponse struct {
-	Error *Error `json:"error" schema:"notnull"`
+	Error          *Error `json:"error" schema:"notnull"`
+	CleanupSuccess *bool  `json:"cleanup_success,omitzero" doc:"From /v1/ask, if the task had opened a session: whether the engine answered that it is gone."`
+}
+
+// NewErrorResponse encodes an error.
+func NewErrorResponse(e *Error) ErrorResponse { return ErrorResponse{e, cleanupSuccess(e.Cleanup)} }
+
+// Parse decodes the error, which must not be nil.
+func (r ErrorResponse) Parse() *Error {
+	failure := *r.Error
+	failure.Cleanup = parseCleanup(r.CleanupSuccess)
+	return &failure
 }
 
 // Error is a refusal or a failure. To [errors.Is] and [errors.As] it is also the
 // error of package sandbox or generator that it stands for.
 type Error struct {
-	Code       Code          `json:"code"`
-	Message    string        `json:"message" doc:"What happened, and what to do."`
-	Field      string        `json:"field,omitzero" doc:"The part of the request at fault, if one is."`
-	RetryAfter time.Duration `json:"-"` // the Retry-After header
+	Code       Code            `json:"code"`
+	Message    string          `json:"message" doc:"What happened, and what to do."`
+	Field      string          `json:"field,omitzero" doc:"The part of the request at fault, if one is."`
+	RetryAfter time.Duration   `json:"-"` // the Retry-After header
+	Cleanup    sandbox.Cleanup `json:"-"` // of a failed task's own session
 }
 
 // Errorf makes an Error.

@@ -43,17 +43,18 @@ var eventKinds = []eventKind{
 	kind("exit", func(e RunExitEvent) exit { return exit{Index: &e.Index, BatchResult: e.BatchResult} }, exit.parse),
 	kind("run", func(e RunEvent) RunEvent { return e }, func(data RunEvent) (any, error) { return data, nil }),
 	kind("code", func(e CodeEvent) CodeEvent { return e }, func(data CodeEvent) (any, error) { return data, nil }),
+	kind(wire.AttemptEvent, func(e Step) stepOrAttempt { return stepOrAttempt{e, &e.Output} }, stepOrAttempt.parse),
 	kind(wire.AttemptEvent, NewAttempt, func(data Attempt) (any, error) { return data.Parse() }),
-	kind("error", func(e *Error) ErrorResponse { return ErrorResponse{e} }, func(data ErrorResponse) (any, error) {
+	kind("error", NewErrorResponse, func(data ErrorResponse) (any, error) {
 		if data.Error == nil || data.Error.Message == "" {
 			return nil, errors.New("an error event has no message")
 		}
-		return data.Error, nil
+		return data.Parse(), nil
 	}),
 }
 
 // EncodeEvent returns the name and the one line of JSON of a server-sent event. The event is a
-// [sandbox.Event], a [CodeEvent], a generator.Attempt, a [RunEvent] or a [RunExitEvent]. The last
+// [sandbox.Event], a [CodeEvent], a generator.Attempt, a [Step], a [RunEvent] or a [RunExitEvent]. The last
 // of a stream is an [AnswerEvent] or an [*Error].
 func EncodeEvent(event any) (name string, data []byte, err error) {
 	if answer, ok := event.(AnswerEvent); ok {

@@ -9,6 +9,7 @@ type Turn struct {
 	Prompt string `json:"prompt" schema:"optional"`
 	Code   string `json:"code" schema:"optional"`
 	Output string `json:"output" schema:"optional"`
+	Answer string `json:"answer,omitzero" doc:"A task with steps has a turn for each: the first has the prompt, and the last the answer."`
 }
 
 // Usage counts a model's tokens.
@@ -60,6 +61,8 @@ type AskRequest struct {
 	Prompt      string `json:"prompt" schema:"min=1" doc:"The task, up to 32 KiB."`
 	History     []Turn `json:"history,omitempty" schema:"max=100" doc:"Earlier turns, oldest first."`
 	MaxAttempts *Whole `json:"max_attempts,omitzero" schema:"min=1,max=10,default=3"`
+	MaxSteps    *Whole `json:"max_steps,omitzero" schema:"min=1,max=20" doc:"In place of max_attempts: the model works in a session, sees each step's output, and ends with an answer."`
+	Session     string `json:"session,omitzero" doc:"With max_steps: work in this session, and leave it open."`
 	Input
 	Waits
 }
@@ -68,6 +71,7 @@ type AskRequest struct {
 func NewAskRequest(task generator.Task) (AskRequest, error) {
 	run, err := NewExecuteRequest(task.Program)
 	request := AskRequest{Prompt: task.Prompt, MaxAttempts: optional(Whole(task.MaxAttempts)), Input: run.Input, Waits: run.Waits}
+	request.MaxSteps, request.Session = optional(Whole(task.MaxSteps)), task.Session
 	for _, turn := range task.History {
 		request.History = append(request.History, Turn(turn))
 	}
@@ -76,7 +80,10 @@ func NewAskRequest(task generator.Task) (AskRequest, error) {
 
 // Parse decodes the task.
 func (r AskRequest) Parse() (task generator.Task, err error) {
-	task = generator.Task{Prompt: r.Prompt, MaxAttempts: int(orZero(r.MaxAttempts))}
+	task = generator.Task{Prompt: r.Prompt, MaxAttempts: int(orZero(r.MaxAttempts)), MaxSteps: int(orZero(r.MaxSteps)), Session: r.Session}
+	if r.MaxSteps != nil && *r.MaxSteps < 1 {
+		return task, invalid("max_steps", "must be from 1 to %d; leave it out for one program", generator.MaxSteps)
+	}
 	if r.MaxAttempts != nil && *r.MaxAttempts < 1 {
 		return task, invalid("max_attempts", "must be 1 or more; leave it out for the default")
 	}
@@ -103,7 +110,7 @@ func (a Attempt) Parse() (generator.Attempt, error) {
 	return generator.Attempt{Number: a.Attempt, Code: a.GeneratedCode, Result: result}, err
 }
 
-// AskResponse answers POST /v1/ask.
+// AskResponse answers POST /v1/ask without max_steps.
 type AskResponse struct {
 	GeneratedCode string    `json:"generated_code" doc:"The last attempt's."`
 	Execution     Result    `json:"execution" doc:"The last attempt's."`

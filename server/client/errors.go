@@ -98,7 +98,7 @@ func (c *Client) decodeError(body []byte, status int) error {
 	case understood && status == http.StatusNotFound && c.config.Worker && !isMissing(answer.Error):
 		return marked{c.sanitized(answer.Error), errors.ErrUnsupported} // a route that an earlier release lacks
 	case understood && status == answer.Error.Status():
-		return c.sanitized(answer.Error)
+		return c.sanitized(answer.Parse())
 	case status == http.StatusRequestEntityTooLarge:
 		return api.ErrorOf(&sandbox.InputError{Field: "body", Reason: "is too large for a proxy on the way", TooLarge: true})
 	case status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout: // a load balancer's own page
@@ -117,6 +117,9 @@ func isMissing(err error) bool {
 // has reason to give, so that a bad one cannot tell a gateway's callers that their key is wrong.
 func (c *Client) sanitized(sent *api.Error) *api.Error {
 	failure := &api.Error{Code: sent.Code, Message: fmt.Sprintf("%.4096s", sent.Message), Field: fmt.Sprintf("%.256s", sent.Field)}
+	if !c.config.Worker {
+		failure.Cleanup = sent.Cleanup
+	}
 	workers := []api.Code{api.CodeInvalidRequest, api.CodeTooLarge, api.CodeBusy, api.CodeUnavailable}
 	if c.config.Worker && !slices.Contains(workers, failure.Code) && !isMissing(failure) {
 		return api.Errorf(api.CodeUnavailable, "the worker failed (%.300s); %s", strings.TrimSpace(sent.Message), c.advice)

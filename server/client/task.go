@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -38,26 +39,31 @@ func (c *Client) Ask(ctx context.Context, task generator.Task) (answer generator
 		return answer, err
 	}
 	defer stopTools()
-	var last struct { // the attempts have come as events
-		Model     string     `json:"model"`
-		Usage     api.Usage  `json:"usage"`
-		Error     *api.Error `json:"error"`
-		Replies   int        `json:"replies"`
-		FileNotes string     `json:"file_notes"`
+	var last struct {
+		api.StepsResponse            // which has all the fields of an AskResponse
+		Execution         struct{}   `json:"execution"` // the attempts have come as events
+		Attempts          []struct{} `json:"attempts"`
 	}
+	var attempts []generator.Attempt
 	err = c.do(ctx, call{route: wire.Ask, request: request, answer: &last, wholeExit: wantsWholeExit(ctx, task.Program),
 		onEvent: func(event any) error {
+			if step, ok := event.(api.Step); ok {
+				event, _ = step.Parse() // it was checked as it was decoded
+			}
 			if attempt, ok := event.(generator.Attempt); ok {
-				answer.Attempts = append(answer.Attempts, attempt)
+				attempts = append(attempts, attempt)
 			}
 			return relayTask(task, event)
 		}})
-	answer.Model, answer.Usage, answer.FileNotes = last.Model, generator.Usage(last.Usage), last.FileNotes
-	answer.Replies = max(last.Replies, len(answer.Attempts))
+	answer, _ = last.Parse() // only an attempt can be malformed
+	answer.Attempts, answer.Replies = attempts, max(last.Replies, len(attempts))
+	if failure, ok := errors.AsType[*api.Error](err); ok {
+		answer.Cleanup = failure.Cleanup
+	}
 	switch {
 	case err == nil && last.Error != nil:
 		err = c.sanitized(last.Error)
-	case err == nil && len(answer.Attempts) == 0:
+	case err == nil && len(attempts) == 0 && (task.MaxSteps == 0 || answer.Text == ""):
 		err = c.malformed(errIncomplete)
 	}
 	return answer, err

@@ -79,6 +79,7 @@ func parker(ctx context.Context, input api.Input) func() func(context.Context) (
 	return func() func(context.Context) (sandbox.Program, error) {
 		fetch := httpio.Park(ctx, api.Program{Input: input})
 		budget.Of(ctx).Forward()
+		budget.Of(ctx).ReleaseAnswer() // that of the previews
 		return func(ctx context.Context) (sandbox.Program, error) {
 			program, err := fetch(ctx)
 			if err != nil {
@@ -89,7 +90,16 @@ func parker(ctx context.Context, input api.Input) func() func(context.Context) (
 	}
 }
 
-// noteCalls returns a function that says whether the program's OnEvent has heard a tool call.
+// stdinParker is [parker] for a task with steps, whose session keeps the files.
+func stdinParker(ctx context.Context, text, base64 string) func() func(context.Context) (sandbox.Program, error) {
+	park, size := parker(ctx, api.Input{Stdin: text, StdinBase64: base64}), len(text)+len(base64)
+	return func() func(context.Context) (sandbox.Program, error) {
+		budget.Of(ctx).TrimBody(int64(size))
+		return park()
+	}
+}
+
+// noteCalls returns a function that says whether the program's OnEvent has heard a tool call since the last time.
 func noteCalls(program *sandbox.Program) (called func() bool) {
 	var heard atomic.Bool
 	if send := program.OnEvent; send != nil {
@@ -100,7 +110,7 @@ func noteCalls(program *sandbox.Program) (called func() bool) {
 			return send(event)
 		}
 	}
-	return heard.Load
+	return func() bool { return heard.Swap(false) }
 }
 
 func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequest) (any, error) {
@@ -120,9 +130,16 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 	}
 	made := attempts{account: budget.Of(ctx)}
 	task.Brief, task.Park = true, parker(ctx, request.Input)
+	add, inSteps := made.add, task.MaxSteps > 0
+	if inSteps {
+		if err := made.account.Charge(stepBytes * int64(min(task.MaxSteps, generator.MaxSteps))); err != nil {
+			return nil, err
+		}
+		add, task.Park = made.addStep, stdinParker(ctx, request.Stdin, request.StdinBase64)
+	}
 	task.OnAttempt = func(attempt generator.Attempt) {
 		began = time.Now()
-		_ = reply.SendPart(made.add(attempt))
+		_ = reply.SendPart(add(attempt))
 	}
 	answer, err := m.generator.Ask(observe.WithTask(sandbox.WithOnStart(ctx, made.account.PassedOn), task.Prompt), task)
 	m.metrics.Tokens(answer.Usage)
@@ -130,7 +147,20 @@ func (m model) ask(ctx context.Context, reply *httpio.Reply, request api.AskRequ
 		m.allowance(ctx).charge()
 	}
 	if err != nil && (len(answer.Attempts) == 0 || ctx.Err() != nil) {
-		return nil, err
+		return nil, withCleanup(err, answer.Cleanup)
+	}
+	if inSteps {
+		return made.intoSteps(api.NewStepsResponse(answer, err)), nil
 	}
 	return made.into(api.NewAskResponse(answer, err)), nil
+}
+
+// withCleanup makes an error report the removal of its task's session, if that had one.
+func withCleanup(err error, cleanup sandbox.Cleanup) error {
+	if cleanup == sandbox.CleanupUnchecked {
+		return err
+	}
+	failure := *api.ErrorOf(err)
+	failure.Cleanup = cleanup
+	return &failure
 }

@@ -54,7 +54,7 @@ func WriteErrorAs(w http.ResponseWriter, r *http.Request, status int, failure *a
 	if unread {
 		w.Header().Set("Connection", "close") // or else net/http would read the whole body before it answers
 	}
-	WriteJSON(w, status, api.ErrorResponse{Error: failure})
+	WriteJSON(w, status, api.NewErrorResponse(failure))
 	if unread {
 		setReadDeadline(w, time.Now().Add(lingerTime))
 		_, _ = io.Copy(io.Discard, r.Body)

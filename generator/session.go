@@ -1,0 +1,159 @@
+package generator
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// This file finds the session of a task with steps, and learns what it holds.
+
+// removalWait bounds the wait for the removal of a task's own session, which no caller can cancel.
+const removalWait = time.Minute
+
+// sessions is what a [Sandbox] needs for a task with steps.
+type sessions interface {
+	Open(ctx context.Context, profile string) (sandbox.Session, error)
+	Session(id string) sandbox.Session
+}
+
+// sessionProfile is [Generator.profileFor] for a task with steps. A caller's session has its own profile.
+func (g *Generator) sessionProfile(ctx context.Context, task Task) (sandbox.Profile, error) {
+	if err := task.validate(); err != nil {
+		return sandbox.Profile{}, err
+	}
+	box, ok := g.box.(sessions)
+	if !ok {
+		return sandbox.Profile{}, &sandbox.InputError{Field: "max_steps", Reason: "needs sessions, and this sandbox has none"}
+	}
+	if task.Session != "" {
+		info, err := sandbox.SessionsOf(box).InspectSession(ctx, task.Session)
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			return sandbox.Profile{}, err
+		}
+		task.Program.Profile = cmp.Or(task.Program.Profile, info.Profile)
+		if err == nil && task.Program.Profile != info.Profile {
+			return sandbox.Profile{}, &sandbox.InputError{Field: "profile", Reason: "is not the session's, which is " + info.Profile + "; leave it out"}
+		}
+	}
+	return g.profileFor(ctx, task)
+}
+
+// sessionFor returns the caller's session, or opens one.
+func (g *Generator) sessionFor(ctx context.Context, task Task) (sandbox.Session, error) {
+	box := g.box.(sessions)
+	if task.Session != "" {
+		return box.Session(task.Session), nil
+	}
+	// If the call were cut short, a worker might open a session whose id nobody learns.
+	return sandbox.SessionsOf(box).OpenWith(context.WithoutCancel(ctx), sandbox.SessionOptions{Profile: task.Program.Profile, Env: task.Program.Env})
+}
+
+// remove closes a task's own session, even if the task was cancelled.
+func remove(ctx context.Context, session sandbox.Session) sandbox.Cleanup {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalWait)
+	defer cancel()
+	if session.Close(ctx) != nil {
+		return sandbox.CleanupFailed
+	}
+	return sandbox.CleanupConfirmed
+}
+
+// contents is what a session holds before a task's first step.
+type contents struct {
+	versions  map[string]string
+	files     fileTexts
+	variables []string // each with its type
+	stateLost bool
+}
+
+// survey gives the session the task's files, and describes all that it then holds. The files are read where they are.
+func (g *Generator) survey(ctx context.Context, session sandbox.Session, profile sandbox.Profile, task Task) (found contents, err error) {
+	files := sizesOf(task.Program.Files)
+	if task.Session != "" {
+		if found.variables, found.stateLost, err = variablesOf(ctx, session, task.Program.MaxWait); err != nil {
+			return found, err
+		}
+		held, err := sandbox.FilesOf(session).ListFiles(ctx)
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			return found, err
+		}
+		files = withHeld(files, held, task.Prompt)
+	}
+	if len(files) == 0 && len(profile.Packages) == 0 {
+		return found, nil
+	}
+	previewed := files[:min(len(files), maxPreviewed)]
+	if g.chat.NoPreviews {
+		previewed = nil
+	}
+	script, err := scriptFor(profile, previewed)
+	if err != nil {
+		return found, err
+	}
+	// As a command it leaves the interpreter alone.
+	result, err := session.Run(ctx, sandbox.Program{
+		Command: `exec python3 -c "$@"`, Args: append([]string{script.Code}, script.Args...), Stdin: script.Stdin,
+		Files: task.Program.Files, MaxWait: task.Program.MaxWait,
+	})
+	read := readFindings(result.Stdout)
+	if g.chat.NoPreviews {
+		read.previews = nil
+	}
+	if result.StateLost {
+		found.variables, found.stateLost = nil, true
+	}
+	found.versions, found.files = read.versions, describeFiles(files, read.previews)
+	return found, err
+}
+
+var picture = lazy(`(?i)\.(png|jpe?g|gif|svg)$|^figure-\d+\.html$`)
+
+// withHeld adds the session's files to those that came with the task. Since only the first get a
+// preview, those that the task names come early, and the charts of earlier steps last.
+func withHeld(given, held []sandbox.FileInfo, prompt string) []sandbox.FileInfo {
+	replaced := names{}
+	for _, file := range given {
+		name, _ := sandbox.CleanFileName(file.Name) // the task has been validated
+		replaced.add(name)
+	}
+	var named, plain, pictures []sandbox.FileInfo
+	for _, file := range held {
+		switch {
+		case replaced[file.Name]:
+		case strings.Contains(prompt, file.Name):
+			named = append(named, file)
+		case picture.MatchString(file.Name):
+			pictures = append(pictures, file)
+		default:
+			plain = append(plain, file)
+		}
+	}
+	return slices.Concat(given, named, plain, pictures)
+}
+
+const maxVariables = 60
+
+// variablesCell prints the names that earlier calls defined, the latest last. It defines none, and uses none that they may have replaced.
+const variablesCell = `__import__("builtins").exec("""
+import json, sys
+own = ("In", "Out", "exit", "quit", "open", "get_ipython", "display")
+found = [f"{name[:60]} ({type(value).__name__[:40]})" for name, value in sys._getframe(1).f_globals.items()
+         if name.isidentifier() and name[0] != "_" and name not in own]
+print("\\n" + json.dumps(found[-200:]))
+""", {})`
+
+// variablesOf asks the session itself, since a history cannot show whether its variables have survived.
+func variablesOf(ctx context.Context, session sandbox.Session, wait time.Duration) (variables []string, stateLost bool, err error) {
+	result, err := session.Run(ctx, sandbox.Program{Code: variablesCell, MaxWait: wait})
+	for line := range strings.Lines(result.Stdout) { // a thread of an earlier call may print too
+		_ = json.Unmarshal([]byte(line), &variables)
+	}
+	return variables[max(0, len(variables)-maxVariables):], result.StateLost, err
+}
