@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -15,16 +16,18 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/history"
+	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/hostfiles"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/setting"
 	"github.com/blast-radius-zero/brz/server/cmd/brz/internal/terminal"
 )
 
 type askCommand struct {
-	Task string   `arg:"" help:"What to do, in words and in quotes."`
+	Task string   `arg:"" optional:"" help:"What to do, in words and in quotes. With --steps on a terminal, leave it out for a conversation."`
 	Args []string `arg:"" optional:"" help:"The program's arguments, after --."`
 	runFlags
-	MaxAttempts int    `default:"3" placeholder:"N" help:"How often the model may try, seeing its last error (3)."`
-	History     string `placeholder:"FILE" help:"Keep the thread in this file, so that the next task can follow up."`
+	MaxAttempts *int      `placeholder:"N" help:"How often the model may try, seeing its last error (3)."`
+	Steps       stepCount `placeholder:"N" help:"Let the model work in a session for up to N steps (8), see each one's output, and answer in words."`
+	History     string    `placeholder:"FILE" help:"Keep the thread in this file, so that the next task can follow up."`
 }
 
 func (askCommand) Help() string {
@@ -37,13 +40,11 @@ type asker interface {
 }
 
 func (c *askCommand) Run(ctx context.Context, console *terminal.Console, s *setting.Settings, parsed *kong.Context) error {
+	if err := c.check(parsed); err != nil {
+		return err
+	}
 	model, err := s.GeneratorConfig()
-	switch {
-	case len(c.Args) > 0 && !slices.Contains(parsed.Args, "--"):
-		return errors.New(`put the task in quotes, as in brz ask "Print the date"; the program's arguments go after --`)
-	case c.MaxAttempts < 1 || c.MaxAttempts > generator.MaxAttempts:
-		return fmt.Errorf("--max-attempts must be from 1 to %d", generator.MaxAttempts)
-	case !c.DryRun && s.URL == "" && model.URL == "":
+	if !c.DryRun && s.URL == "" && model.URL == "" {
 		return cmp.Or(err, errors.New("no model is set: set BRZ_INFERENCE_URL (with BRZ_INFERENCE_KEY and BRZ_MODEL), "+
 			"or VULTR_INFERENCE_API_KEY, or BRZ_URL and BRZ_API_KEY for a gateway that has one"))
 	}
@@ -53,21 +54,48 @@ func (c *askCommand) Run(ctx context.Context, console *terminal.Console, s *sett
 	if c.DryRun {
 		return c.printCommand(ctx, console, s)
 	}
-	task := generator.Task{Prompt: c.Task, MaxAttempts: c.MaxAttempts}
+	task := generator.Task{Prompt: c.Task, MaxAttempts: *cmp.Or(c.MaxAttempts, new(3))}
 	if c.History != "" {
 		if task.History, err = history.Load(c.History); err != nil {
 			return fmt.Errorf("--history: %w", err)
 		}
 	}
+	var large []hostfiles.OnDisk
+	if c.Steps > 0 {
+		c.large = &large
+	}
 	return c.prepare(ctx, console, s, func(run preparedRun) (err error) {
 		gen, remote := run.Backend.(asker)
 		if !remote {
-			if gen, err = generator.New(model, run); err != nil {
+			if gen, err = generator.New(model, run.Backend); err != nil {
 				return err
 			}
 		}
-		return c.ask(ctx, run, gen, task)
+		if c.Steps == 0 {
+			return c.ask(ctx, run, gen, task)
+		}
+		t := &thread{preparedRun: run, gen: gen, steps: int(c.Steps), turns: task.History, historyFile: c.History, large: large}
+		if c.Task == "" {
+			return t.converse(ctx)
+		}
+		return t.askOnce(ctx, c.Task)
 	})
+}
+
+func (c *askCommand) check(parsed *kong.Context) error {
+	switch {
+	case len(c.Args) > 0 && !slices.Contains(parsed.Args, "--"):
+		return errors.New(`put the task in quotes, as in brz ask "Print the date"; the program's arguments go after --`)
+	case c.Task == "" && !c.DryRun && (c.Steps == 0 || !terminal.Is(os.Stdin)):
+		return errors.New(`give a task, as in brz ask "Print the date"; on a terminal, --steps with no task starts a conversation`)
+	case c.MaxAttempts != nil && (*c.MaxAttempts < 1 || *c.MaxAttempts > generator.MaxAttempts):
+		return fmt.Errorf("--max-attempts must be from 1 to %d", generator.MaxAttempts)
+	case c.Steps > 0 && c.MaxAttempts != nil:
+		return errors.New("--max-attempts cannot go with --steps, where a repair is one more step")
+	case c.Steps > 0 && len(c.Args) > 0:
+		return errors.New("with --steps the code runs in a session, which takes no arguments; put them in the task")
+	}
+	return nil
 }
 
 func (c *askCommand) ask(ctx context.Context, run preparedRun, gen asker, task generator.Task) error {

@@ -48,18 +48,27 @@ func Append(path, prompt string, attempt generator.Attempt) error {
 	if stderr := attempt.Result.Stderr; attempt.Result.Status != sandbox.StatusOK {
 		output += stderr[max(0, len(stderr)-maxOutput):]
 	}
-	line, err := wire.Encode(api.Turn{Prompt: prompt, Code: attempt.Code, Output: strings.ToValidUTF8(output, "")})
-	if err != nil {
-		return err
+	return AppendTurns(path, generator.Turn{Prompt: prompt, Code: attempt.Code, Output: strings.ToValidUTF8(output, "")})
+}
+
+// AppendTurns adds a line for each turn.
+func AppendTurns(path string, turns ...generator.Turn) error {
+	var lines []byte
+	for _, turn := range turns {
+		line, err := wire.Encode(api.Turn(turn))
+		if err != nil {
+			return err
+		}
+		lines = append(append(lines, line...), '\n')
 	}
 	file, content, err := open(path)
 	if err != nil {
 		return err
 	}
 	if len(content) > 0 && !bytes.HasSuffix(content, []byte("\n")) {
-		line = append([]byte("\n"), line...)
+		lines = append([]byte("\n"), lines...)
 	}
-	_, err = file.Write(append(line, '\n'))
+	_, err = file.Write(lines)
 	return errors.Join(err, file.Close())
 }
 

@@ -59,6 +59,14 @@ func (c *Console) say(text string) {
 	c.note(text)
 }
 
+// Prompt asks for a line of input, whose echo will end the line.
+func (c *Console) Prompt(text string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.note(text)
+	c.midLine, c.heading = false, ""
+}
+
 // Quote returns a writer that shows text, such as a model's code, on stderr with no control characters.
 func (c *Console) Quote() io.Writer {
 	return writerFunc(func(piece []byte) (int, error) {
