@@ -63,6 +63,19 @@ start_model() {
 	step "model-$1" "Starting $model_name at $model_url" launch_model "${command[@]}" --model "$file" --host 127.0.0.1 --port "$port"
 }
 
+# choose_model keeps the model that the settings name, or else starts a local one and exports its settings.
+choose_model() {
+	if [[ -n ${BRZ_INFERENCE_URL:-}${VULTR_INFERENCE_API_KEY:-}${VULTR_INFERENCE_API_KEY_FILE:-} ]]; then
+		say "Using the model that your settings name"
+		return
+	fi
+	start_model useful || return
+	say "This model is small. For a better one, set VULTR_INFERENCE_API_KEY, or BRZ_INFERENCE_URL and BRZ_MODEL"
+	export BRZ_INFERENCE_URL=$model_url BRZ_MODEL=$model_name
+	export BRZ_MAX_TOKENS=${BRZ_MAX_TOKENS:-1024} BRZ_INFERENCE_TIMEOUT=${BRZ_INFERENCE_TIMEOUT:-10m}
+	export BRZ_TEMPERATURE=${BRZ_TEMPERATURE:-0.2} # llama-cpp-python has no setting for it, and would use 0.8
+}
+
 # launch_model COMMAND... starts the server, and waits until it answers or has ended.
 launch_model() {
 	while_alive $$ "$@" </dev/null &

@@ -58,9 +58,10 @@ var _ = Describe("The evaluation", Ordered, ContinueOnFailure, func() {
 	BeforeAll(func(ctx context.Context) {
 		harness.RequireImage("brz-data")
 		model = harness.NewModel()
-		for _, variable := range append(os.Environ(), "BRZ_URL=") {
+		for _, variable := range os.Environ() {
 			if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "BRZ_") || strings.HasPrefix(name, "VULTR_") {
-				GinkgoT().Setenv(name, "")
+				GinkgoT().Setenv(name, "") // to have it put back
+				Expect(os.Unsetenv(name)).To(Succeed())
 			}
 		}
 		for _, variable := range append(model.Env(), "BRZ_NO_PULL=true", "BRZ_PREVIEWS=false") {

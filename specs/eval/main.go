@@ -11,6 +11,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -59,7 +60,12 @@ func (e evaluation) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("| Question | Expected | One-shot | Up to %d steps |\n|---|---|---|---|\n", e.steps)
+	return e.score(ctx, os.Stdout, questions)
+}
+
+// score asks each question both ways, and writes a Markdown table as it goes.
+func (e evaluation) score(ctx context.Context, report io.Writer, questions []question) error {
+	fmt.Fprintf(report, "| Question | Expected | One-shot | Up to %d steps |\n|---|---|---|---|\n", e.steps)
 	var right [2]int
 	var model string
 	for _, q := range questions {
@@ -79,9 +85,9 @@ func (e evaluation) run(ctx context.Context) (err error) {
 			model = cmp.Or(got.model, model)
 			row = append(row, fmt.Sprintf("%s (%d run, %s)", verdict, got.runs, time.Since(began).Round(time.Second)))
 		}
-		fmt.Printf("| %s |\n", strings.Join(row, " | "))
+		fmt.Fprintf(report, "| %s |\n", strings.Join(row, " | "))
 	}
-	fmt.Printf("\n%s: one-shot %d of %d, in steps %d of %[3]d\n", cmp.Or(model, "The model"), right[0], len(questions), right[1])
+	fmt.Fprintf(report, "\n%s: one-shot %d of %d, in steps %d of %[3]d\n", cmp.Or(model, "The model"), right[0], len(questions), right[1])
 	return nil
 }
 
