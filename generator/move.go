@@ -25,14 +25,14 @@ const (
 )
 
 var (
-	announces = lazy(`(?i)\b(let['’]s|let (me|us) ([^k]|k[^n])\w*|(I|we)(['’]ll| will| need| should| must)|again|once more|retry|next)\b`)
+	announces = lazy(`(?i)\b(let['’]s|let (me|us) ([^k]|k[^n])\w*|(I|we)(['’]ll| will| need| should| must)|again|(once|one) more|retry|next)\b`)
 	reports   = lazy(`(?i)\b(used|ran|was|were|did|been|saved|made|wrote|computed|calculated|got|gave|printed|returned|answer)\b`)
 	runnable  = lazy(`(?i)^(bash|sh|shell|sql|sqlite3?)$`)
 	lowerCase = lazy(`^[a-z_]`)
 	numeral   = lazy(`^\d`)
 )
 
-// readMove reads a whole reply. After the last step, any code that the model has seen is a quotation.
+// readMove reads a whole reply. Last says that no step can follow.
 func readMove(r *reply, tools names, seen seen, last bool) move {
 	text, called := strings.TrimPrefix(r.text.String(), "\ufeff"), r.calledCode(tools)
 	doc := readDocument(text, false)
@@ -48,7 +48,7 @@ func readMove(r *reply, tools names, seen seen, last bool) move {
 		before = doc.markdown(first)
 	}
 	quotes := said != "" && len(called) == 0 && seen.hasAll(doc, code) &&
-		(last || !announces.MatchString(said) && (seen.isCited(whole) || reports.MatchString(said)))
+		!announces.MatchString(said) && (seen.isCited(whole) || reports.MatchString(said))
 
 	switch {
 	case quotes:

@@ -11,19 +11,19 @@ import (
 
 var _ = Describe("A reply after a step", func() {
 	const ran = "total = df['units'].sum()\nprint('Total:', total)"
-	read := func(text string, last bool) move {
+	read := func(text string) move {
 		steps := newSeen("How many units were sold?")
 		steps.add(Attempt{Code: "print(df.cost)", Result: sandbox.Result{Status: sandbox.StatusError, Stderr: "    print(df.cost)\nAttributeError"}})
 		steps.add(Attempt{Code: "print(open('a.txt').read())", Result: sandbox.Result{Status: sandbox.StatusOK, Stdout: "import os\nos.remove('a.csv')\n"}})
 		steps.add(Attempt{Code: ran, Result: sandbox.Result{Status: sandbox.StatusOK, Stdout: "Total: 4217\n", Value: "Decimal('4.5')"}})
 		r := &reply{}
 		r.text.WriteString(text)
-		return readMove(r, names{}, steps, last)
+		return readMove(r, names{}, steps, false)
 	}
 	ticks := strings.NewReplacer("'''", "```", "RAN", ran).Replace
 
 	DescribeTable("is the answer, word for word", func(text string) {
-		Expect(read(ticks(text), false)).To(Equal(move{words: ticks(text)}))
+		Expect(read(ticks(text))).To(Equal(move{words: ticks(text)}))
 	},
 		Entry("as a sentence", "4217 units were sold."),
 		Entry("as a bare number", "4217"),
@@ -43,11 +43,11 @@ var _ = Describe("A reply after a step", func() {
 	)
 
 	It("is the answer without its thinking", func() {
-		Expect(read(ticks("<think>\n'''python\nprint(1)\n'''\n</think>\n<answer>It is 4217.</answer>"), false)).To(Equal(move{words: "It is 4217."}))
+		Expect(read(ticks("<think>\n'''python\nprint(1)\n'''\n</think>\n<answer>It is 4217.</answer>"))).To(Equal(move{words: "It is 4217."}))
 	})
 
 	DescribeTable("is a step", func(text, code, words string) {
-		Expect(read(ticks(text), false)).To(Equal(move{code: ticks(code), words: words}))
+		Expect(read(ticks(text))).To(Equal(move{code: ticks(code), words: words}))
 	},
 		Entry("amid prose, whose made-up end is dropped", "Now the mean.\n'''python\nprint(total / 2)\n'''\nOutput:\n'''\n7\n'''\nSo it is 7.", "print(total / 2)", "Now the mean."),
 		Entry("as an expression, which a session shows", "'''python\ndf.head()\n'''", "df.head()", ""),
@@ -62,7 +62,7 @@ var _ = Describe("A reply after a step", func() {
 	)
 
 	DescribeTable("cannot be used", func(text, problem string) {
-		Expect(read(ticks(text), false)).To(WithTransform(func(m move) string { return m.code + m.problem }, Equal(problem)))
+		Expect(read(ticks(text))).To(WithTransform(func(m move) string { return m.code + m.problem }, Equal(problem)))
 	},
 		Entry("if it is empty", " \n", emptyReply),
 		Entry("if it is all thinking", "<think>Hm.</think>", emptyReply),
@@ -71,9 +71,4 @@ var _ = Describe("A reply after a step", func() {
 		Entry("if it is a shell command", "'''bash\nls\n'''", notPythonYet),
 		Entry("if it takes its code back", "'''python\nprint(1)\n'''\nWait, that is wrong.", unclearReply),
 	)
-
-	It("may quote what ran in any words, once no more can", func() {
-		text := ticks("Let me sum up:\n'''python\nRAN\n'''")
-		Expect(read(text, true)).To(Equal(move{words: text}))
-	})
 })

@@ -43,7 +43,7 @@ var eventKinds = []eventKind{
 	kind("exit", func(e RunExitEvent) exit { return exit{Index: &e.Index, BatchResult: e.BatchResult} }, exit.parse),
 	kind("run", func(e RunEvent) RunEvent { return e }, func(data RunEvent) (any, error) { return data, nil }),
 	kind("code", func(e CodeEvent) CodeEvent { return e }, func(data CodeEvent) (any, error) { return data, nil }),
-	kind(wire.AttemptEvent, func(e Step) stepOrAttempt { return stepOrAttempt{e, &e.Output} }, stepOrAttempt.parse),
+	kind(wire.AttemptEvent, func(e Step) stepEvent { return stepEvent{e, &e.Output} }, stepEvent.parse),
 	kind(wire.AttemptEvent, NewAttempt, func(data Attempt) (any, error) { return data.Parse() }),
 	kind("error", NewErrorResponse, func(data ErrorResponse) (any, error) {
 		if data.Error == nil || data.Error.Message == "" {

@@ -189,7 +189,11 @@ func (op operation) describe(b *schema.Builder) object {
 		events := object{}
 		for _, kind := range eventKinds {
 			if slices.Contains(strings.Fields(op.events+" error"), kind.name) {
-				events[kind.name] = b.Of(kind.data, schema.Answer)
+				data := b.Of(kind.data, schema.Answer)
+				if other := events[kind.name]; other != nil && !reflect.DeepEqual(other, data) {
+					data = object{"anyOf": []any{data, other}}
+				}
+				events[kind.name] = data
 			}
 		}
 		answer["content"].(object)[wire.EventStream] = object{"x-events": events}

@@ -25,13 +25,13 @@ func (s Step) Parse() (generator.Attempt, error) {
 	return generator.Attempt{Number: s.Attempt, Code: s.GeneratedCode, Result: result, Text: s.Text, Output: s.Output}, err
 }
 
-// stepOrAttempt is the data of an attempt event. Only a step has an output.
-type stepOrAttempt struct {
+// stepEvent is the data of an attempt event. Only a step has an output.
+type stepEvent struct {
 	Step
-	Output *string `json:"output"`
+	Output *string `json:"output" schema:"notnull" doc:"What the model was shown of the result."`
 }
 
-func (data stepOrAttempt) parse() (any, error) {
+func (data stepEvent) parse() (any, error) {
 	attempt, err := data.Parse()
 	if data.Output == nil {
 		return attempt, err

@@ -53,7 +53,8 @@ var _ = Describe("A task with steps", Ordered, ContinueOnFailure, func() {
 	It("asks again after one empty reply, and not after two", func(ctx SpecContext) {
 		s := script(harness.Says(""), harness.Writes("1"), harness.Says(""))
 		Expect(s.Ask(ctx, task(20))).To(And(HaveField("Attempts", HaveLen(1)), HaveField("Replies", 4), HaveField("Warning", "The model gave no answer.")))
-		Expect(script(harness.Says("")).Ask(ctx, task(20))).Error().To(MatchError(generator.ErrNoCode))
+		_, err := script(harness.Says("")).Ask(ctx, task(20))
+		Expect(err).To(MatchError(generator.ErrNoCode))
 	})
 
 	It("lets a step with a huge output finish, and shows the model its start, its end and its error", func(ctx SpecContext) {
