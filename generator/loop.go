@@ -53,7 +53,7 @@ func (g *Generator) askInSteps(ctx context.Context, task Task) (answer Answer, e
 	l.fetch = l.task.park()
 
 	if err = l.run(ctx); err == nil {
-		l.answer.Warning = warning(l.answer)
+		l.answer.Warning = warning(l.answer, l.transcript.sources())
 	}
 	return l.answer, err
 }
@@ -155,8 +155,8 @@ func (l *loop) step(ctx context.Context, draft Draft, words string) error {
 	return nil
 }
 
-// warning says why the answer may not be what it seems.
-func warning(answer Answer) string {
+// warning says why the answer may not be what it seems. Its figures should come from the sources.
+func warning(answer Answer, sources []string) string {
 	var said []string
 	switch steps := answer.Attempts; {
 	case answer.Text == "":
@@ -167,6 +167,10 @@ func warning(answer Answer) string {
 		said = append(said, "Every step failed, so this answer is only the model's word.")
 	case steps[len(steps)-1].Result.Status != sandbox.StatusOK:
 		said = append(said, "The last step failed, so check this answer against the steps.")
+	default:
+		if missing := unsupported(answer.Text, sources...); len(missing) > 0 {
+			said = append(said, "The answer has figures that no step printed: "+strings.Join(missing, "; ")+".")
+		}
 	}
 	if answer.OutOfSteps {
 		said = slices.Insert(said, 0, "The task ended before the model had finished, and its last code was not run.")

@@ -160,7 +160,8 @@ type Answer struct {
 
 	Text     string // the model's answer, as Markdown
 	Computed bool   // a step ended with the status ok
-	// Warning is for the person: nothing ran, the last step failed, or the model had not finished. Show it with the Text.
+	// Warning is for the person: nothing ran, the last step failed, the model had not finished,
+	// or the Text has figures that no step printed. Show it with the Text.
 	Warning    string
 	OutOfSteps bool            // the model's last reply had code, which was not run
 	StateLost  bool            // the session lost its variables during the task, or since its last call

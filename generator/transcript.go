@@ -107,6 +107,18 @@ func (t *transcript) wouldRepeatCalls(code string) bool {
 	return n > 0 && t.steps[n-1].calledTool && t.steps[n-1].Code == headAndTail(code, shownCode)
 }
 
+// sources returns the texts from which the model can rightly take a figure: the tasks, the previews and what was printed.
+func (t *transcript) sources() []string {
+	texts := []string{t.opening}
+	for _, turn := range t.history {
+		texts = append(texts, turn.Prompt, turn.Output)
+	}
+	for _, s := range t.steps {
+		texts = append(texts, s.Output)
+	}
+	return texts
+}
+
 // tighten drops the history and shortens all steps but the last from now on. It reports whether that changes anything.
 func (t *transcript) tighten() bool {
 	changed := !t.tight && (len(t.history) > 0 || len(t.steps) > 0)

@@ -50,6 +50,11 @@ var _ = Describe("A task with steps", Ordered, ContinueOnFailure, func() {
 			And(HaveField("Computed", true), HaveField("Warning", HavePrefix("The last step failed"))))
 	})
 
+	It("warns of a figure that no step printed", func(ctx SpecContext) {
+		Expect(script(harness.Writes("6 * 7"), harness.Says("42 now, and 84 next year.")).Ask(ctx, task(5))).To(
+			HaveField("Warning", "The answer has figures that no step printed: 84."))
+	})
+
 	It("asks again after one empty reply, and not after two", func(ctx SpecContext) {
 		s := script(harness.Says(""), harness.Writes("1"), harness.Says(""))
 		Expect(s.Ask(ctx, task(20))).To(And(HaveField("Attempts", HaveLen(1)), HaveField("Replies", 4), HaveField("Warning", "The model gave no answer.")))
