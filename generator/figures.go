@@ -33,8 +33,12 @@ func unsupported(answer string, sources ...string) (missing []string) {
 	}
 	for _, at := range figure.FindAllStringIndex(answer, maxFigures) {
 		written := answer[at[0]:at[1]]
-		if !isAmong(written, known) && !isAmong(swapMarks.Replace(localFigure.FindString(answer[startOfFigure(answer, at[0]):])), known) &&
-			!slices.Contains(missing, written) && len(missing) < maxNamed {
+		found := isAmong(written, known)
+		if start := len(strings.TrimRight(answer[:at[0]], "0123456789.,")); !found {
+			local := localFigure.FindString(answer[start:])
+			found = start+len(local) >= at[1] && isAmong(swapMarks.Replace(local), known)
+		}
+		if !found && !slices.Contains(missing, written) && len(missing) < maxNamed {
 			missing = append(missing, head(written, 30))
 		}
 	}
@@ -47,16 +51,11 @@ var (
 	swapMarks   = strings.NewReplacer(".", "", ",", ".")
 )
 
-// startOfFigure goes back over the digits and marks before a place.
-func startOfFigure(text string, at int) int {
-	return len(strings.TrimRight(text[:at], "0123456789.,"))
-}
-
 func isAmong(written string, known []float64) bool {
 	value := valueOf(written)
 	_, decimals, _ := strings.Cut(written, ".")
 	if decimals == "" && value <= 20 {
-		return written != ""
+		return true
 	}
 	unit := math.Pow10(-len(decimals)) // of its last digit, which may have been rounded
 	for digits := strings.ReplaceAll(written, ",", ""); decimals == "" && strings.HasSuffix(digits, "0") && len(digits) > 2; digits = digits[:len(digits)-1] {

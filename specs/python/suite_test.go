@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -20,13 +21,22 @@ func TestPython(t *testing.T) {
 }
 
 // dictated finds the model's reply in the task: a test that asks for "<<print(1)>>" gets that code.
-var dictated = regexp.MustCompile(`(?s)<<(.*)>>`)
+// In a task with steps, the reply after that step is what it printed.
+var (
+	dictated = regexp.MustCompile(`(?s)<<(.*)>>`)
+	printed  = regexp.MustCompile("(?s)^Its output.*?```\n(.*?)\n")
+)
 
 func dictation() *harness.Model {
 	model := harness.NewModel()
 	model.Script(func(w http.ResponseWriter, r *http.Request) {
 		requests := model.Requests()
-		for _, message := range requests[len(requests)-1].Messages {
+		messages := requests[len(requests)-1].Messages
+		if found := printed.FindStringSubmatch(messages[len(messages)-1].Content); found != nil {
+			harness.Says(found[1])(w, r)
+			return
+		}
+		for _, message := range slices.Backward(messages) {
 			if found := dictated.FindStringSubmatch(message.Content); found != nil && message.Role == "user" {
 				harness.Writes(found[1])(w, r)
 				return

@@ -21,12 +21,13 @@ PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml
 PLAIN = "white-space:pre-wrap;text-align:left;margin:4px 0"
 FAULT = PLAIN + ";background:rgba(255,0,0,.1)"
 CODE = PLAIN + ";background:rgba(128,128,128,.12)"
+WORDS = PLAIN + ";font:inherit"
 NOTE = PLAIN + ";opacity:.65"
 
 
-def execution(result: Execution) -> str:
+def execution(result: Execution, pictures: bool = True) -> str:
     """Show all but `outputs`, each of which also arrives as text or as a file."""
-    parts = [text(result.stdout), *(image(file) for file in result.files if file.media_type in PICTURES)]
+    parts = [text(result.stdout), *(image(file) for file in result.files if pictures and file.media_type in PICTURES)]
     parts.append(text(result.value or ""))
     notes = [verdict(result), result.hint]
     notes += [f"{file.name} ({file.size:,} bytes)" for file in result.files[:MAX_ROWS]]
@@ -55,10 +56,29 @@ def verdict(result: Execution) -> str:
 def answer(task: Answer) -> str:
     return (
         text(task.generated_code, CODE)
-        + execution(task.execution)
+        + (execution(task.execution) if task.execution else "")
         + text(task.error.message if task.error else "", FAULT)
         + text(task.file_notes, NOTE)
         + text(f"{task.model}, attempt {len(task.attempts)}", NOTE)
+    )
+
+
+def steps(task: Answer) -> str:
+    """Show the answer and its charts first, with the steps folded beneath them."""
+    failure = task.error.message if task.error else ""
+    removal = "The session's removal was not confirmed." if task.cleanup_success is False else ""
+    folded = "".join(
+        f"<details><summary>Step {step.attempt}: {html.escape(step.execution.status)}</summary>"
+        f"{text(step.text, WORDS)}{text(step.generated_code, CODE)}{execution(step.execution, pictures=False)}</details>"
+        for step in task.attempts
+    )
+    return (
+        text(task.answer or "", WORDS)
+        + text("\n".join(filter(None, [task.warning, failure, removal])), FAULT)
+        + "".join(image(file) for file in task.files if file.media_type in PICTURES)
+        + text(task.file_notes, NOTE)
+        + folded
+        + text(task.model, NOTE)
     )
 
 

@@ -18,7 +18,7 @@ from typing_extensions import TypedDict
 
 from . import _files, _tools
 from ._errors import Error, TooLargeError, UnavailableError
-from ._results import Batch, BatchResult, Event, Info
+from ._results import Batch, BatchResult, Event, Info, Turn
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -64,12 +64,6 @@ class BatchOptions(CallOptions, total=False):
     profile: str | None
 
 
-class Turn(TypedDict, total=False):
-    prompt: str
-    code: str
-    output: str
-
-
 class GenerateOptions(TypedDict, total=False):
     history: Sequence[Turn]
     files: _files.Files
@@ -77,9 +71,14 @@ class GenerateOptions(TypedDict, total=False):
     on_event: Callable[[Event], object] | None
 
 
-class AskOptions(RunOptions, total=False):
+class StepOptions(RunOptions, total=False):
     history: Sequence[Turn]
+    max_steps: int
+
+
+class AskOptions(StepOptions, total=False):
     max_attempts: int
+    session: str
 
 
 @dataclass

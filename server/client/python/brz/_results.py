@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_serializer, field_validator
+from typing_extensions import TypedDict
 
 from . import _display
 
@@ -178,18 +179,53 @@ class Attempt(Model):
     attempt: int
     generated_code: str
     execution: Result
+    text: str = ""  # of a step: the model's words before the code
+    output: str = ""  # of a step: what the model was shown of the result
+
+
+class Turn(TypedDict, total=False):
+    """An earlier task, or one of its steps."""
+
+    prompt: str
+    code: str
+    output: str
+    answer: str
 
 
 class Answer(Draft):
-    """A task's last code and its result. `error` says why no further attempt could be made."""
+    """A task's last code and its result. `error` says why no further attempt could be made.
 
-    execution: Result
+    With max_steps it has `answer`, and `attempts` are the steps. If there were none, `execution` is None.
+    """
+
+    answer: str | None = None
+    warning: str = ""  # show it with the answer
+    computed: bool | None = None  # a step ended with the status ok
+    out_of_steps: bool = Field(False, repr=False)
+    state_lost: bool = Field(False, repr=False)
+    cleanup_success: bool | None = None  # of the task's own session
+    execution: Result | None
     attempts: list[Attempt] = Field(repr=False)
     replies: int = 0
     error: Failure | None = None
 
+    @property
+    def files(self) -> list[File]:
+        """The files that came back: the last attempt's, or with max_steps each as the last step to write it left it."""
+        latest: dict[str, File | None] = {}
+        for attempt in self.attempts[-1:] if self.answer is None else self.attempts:
+            latest |= {file.name: file for file in attempt.execution.files}
+            latest |= dict.fromkeys(attempt.execution.files_omitted)
+        return [file for file in latest.values() if file]
+
+    def turns(self, prompt: str) -> list[Turn]:
+        """What a task with max_steps adds to the history of the next."""
+        turns = [Turn(code=step.generated_code, output=step.output) for step in self.attempts] or [Turn()]
+        turns[0]["prompt"], turns[-1]["answer"] = prompt, self.answer or ""
+        return turns
+
     def _repr_html_(self) -> str:
-        return _display.answer(self)
+        return _display.answer(self) if self.answer is None else _display.steps(self)
 
 
 class SessionInfo(Model):

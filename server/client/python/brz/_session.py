@@ -15,8 +15,11 @@ from typing_extensions import Self, Unpack
 from . import _files
 from ._errors import Error, InvalidRequestError, NotFoundError
 from ._links import Async, AsyncLink, Blocking, BlockingLink, operation
-from ._requests import Operation, Request, RunOptions, fetch, queued, segment, stream
-from ._results import FileInfo, Model, Result, SessionInfo
+from ._requests import Operation, Request, RunOptions, StepOptions, fetch, queued, segment, stream
+from ._results import Answer, FileInfo, Model, Result, SessionInfo, Turn
+
+DEFAULT_STEPS = 8
+MAX_TURNS = 100  # the most that the server takes
 
 
 class _Listing(Model):
@@ -33,6 +36,7 @@ class _Session:
             raise ValueError("give an open session's id, or else a new one's profile and env")
         self.id = id or ""
         self.cleanup_success: bool | None = None  # once closed: whether the container is known to be gone
+        self.history: list[Turn] = []  # of what was asked through this object
         self._owned = id is None
         self._settings = {"profile": profile, **({"env": dict(env)} if env else {})}
 
@@ -45,6 +49,16 @@ class _Session:
     ) -> Operation[Result]:
         """Run code as a notebook's cell, or a Bash command line beside the interpreter."""
         return stream(Result, f"{self._path}/execute", queued({"code": code, "command": command, **options}))
+
+    @operation
+    def ask(self, prompt: str, **options: Unpack[StepOptions]) -> Operation[Answer]:
+        """Have the server's model work here in steps, and answer in words. It is told of the earlier questions."""
+        defaults = {"max_steps": DEFAULT_STEPS, "history": self.history[-MAX_TURNS:]}
+        answer = yield from stream(
+            Answer, "/v1/ask", queued({**defaults, **options, "prompt": prompt, "session": self._open_id})
+        )
+        self.history += answer.turns(prompt)
+        return answer
 
     @operation
     def info(self) -> Operation[SessionInfo]:
@@ -111,10 +125,14 @@ class _Session:
                 yield from self._close()
 
     @property
-    def _path(self) -> str:
+    def _open_id(self) -> str:
         if not self.id:
             raise Error("the session is not open: use `async with client.session()` or `await client.session()`")
-        return f"/v1/sessions/{segment(self.id)}"
+        return self.id
+
+    @property
+    def _path(self) -> str:
+        return f"/v1/sessions/{segment(self._open_id)}"
 
     def _file_path(self, name: str) -> str:
         if not name:
