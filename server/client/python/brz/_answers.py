@@ -67,6 +67,7 @@ class Reader:
         failure = (body or {}).get("error")
         if isinstance(failure, dict) and {"code", "message"} <= failure.keys():
             error = error_of(parse(Failure, failure))
+            error.cleanup_success = (body or {}).get("cleanup_success")
         else:  # a proxy's, or another program's
             error = UnavailableError(
                 f"{response.url} answered {response.status_code} {response.reason_phrase}, and not as brz does; "

@@ -41,7 +41,10 @@ class _Client:
 
     @operation
     def ask(self, prompt: str, **options: Unpack[AskOptions]) -> Operation[Answer]:
-        """Have the server's model write code for a task, run it, and repair it if it fails."""
+        """Have the server's model write code for a task, run it, and repair it if it fails.
+
+        With max_steps it works in a session instead, sees each step's output, and answers in words.
+        """
         return stream(Answer, "/v1/ask", queued({"prompt": prompt, **options}))
 
     @operation

@@ -14,6 +14,7 @@ class Error(Exception):
     field: str = ""  # the part of the request at fault, if one is
     request_id: str = ""  # finds the request in the server's log
     retry_after: float | None = None  # seconds
+    cleanup_success: bool | None = None  # of a task that had opened a session: whether that is known to be gone
     results: Sequence[BatchResult] = ()  # of a batch: those that had arrived
 
 
