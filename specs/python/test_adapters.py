@@ -89,6 +89,17 @@ def test_a_code_agent_calls_a_host_tool_and_a_managed_agent_and_answers_with_a_d
     assert "before" in agent.model.heard[2] and agent.model.heard[2].count("ToolError: KeyError: 'oil'") == 1
 
 
+def test_a_variable_with_a_tools_name_lasts_until_the_next_task(executor):
+    tools = {"final_answer": smolagents.FinalAnswerTool(), "price": lambda item: {"tea": 2.5}[item]}
+    executor.send_tools(tools)
+    executor("price = final_answer = price('tea')")
+    assert executor("final_answer(f'It costs {price}')").output == "It costs 2.5"
+    executor.send_tools(tools)
+    with pytest.raises(Exception, match="KeyError: 'oil'") as caught:
+        executor("price('oil')")
+    assert "<brz>" not in str(caught.value)
+
+
 def test_a_code_agent_answers_with_an_image_or_a_figure(executor):
     red = PIL.Image.new("RGB", (3, 2), "red")
     agent = code_agent(executor, "final_answer(photo.rotate(90, expand=True))")

@@ -17,7 +17,8 @@ def prepare(values: dict[str, Any], tools: list[dict[str, Any]], variables_file:
             os.remove(variables_file)
             main.update(values["loads"](file.read()))
     for tool in tools:
-        main[tool["name"]] = _function(values, **tool)
+        if tool.pop("replaces") or tool["name"] not in main:
+            main[tool["name"]] = _function(values, **tool)
 
 
 def _function(values: dict[str, Any], name: str, declared: str, doc: str, ends: bool) -> Callable[..., object]:
@@ -25,7 +26,8 @@ def _function(values: dict[str, Any], name: str, declared: str, doc: str, ends: 
         try:
             result = values["loads"](getattr(builtins, declared)(call=values["dumps"]([args, keywords])))
         except Exception as error:
-            raise error.with_traceback(None) from None  # the model has no use for these frames
+            error.__traceback__ = None  # the model has no use for these frames
+            raise
         if ends:
             raise SystemExit(0)  # it ends the cell, keeps the session, and passes through `except Exception`
         return result

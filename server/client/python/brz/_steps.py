@@ -73,6 +73,7 @@ class Steps:
         self.client, self.profile = client, profile
         self.session: Session | None = None
         self.abandon: Callable[[], object] = lambda: None
+        self.defined: dict[str, str] = {}  # the last step's tools, whose names the code may have given to variables
 
     def open(self) -> Session:
         if not self.session:
@@ -95,14 +96,17 @@ class Steps:
     def run(self, code: str, variables: Mapping[str, object], functions: Mapping[str, Function], final: str) -> Step:
         """Run one step. A call of the function named `final` ends it."""
         session, answers = self.open(), list[object]()
-        tools, inside = [], []
+        tools, inside = [], list[dict[str, Any]]()
         for number, (name, function) in enumerate(functions.items()):
             declared = f"brz_{name if name.isascii() else number}"
             call = _host_side(function, answers.append if name == final else None)
             tools.append(Tool(call, name=declared, description="", parameters=PARAMETERS))
             doc = getattr(function, "description", None) or inspect.getdoc(function) or ""
-            inside.append({"name": name, "declared": declared, "doc": str(doc), "ends": name == final})
+            ends = name == final
+            replaces = ends or self.defined.get(name) != declared
+            inside.append({"name": name, "declared": declared, "doc": str(doc), "ends": ends, "replaces": replaces})
         self.prepare(variables, inside)
+        self.defined = {tool["name"]: tool["declared"] for tool in inside}
         return Step(session.run(code if code.strip() else "pass", tools=tools, truncate_output=True), answers)
 
 

@@ -27,7 +27,7 @@ class Executor(PythonExecutor):
 
     def send_tools(self, tools: dict[str, Any]) -> None:
         """The agent calls this last before a task. An error here stops it, while a step's would go to its model."""
-        self._tools = dict(tools)
+        self._tools, self._steps.defined = dict(tools), {}
         try:
             self._steps.prepare(self._variables)
         except NotFoundError:  # the session expired between tasks
