@@ -59,7 +59,7 @@ var _ = Describe("--tools", func() {
 	Describe("on brz mcp", Ordered, ContinueOnFailure, func() {
 		var client *mcpClient
 		BeforeAll(func() {
-			entry := shop("subtract", "get-order", "text", "plain", "open", "surroundings", "meet", "die")
+			entry := shop("subtract", "get-order", "text", "plain", "open", "surroundings", "meet", "die", "flood")
 			entry["env"] = object{"SHOP_PORT": 8080, "SHOP_TOKEN": "${GIVEN}"}
 			client = connect(latest, []string{"GIVEN=on purpose", "BRZ_INFERENCE_KEY=secret-1", "OPENAI_API_KEY=secret-2"}, harness.Binary(), "mcp",
 				"--tools", toolsFile(object{"shop": entry, "broken": object{"command": "false", "allow": []string{"x"}}}))
@@ -70,6 +70,7 @@ var _ = Describe("--tools", func() {
 			Expect(description).To(ContainSubstring("def subtract(whole: int, part: int = 1):\n    \"\"\"Take a part from a whole.\n" +
 				`    Returns, as a JSON Schema: {"type":"integer"}`))
 			Expect(description).To(MatchRegexp(`(?s)functions are missing.*def get_order\(number: int\).*def shop_open\(\)`))
+			Expect(description).To(MatchRegexp(`def plain\(.*\n.*A list of one may come as its item`))
 			Expect(description).NotTo(ContainSubstring("forbidden"))
 			var list struct {
 				Tools []struct{ Annotations object }
@@ -107,6 +108,10 @@ var _ = Describe("--tools", func() {
 			Expect(client.run(object{"session": "work", "code": "die()"})).To(And(
 				failWith(`ToolError: the MCP server "shop" stopped`), HaveField("Text()", Not(ContainSubstring("swordfish")))))
 			Expect(client.run(object{"session": "work", "code": "subtract(3)"})).To(succeedWith("^Value: 2"))
+		})
+
+		It("tells the program to ask for less when an answer is too large to read", func() {
+			Expect(client.run(object{"session": "work", "code": "flood()"})).To(failWith(`ToolError: .*more than 32 MiB.*ask for less`))
 		})
 	})
 

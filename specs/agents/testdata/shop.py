@@ -65,6 +65,11 @@ def die() -> None:
     os._exit(3)
 
 
+@server.tool(structured_output=False)
+def flood() -> str:
+    return "x" * (33 << 20)
+
+
 @server.tool()
 def forbidden() -> str:
     return "reached"

@@ -40,7 +40,7 @@ func (d declared) docstring() string {
 	}
 	returns := "Returns a dict."
 	if encoded, _ := json.Marshal(schema); d.OutputSchema == nil { // it came as JSON
-		returns = "Returns text, or a dict or a list if the answer is one in JSON."
+		returns = "Returns text, or a dict or a list if the answer is one in JSON. A list of one may come as its item, and an empty one as None."
 	} else if len(encoded) <= maxReturnsBytes {
 		returns = "Returns, as a JSON Schema: " + string(encoded)
 	} else if d.wrapped() != nil {

@@ -1,6 +1,7 @@
 package mcptools
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -133,6 +134,10 @@ func (s *server) caller(tool declared) func(context.Context, json.RawMessage) (a
 		}
 		if !errors.Is(err, &jsonrpc.Error{Code: codeRejected}) { // one failed HTTP request must not end the calls beside it
 			link.broken.Store(true)
+		}
+		if errors.Is(err, bufio.ErrTooLong) {
+			return nil, fmt.Errorf("the MCP server %q sent an answer of more than %s and was cut off, so this call may or may not have had its effect; "+
+				"ask for less at a time", s.name, sandbox.FormatSize(maxMessageBytes))
 		}
 		s.say("--tools: the server %q failed in a call of %s: %v", s.name, tool.Name, link.explain(err))
 		return nil, fmt.Errorf("the MCP server %q stopped or could not be reached, so this call may or may not have had its effect; "+
