@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -47,6 +48,18 @@ func dictation() *harness.Model {
 	return model
 }
 
+// awaitTests has its patience for each test, which prints a dot, and not for a whole file.
+func awaitTests(pytest *harness.Process) harness.Output {
+	for seen := -1; pytest.ExitCode() < 0 && len(pytest.Logs()) > seen; {
+		seen = len(pytest.Logs())
+		select {
+		case <-pytest.Exited:
+		case <-time.After(harness.Patience):
+		}
+	}
+	return pytest.Wait()
+}
+
 var _ = Describe("The Python client, installed by pip,", Ordered, ContinueOnFailure, func() {
 	var pytest func(file string) harness.Output
 	BeforeAll(func() {
@@ -61,10 +74,10 @@ var _ = Describe("The Python client, installed by pip,", Ordered, ContinueOnFail
 		programs := GinkgoT().TempDir()
 		Expect(os.Symlink(harness.Binary(), filepath.Join(programs, "brz"))).To(Succeed())
 		pytest = func(file string) harness.Output {
-			return harness.Program(python, "-m", "pytest", "--quiet", "--durations=3", file).Env(server.Env()...).Env(
+			return awaitTests(harness.Program(python, "-m", "pytest", "--quiet", "--durations=3", file).Env(server.Env()...).Env(
 				"SPEC_OTHER_KEY="+harness.OtherKey, "PYTHONPATH="+installed, "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1",
 				"PATH="+programs+string(os.PathListSeparator)+os.Getenv("PATH"),
-			).Run()
+			).Start())
 		}
 	})
 
