@@ -67,7 +67,7 @@ func (j *judge) test(ctx context.Context, e *entry, test Test) (outcome testOutc
 
 	run.Program = e.problem.program(e.code, test)
 	if test.Code == "" {
-		run.stderrTail = excerptBytes
+		run.stderrTail = excerptBytes + 1 // one more, so that the excerpt is marked as cut
 	}
 	result, err := j.runOnce(ctx, run)
 	outcome.Run = summarize(result)
@@ -100,7 +100,10 @@ func (j *judge) test(ctx context.Context, e *entry, test Test) (outcome testOutc
 // runOnce makes a run whose claim was granted, and keeps the claim.
 func (j *judge) runOnce(ctx context.Context, run pendingRun) (Result, error) {
 	out := newOutput(nil, nil)
-	_, result, err := j.runInContainer(ctx, run, out)
+	c, result, err := j.runInContainer(ctx, run, out)
+	if result.Status == StatusKilled && c != nil && isClosed(c.exited) && c.exitCode == killedExit {
+		err = unavailable("the container %s was killed from outside; try again", c.name) // a program cannot signal PID 1
+	}
 	return j.finish(run.profile, result, out, err)
 }
 

@@ -94,6 +94,22 @@ var _ = Describe("A supervisor", Ordered, ContinueOnFailure, func() {
 		Expect(batch.Field("cleanup_success")).To(BeTrue())
 	})
 
+	It("that is killed under a judged program fails no program", func() {
+		answer := later(worker, http.MethodPost, "/v1/judge", harness.Object{
+			"programs": []string{"import os, time; time.sleep(0.1); os.mkdir('/tmp/started'); time.sleep(60)", "print(2)"},
+			"tests":    []harness.Object{{"expected_stdout": "2"}},
+		})
+		Eventually(worker.Containers).Should(HaveLen(1))
+		name := only(worker)
+		Eventually(func() int { return harness.Program("docker", "exec", name, "test", "-d", "/tmp/started").Run().Code }).Should(BeZero())
+		docker("kill", name)
+
+		judged := <-answer
+		Expect(judged.Field("results.0.passed")).To(BeNil())
+		Expect(judged.Field("results.0.error.code")).To(Equal("unavailable"))
+		Expect(judged.Field("results.1.passed")).To(BeTrue())
+	})
+
 	DescribeTable("causes an error that says what went wrong when it sends",
 		func(script, message string) {
 			fake.play(script)
