@@ -42,6 +42,7 @@ var eventKinds = []eventKind{
 	}, exit.parse),
 	kind("exit", func(e RunExitEvent) exit { return exit{Index: &e.Index, BatchResult: e.BatchResult} }, exit.parse),
 	kind("run", func(e RunEvent) RunEvent { return e }, func(data RunEvent) (any, error) { return data, nil }),
+	kind("judgement", func(e JudgementEvent) JudgementEvent { return e }, func(data JudgementEvent) (any, error) { return data, nil }),
 	kind("code", func(e CodeEvent) CodeEvent { return e }, func(data CodeEvent) (any, error) { return data, nil }),
 	kind(wire.AttemptEvent, func(e Step) stepEvent { return stepEvent{e, &e.Output} }, stepEvent.parse),
 	kind(wire.AttemptEvent, NewAttempt, func(data Attempt) (any, error) { return data.Parse() }),
@@ -54,7 +55,7 @@ var eventKinds = []eventKind{
 }
 
 // EncodeEvent returns the name and the one line of JSON of a server-sent event. The event is a
-// [sandbox.Event], a [CodeEvent], a generator.Attempt, a [Step], a [RunEvent] or a [RunExitEvent]. The last
+// [sandbox.Event], a [CodeEvent], a generator.Attempt, a [Step], a [RunEvent], a [RunExitEvent] or a [JudgementEvent]. The last
 // of a stream is an [AnswerEvent] or an [*Error].
 func EncodeEvent(event any) (name string, data []byte, err error) {
 	if answer, ok := event.(AnswerEvent); ok {

@@ -60,6 +60,9 @@ func operations() []operation {
 			request: AskRequest{}, example: task, answer: AskResponse{}, events: "code " + runEvents + " attempt"},
 		{route: wire.Batch, id: "batch", summary: "Run many programs on a few containers.",
 			request: BatchRequest{}, example: batch, answer: BatchResponse{}, events: "exit run"},
+		{route: wire.Judge, id: "judge", summary: "Run each program on each test, and give their verdicts.",
+			request: JudgeRequest{}, example: `{"programs": ["print(int(input()) * 2)"], "tests": [{"stdin": "21", "expected_stdout": "42"}]}`,
+			answer: JudgeResponse{}, events: "judgement"},
 		{route: wire.OpenSession, id: "openSession", summary: "Open a container whose variables and files stay between calls.",
 			request: SessionRequest{}, example: `{}`, answer: Session{}, status: http.StatusCreated},
 		{route: wire.CallSession, id: "callSession", summary: "Run code in a session.",
@@ -97,9 +100,10 @@ func operations() []operation {
 
 var openAPI = sync.OnceValue(func() []byte {
 	b := schema.NewBuilder(map[reflect.Type]any{
-		reflect.TypeFor[sandbox.Status](): statuses,
-		reflect.TypeFor[Code]():           append(slices.Sorted(maps.Keys(httpStatuses)), CodeCancelled),
-		reflect.TypeFor[JobState]():       []JobState{JobQueued, JobRunning, JobDone, JobFailed, JobCancelled},
+		reflect.TypeFor[sandbox.Status]():  statuses,
+		reflect.TypeFor[sandbox.Verdict](): verdicts(),
+		reflect.TypeFor[Code]():            append(slices.Sorted(maps.Keys(httpStatuses)), CodeCancelled),
+		reflect.TypeFor[JobState]():        []JobState{JobQueued, JobRunning, JobDone, JobFailed, JobCancelled},
 	})
 	paths := map[string]object{}
 	for _, op := range operations() {

@@ -34,7 +34,7 @@ type call struct {
 
 	// repeatable says that a second try does no harm, if the caller has heard nothing of the first.
 	repeatable bool
-	// unheard is set for a batch. It returns a request for the runs that have no outcome yet, or nil.
+	// unheard is set for a batch or a judging. It returns a request for the runs that have no outcome yet, or nil.
 	unheard func() any
 }
 
@@ -139,7 +139,7 @@ func (c *Client) readEvents(ctx context.Context, answer *answerReader, call call
 			exits, size = exits+size, 0
 		case sandbox.ToolCallEvent: // nothing of it is kept
 			size = 0
-		case api.RunEvent:
+		case api.RunEvent, api.JudgementEvent:
 			if call.unheard != nil { // a batch takes one for each of its runs, and no more
 				size = 0
 			}

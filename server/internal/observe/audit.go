@@ -38,6 +38,7 @@ type auditLine struct {
 	File           string         `json:"file,omitzero"`
 	Task           string         `json:"task,omitzero"`
 	*toolLine
+	*judgeLine
 }
 
 // audit writes the audit file, if there is one.

@@ -19,7 +19,7 @@ import (
 type Metrics struct {
 	registry                          *prometheus.Registry
 	runs, runErrors, requests, tokens *prometheus.CounterVec
-	fileBytes                         *prometheus.CounterVec
+	fileBytes, verdicts               *prometheus.CounterVec
 	stages, latency                   *prometheus.HistogramVec
 	toolReplies                       *prometheus.CounterVec
 	toolCalls                         prometheus.Counter
@@ -41,6 +41,7 @@ func newMetrics(backend api.Backend) *Metrics {
 		registry:      registry,
 		runs:          counter("brz_runs_total", "Programs run, by kind and verdict.", "kind", "status"),
 		runErrors:     counter("brz_run_errors_total", "Runs refused or not completed, by error code.", "code"),
+		verdicts:      counter("brz_judge_verdicts_total", "Tests of judged programs, by verdict.", "verdict"),
 		requests:      counter("brz_http_requests_total", "Requests answered, by route and HTTP status.", "route", "code"),
 		tokens:        counter("brz_model_tokens_total", "Tokens that the model server reported.", "type"),
 		fileBytes:     counter("brz_file_bytes_total", "Bytes streamed into sessions and out of them.", "kind"),

@@ -17,6 +17,7 @@ import (
 func (s *Server) mountRuns() {
 	s.Guarded(wire.Execute, httpio.Streamed(s.execute))
 	s.Guarded(wire.Batch, httpio.Streamed(s.batch))
+	s.Guarded(wire.Judge, httpio.Streamed(s.judge))
 	s.Guarded(wire.OpenSession, httpio.Plain(http.StatusCreated, s.openSession))
 	s.Guarded(wire.CallSession, httpio.Streamed(s.callSession))
 	s.Guarded(wire.ReplyToTool, httpio.Plain(http.StatusNoContent, s.replyToTool))

@@ -13,6 +13,7 @@ type Route string
 const (
 	Execute      Route = "POST /v1/execute"
 	Batch        Route = "POST /v1/batch"
+	Judge        Route = "POST /v1/judge"
 	OpenSession  Route = "POST /v1/sessions"
 	CallSession  Route = "POST /v1/sessions/{id}/execute"
 	CloseSession Route = "DELETE /v1/sessions/{id}"
