@@ -22,6 +22,7 @@ from ._errors import (
     UnauthorizedError,
     UnavailableError,
 )
+from ._judge import Judgement, Judgements, JudgeTest, Problem
 from ._requests import BatchRun
 from ._results import Answer, Batch, BatchResult, Draft, Event, File, Info, Result, SessionInfo
 from ._session import AsyncSession, Session
@@ -42,9 +43,13 @@ __all__ = [
     "File",
     "Info",
     "InvalidRequestError",
+    "JudgeTest",
+    "Judgement",
+    "Judgements",
     "ModelError",
     "NotConfiguredError",
     "NotFoundError",
+    "Problem",
     "Result",
     "Session",
     "SessionInfo",

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 
 from typing_extensions import Self, Unpack
 
-from . import _requests
+from . import _judge, _requests
+from ._judge import Judgements, JudgeOptions, JudgeTest, Problem
 from ._links import Async, AsyncLink, Blocking, BlockingLink, operation
 from ._requests import AskOptions, BatchOptions, BatchRun, GenerateOptions, Operation, RunOptions, fetch, queued, stream
 from ._results import Answer, Batch, Draft, Info, Model, Result, SessionInfo
@@ -38,6 +39,20 @@ class _Client:
     def batch(self, runs: Iterable[str | BatchRun], **options: Unpack[BatchOptions]) -> Operation[Batch]:
         """Make any number of runs. The batch's code, files and profile serve those that give none."""
         return _requests.batch(runs, options)
+
+    @operation
+    def judge(
+        self,
+        programs: Iterable[str] | None = None,
+        tests: Iterable[JudgeTest] | None = None,
+        *,
+        problems: Iterable[Problem] | None = None,
+        **options: Unpack[JudgeOptions],
+    ) -> Operation[Judgements]:
+        """Run each program on each test. Several problems in one call are faster than a call for each."""
+        if problems is not None and (programs is not None or tests is not None):
+            raise TypeError("judge takes programs and tests, or problems, and not both")
+        return _judge.judge([{"programs": programs, "tests": tests}] if problems is None else problems, options)
 
     @operation
     def ask(self, prompt: str, **options: Unpack[AskOptions]) -> Operation[Answer]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from ._results import BatchResult, Failure
+from ._results import Failure
 
 
 class Error(Exception):
@@ -15,7 +16,7 @@ class Error(Exception):
     request_id: str = ""  # finds the request in the server's log
     retry_after: float | None = None  # seconds
     cleanup_success: bool | None = None  # of a task that had opened a session: whether that is known to be gone
-    results: Sequence[BatchResult] = ()  # of a batch: those that had arrived
+    results: Sequence[Any] = ()  # of a batch or a judging: those that had arrived
 
 
 class InvalidRequestError(Error):
