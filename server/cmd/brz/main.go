@@ -27,6 +27,7 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Run a Python script."`
 	Ask     askCommand     `cmd:"" help:"Have a model write Python for a task, and run it."`
 	Batch   batchCommand   `cmd:"" help:"Run many programs, one for each line of a JSONL file."`
+	Judge   judgeCommand   `cmd:"" help:"Run a model's samples on their problems' tests, and print pass@k."`
 	MCP     mcpCommand     `cmd:"" name:"mcp" help:"Serve the sandbox to an MCP client on standard input and output."`
 	Serve   serveCommand   `cmd:"" help:"Serve the page, the API and the sandbox in one process."`
 	Gateway gatewayCommand `cmd:"" help:"Serve the page and the API, and send code to a worker."`

@@ -40,7 +40,7 @@ type Batch struct {
 	Summary Summary // of the results written so far, those resumed from included
 
 	// The backend reads the input in a goroutine of its own, which alone uses these.
-	lines         *lineReader
+	lines         *Lines
 	known, warned []string // the fields that brz reads, and the others that it has warned of
 
 	mutex        sync.Mutex
@@ -51,7 +51,7 @@ type Batch struct {
 
 // New starts to read the input.
 func New(input io.Reader, config Config) *Batch {
-	return &Batch{Config: config, lines: newLineReader(input, config.MaxLineBytes), known: wire.Fields(reflect.TypeFor[api.BatchRun]())}
+	return &Batch{Config: config, lines: NewLines(input, config.MaxLineBytes), known: wire.Fields(reflect.TypeFor[api.BatchRun]())}
 }
 
 // Run runs the remaining lines. Each result is one write, made as soon as those before it are.
@@ -97,7 +97,7 @@ func (b *Batch) round(ctx context.Context, backend Backend, results io.Writer) e
 // programs yields those of the good lines. Every line, good or bad, joins the waiting entries.
 func (b *Batch) programs(yield func(sandbox.Program) bool) {
 	for full := false; !full; {
-		line, err := b.lines.next()
+		line, err := b.lines.Next()
 		var e entry
 		var program sandbox.Program
 		if err == nil {

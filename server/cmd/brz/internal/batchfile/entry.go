@@ -54,7 +54,7 @@ func hash(line []byte) string {
 
 // parse reads a line. Fields that are not brz's are set aside, since data sets carry their own.
 func (b *Batch) parse(line []byte) (entry, sandbox.Program) {
-	e := entry{origin: origin{Line: b.lines.number, Hash: hash(line)}}
+	e := entry{origin: origin{Line: b.lines.Number, Hash: hash(line)}}
 	if len(line) > b.MaxLineBytes {
 		e.err = &sandbox.InputError{Field: "line", Reason: "is over the limit of " + sandbox.FormatSize(int64(b.MaxLineBytes)), TooLarge: true}
 		return e, sandbox.Program{}
@@ -90,7 +90,7 @@ func (b *Batch) isUnknown(name string) bool {
 	}
 	if name = fmt.Sprintf("%.60q", name); len(b.warned) < maxWarnings && !slices.Contains(b.warned, name) {
 		b.warned = append(b.warned, name)
-		b.Warn("line %d: the field %s is ignored, here and below; brz reads id, %s", b.lines.number, name, strings.Join(b.known, ", "))
+		b.Warn("line %d: the field %s is ignored, here and below; brz reads id, %s", b.lines.Number, name, strings.Join(b.known, ", "))
 	}
 	return true
 }

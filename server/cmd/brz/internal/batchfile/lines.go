@@ -9,23 +9,24 @@ import (
 	"github.com/blast-radius-zero/brz/sandbox/textfile"
 )
 
-// lineReader reads the lines that are not blank, ended by LF, CRLF or CR.
-type lineReader struct {
+// Lines reads the lines that are not blank, ended by LF, CRLF or CR.
+type Lines struct {
 	source  *bufio.Reader
 	limit   int
-	number  int  // of the line last returned, blank ones counted
+	Number  int  // of the line last returned, blank ones counted
 	afterCR bool // an LF that comes next ends no line
 }
 
-func newLineReader(r io.Reader, limit int) *lineReader {
-	return &lineReader{source: bufio.NewReaderSize(textfile.NewReader(r), 64<<10), limit: limit}
+// NewLines reads text in any encoding that package textfile knows.
+func NewLines(r io.Reader, limit int) *Lines {
+	return &Lines{source: bufio.NewReaderSize(textfile.NewReader(r), 64<<10), limit: limit}
 }
 
-// next returns a line without its padding, or io.EOF. Of a line that is too long it keeps limit+1 bytes.
-func (l *lineReader) next() ([]byte, error) {
+// Next returns a line without its padding, or io.EOF. Of a line that is too long it keeps limit+1 bytes.
+func (l *Lines) Next() ([]byte, error) {
 	for {
 		line, err := l.raw()
-		l.number++
+		l.Number++
 		if len(line) <= l.limit {
 			// Files that were joined have a byte order mark inside, and `copy` ends them with Ctrl-Z.
 			line = bytes.Trim(line, " \t\u00a0\ufeff\x1a")
@@ -40,7 +41,7 @@ func (l *lineReader) next() ([]byte, error) {
 }
 
 // raw returns at a CR, without waiting to see whether an LF follows, so that a line from a pipe is not held up.
-func (l *lineReader) raw() (line []byte, err error) {
+func (l *Lines) raw() (line []byte, err error) {
 	for {
 		if _, err := l.source.Peek(1); err != nil {
 			return line, err
@@ -63,9 +64,9 @@ func (l *lineReader) raw() (line []byte, err error) {
 
 // Count returns how many result lines the input will have.
 func Count(input io.Reader) (int, error) {
-	lines := newLineReader(input, 4<<10) // enough to tell a blank line
+	lines := NewLines(input, 4<<10) // enough to tell a blank line
 	for count := 0; ; count++ {
-		if _, err := lines.next(); errors.Is(err, io.EOF) {
+		if _, err := lines.Next(); errors.Is(err, io.EOF) {
 			return count, nil
 		} else if err != nil {
 			return 0, err

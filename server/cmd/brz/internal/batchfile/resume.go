@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/go-json-experiment/json"
@@ -16,22 +17,35 @@ import (
 // It returns the file, locked and ready for the rest, without a half-written last line.
 // A file that does not match the input is refused and left as it is.
 func (b *Batch) Resume(path string) (*os.File, error) {
+	return Results{Command: "brz batch", FirstFields: []string{"id", "line"}, Skip: b.skip}.Resume(path)
+}
+
+// Results describes a command's file of results, one JSON object a line.
+type Results struct {
+	Command     string
+	FirstFields []string // a result starts with one of these
+	// Skip is given each earlier result. Its error continues the words "line 3".
+	Skip func(line []byte) error
+}
+
+// Resume is [Batch.Resume] for any command.
+func (r Results) Resume(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}
-	if err := b.resume(file); err != nil {
+	if err := r.resume(file); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
 	return file, nil
 }
 
-func (b *Batch) resume(file *os.File) error {
+func (r Results) resume(file *os.File) error {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return errors.Join(errors.New("it must be a regular file"), err)
 	}
 	if errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
-		return errors.New("another `brz batch` is writing to it")
+		return fmt.Errorf("another `%s` is writing to it", r.Command)
 	}
 	results := bufio.NewReaderSize(file, 64<<10)
 	if start, _ := results.Peek(8); bytes.IndexByte(bytes.TrimRight(start, "\x00"), 0) >= 0 {
@@ -45,11 +59,11 @@ func (b *Batch) resume(file *os.File) error {
 			return err
 		}
 		line := bytes.Trim(raw, " \t\r\n\ufeff\x00") // a crash can leave zeros at a file's end
-		if last && (len(line) == 0 || isCutShort(line)) {
+		if last && (len(line) == 0 || r.isCutShort(line)) {
 			return file.Truncate(whole)
 		}
 		if len(line) > 0 {
-			if err := b.skip(line); err != nil {
+			if err := r.Skip(line); err != nil {
 				return fmt.Errorf("line %d %w; resume with the same input, or start a new file", number, err)
 			}
 		}
@@ -64,12 +78,13 @@ func (b *Batch) resume(file *os.File) error {
 }
 
 // isCutShort tells the start of a result line from other text, which must not be thrown away.
-func isCutShort(line []byte) bool {
-	starts := func(prefix string) bool {
+func (r Results) isCutShort(line []byte) bool {
+	starts := func(field string) bool {
+		prefix := `{"` + field + `":`
 		n := min(len(line), len(prefix))
 		return string(line[:n]) == prefix[:n]
 	}
-	return (starts(`{"id":`) || starts(`{"line":`)) && errors.Is(json.Unmarshal(line, &struct{}{}), io.ErrUnexpectedEOF)
+	return slices.ContainsFunc(r.FirstFields, starts) && errors.Is(json.Unmarshal(line, &struct{}{}), io.ErrUnexpectedEOF)
 }
 
 // skip passes over the input line that a result answers.
@@ -78,14 +93,14 @@ func (b *Batch) skip(line []byte) error {
 	if json.Unmarshal(line, &earlier) != nil || earlier.Hash == "" || earlier.Result == nil && earlier.Error == nil {
 		return errors.New("is not a result of `brz batch`")
 	}
-	input, err := b.lines.next()
+	input, err := b.lines.Next()
 	switch {
 	case errors.Is(err, io.EOF):
 		return errors.New("is a result past the input's end")
 	case err != nil:
 		return fmt.Errorf("cannot be matched: %w", err)
 	case hash(input) != earlier.Hash:
-		return fmt.Errorf("does not match the input's line %d", b.lines.number)
+		return fmt.Errorf("does not match the input's line %d", b.lines.Number)
 	}
 	b.Summary.add(earlier.BatchResult)
 	return nil
