@@ -34,7 +34,7 @@ while :; do
 done
 [[ " $* " != *" -race "* ]] || race=true
 
-build_images default data
+build_images default data contest
 (need python3 curl gcc mmdebstrap haproxy nats-server sudo ip:iproute2 unshare:util-linux systemd-analyze:systemd) ||
 	do_without "some of those programs"
 (need chromium) || do_without Chromium

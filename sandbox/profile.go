@@ -31,9 +31,11 @@ type Profile struct {
 	Files     int64         // each way: more is refused going in, and omitted coming out
 
 	WorkSize, TmpSize, ShmSize int64 // /work, /tmp and /dev/shm: past them a write fails
+
+	Stack int64 // how far a thread's C stack may grow, within Memory; zero leaves the engine's, as a rule 8 MiB
 }
 
-// Profiles returns the shipped profiles: "default", "judge" and "data".
+// Profiles returns the shipped profiles: "default", "judge", "data" and "contest".
 func Profiles() []Profile {
 	common := func(more ...string) []string {
 		return append([]string{
@@ -63,6 +65,11 @@ func Profiles() []Profile {
 			Memory:  2 * gib, CPUs: 1, Processes: 64, Timeout: 120 * time.Second,
 			Output: 64 * kib, Files: 64 * mib, WorkSize: 1 * gib, TmpSize: 256 * mib, ShmSize: 64 * mib,
 		},
+		{
+			Name: "contest", Image: "brz-contest", Packages: []string{"numpy", "sortedcontainers"}, Preload: common("sortedcontainers"),
+			Memory: 1 * gib, CPUs: 1, Processes: 64, Timeout: 30 * time.Second, Stack: 512 * mib,
+			Output: 64 * mib, Stdin: 64 * mib, Files: 16 * mib, WorkSize: 256 * mib, TmpSize: 64 * mib, ShmSize: 16 * mib,
+		},
 	}
 }
 
@@ -86,6 +93,7 @@ func (p Profile) Validate() error {
 		{p.Timeout >= time.Millisecond, "a timeout of 1 ms or more"},
 		{p.Output > 0, "an output limit above 0"},
 		{p.Stdin >= 0, "a stdin limit of 0 or more"},
+		{p.Stack == 0 || p.Stack >= mib, "a stack size of 1 MiB or more"},
 		{p.Files > 0, "a files limit above 0"},
 		{p.WorkSize >= p.Files+MaxCodeBytes, "a /work size 1 MiB or more above the files limit"},
 		{p.TmpSize >= mib && p.ShmSize >= mib, "/tmp and /dev/shm sizes of 1 MiB or more"},

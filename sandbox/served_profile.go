@@ -62,7 +62,7 @@ func (p *servedProfile) startScript(image string, preload bool, more map[string]
 		"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus,
 	}
 	maps.Copy(env, more)
-	return guest.Script(guest.Setup{Preload: modules, Output: p.Output, Files: p.Files, Env: env}, bytecode)
+	return guest.Script(guest.Setup{Preload: modules, Output: p.Output, Files: p.Files, Env: env, Stack: p.Stack}, bytecode)
 }
 
 // orDefault reads a count in which zero means the default, and [None] zero.

@@ -9,14 +9,22 @@ import (
 	"os/exec"
 )
 
+// suite is a release of Debian.
+type suite string
+
 const (
-	suite            = "trixie"
-	pulledBase       = "docker.io/library/debian:" + suite + "-slim"
-	bootstrappedBase = "brz-base:" + suite
+	currentSuite suite = "trixie"
+	// contestSuite has CPython 3.11. In 3.12 and 3.13 a call through C code, such as lru_cache's,
+	// counts against a fixed limit on recursion that no program can raise.
+	contestSuite suite = "bookworm"
 )
+
+func (s suite) pulled() string       { return "docker.io/library/debian:" + string(s) + "-slim" }
+func (s suite) bootstrapped() string { return "brz-base:" + string(s) }
 
 // base returns the name of a local Debian image: a fresh pull, else one that is here, else a new one.
 func (b *builder) base(ctx context.Context) (string, error) {
+	pulledBase, bootstrappedBase := b.suite.pulled(), b.suite.bootstrapped()
 	if !b.NoPull {
 		if b.stream(b.docker(ctx, "pull", pulledBase), nil) == nil {
 			return pulledBase, nil
@@ -34,7 +42,7 @@ func (b *builder) base(ctx context.Context) (string, error) {
 // bootstrap goes through a file, since a pipe would import the half of a system that a failure leaves.
 func (b *builder) bootstrap(ctx context.Context) error {
 	if _, err := exec.LookPath("mmdebstrap"); err != nil {
-		return errors.New("there is no Debian base: run `docker pull " + pulledBase +
+		return errors.New("there is no Debian base: run `docker pull " + b.suite.pulled() +
 			"`, or make one without a registry after `apt-get install mmdebstrap debian-archive-keyring`")
 	}
 	archive, err := os.CreateTemp("", "brz-base-*.tar")
@@ -51,7 +59,7 @@ func (b *builder) bootstrap(ctx context.Context) error {
 		"--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/info/*",
 		"--dpkgopt=path-exclude=/usr/share/locale/*",
 		"--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-include=/usr/share/doc/*/copyright",
-		suite, "-")
+		string(b.suite), "-")
 	cmd.Stdout = archive
 	if err := b.stream(cmd, nil); err != nil {
 		return fmt.Errorf("mmdebstrap: %w", err)
@@ -59,5 +67,5 @@ func (b *builder) bootstrap(ctx context.Context) error {
 	if _, err := archive.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	return b.stream(b.docker(ctx, "import", "-", bootstrappedBase), archive)
+	return b.stream(b.docker(ctx, "import", "-", b.suite.bootstrapped()), archive)
 }

@@ -33,13 +33,17 @@ type Options struct {
 // Build makes the profile's image and tags it profile.Image. It does nothing if that image is
 // current, and refuses to replace one that it did not build. A failed build changes no tag.
 //
-// A profile that lists all the packages of "data" gets that recipe, and any other the default one.
+// A profile that lists all the packages of "data" gets that recipe. One that lists those of "contest"
+// and sets a stack size gets that one, and any other the default one.
 // Builds by one user take turns.
 func Build(ctx context.Context, profile sandbox.Profile, options Options) error {
 	if err := profile.Validate(); err != nil {
 		return err
 	}
-	b := builder{Options: options, name: profile.Image}
+	b := builder{Options: options, name: profile.Image, suite: currentSuite}
+	if needsContest(profile) {
+		b.suite = contestSuite
+	}
 	if len(b.Docker) == 0 {
 		b.Docker = []string{"docker"}
 	}
@@ -62,6 +66,7 @@ func Build(ctx context.Context, profile sandbox.Profile, options Options) error 
 type builder struct {
 	Options
 	name   string
+	suite  suite
 	recipe recipe
 	added  requirements
 }

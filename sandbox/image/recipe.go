@@ -20,7 +20,7 @@ const (
 	requirementsLabel = "brz.requirements" // the added requirements, for the next build
 )
 
-//go:embed recipe/*.Dockerfile recipe/pip.sh recipe/data.txt
+//go:embed recipe/*.Dockerfile recipe/pip.sh recipe/data.txt recipe/contest.txt
 //go:embed recipe/site/*.pth recipe/site/_brz_charts/*.py recipe/site/_brz_charts/matplotlibrc
 var recipeFiles embed.FS
 
@@ -38,11 +38,24 @@ func newRecipe(profile sandbox.Profile) (recipe, error) {
 		return err
 	})
 	files["shipped.txt"] = ""
-	if needsData(profile) {
+	switch {
+	case needsData(profile):
 		files["shipped.txt"] = files["data.txt"]
+	case needsContest(profile):
+		files["shipped.txt"], files["packages.Dockerfile"] = files["contest.txt"], files["contest.Dockerfile"]
+		files["python.Dockerfile"] = strings.Replace(files["python.Dockerfile"], " tzdata-legacy", "", 1) // part of tzdata there
 	}
-	delete(files, "data.txt")
+	for _, name := range []string{"data.txt", "contest.txt", "contest.Dockerfile"} {
+		delete(files, name) // so that a change to one recipe does not outdate the other images
+	}
 	return files, err
+}
+
+// needsContest also asks for a stack size, so that an operator's own profile with these two packages keeps its Python.
+func needsContest(profile sandbox.Profile) bool {
+	contest, _ := sandbox.FindProfile(sandbox.Profiles(), "contest")
+	listed := slices.Contains(profile.Packages, "numpy") && slices.Contains(profile.Packages, "sortedcontainers")
+	return !needsData(profile) && (strings.TrimSuffix(profile.Image, ":latest") == contest.Image || (listed && profile.Stack > 0))
 }
 
 // dataPackages mark a profile as one for the data recipe. Profile files list them, so this list never grows.

@@ -29,10 +29,12 @@ type Limits struct {
 	Processes   int     `json:"processes"`
 	TimeoutMS   int64   `json:"timeout_ms"`
 	OutputBytes int64   `json:"output_bytes"`
+	StdinBytes  int64   `json:"stdin_bytes"`
 	FilesBytes  int64   `json:"files_bytes"`
 	WorkBytes   int64   `json:"work_bytes"`
 	TmpBytes    int64   `json:"tmp_bytes"`
 	ShmBytes    int64   `json:"shm_bytes"`
+	StackBytes  int64   `json:"stack_bytes,omitzero" doc:"If the profile sets it."`
 }
 
 // NewInfo describes a server. An empty model means that it has none.
@@ -47,6 +49,7 @@ func NewInfo(info sandbox.Info, version, model string) Info {
 			Limits: Limits{
 				MemoryBytes: p.Memory, CPUs: p.CPUs, Processes: p.Processes, TimeoutMS: p.Timeout.Milliseconds(),
 				OutputBytes: p.Output, FilesBytes: p.Files, WorkBytes: p.WorkSize, TmpBytes: p.TmpSize, ShmBytes: p.ShmSize,
+				StdinBytes: p.StdinLimit(), StackBytes: p.Stack,
 			},
 		})
 	}
@@ -64,7 +67,10 @@ func (i Info) Parse() (sandbox.Info, error) {
 		profile := sandbox.Profile{
 			Name: p.Name, Image: p.Image, Packages: append([]string(nil), p.Packages...), Preload: append([]string(nil), p.Preload...),
 			Memory: l.MemoryBytes, CPUs: l.CPUs, Processes: l.Processes, Timeout: duration(float64(l.TimeoutMS)),
-			Output: l.OutputBytes, Files: l.FilesBytes, WorkSize: l.WorkBytes, TmpSize: l.TmpBytes, ShmSize: l.ShmBytes,
+			Output: l.OutputBytes, Files: l.FilesBytes, WorkSize: l.WorkBytes, TmpSize: l.TmpBytes, ShmSize: l.ShmBytes, Stack: l.StackBytes,
+		}
+		if l.StdinBytes != sandbox.MaxStdinBytes { // which a profile has by leaving it out
+			profile.Stdin = l.StdinBytes
 		}
 		if err := profile.Validate(); err != nil {
 			return info, err

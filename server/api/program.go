@@ -10,7 +10,7 @@ import (
 
 // Input is what a program is given.
 type Input struct {
-	Stdin            string            `json:"stdin,omitzero" doc:"Up to 8 MiB."`
+	Stdin            string            `json:"stdin,omitzero" doc:"Up to the profile's stdin_bytes."`
 	StdinBase64      string            `json:"stdin_base64,omitzero" schema:"base64" doc:"In place of stdin, for bytes that are not text."`
 	Args             []string          `json:"args,omitempty" doc:"sys.argv[1:], up to 64 KiB."`
 	Env              map[string]string `json:"env,omitempty" doc:"Up to 64 KiB."`

@@ -55,6 +55,19 @@ var _ = Describe("Building an image", func() {
 		Entry("for no other image", func(p *sandbox.Profile) { p.Image, p.Packages = "mine", []string{"numpy"} }, false),
 	)
 
+	DescribeTable("uses the contest recipe, on a pulled Debian 12", func(ctx SpecContext, change func(*sandbox.Profile), want bool) {
+		engine, profile, progress := newStandIn(`echo "$@" >&2`), sandbox.Profiles()[3], gbytes.NewBuffer()
+		change(&profile)
+		engine.NoPull, engine.Progress = false, progress
+		Expect(image.Build(ctx, profile, engine.Options)).To(Succeed())
+		Expect(strings.Contains(engine.context()["shipped.txt"], "sortedcontainers==")).To(Equal(want))
+		Expect(strings.Contains(string(progress.Contents()), "BASE=docker.io/library/debian:bookworm-slim")).To(Equal(want))
+	},
+		Entry("for brz-contest, whatever the profile lists", func(p *sandbox.Profile) { p.Packages = nil }, true),
+		Entry("for a copy of the profile with an image of its own", func(p *sandbox.Profile) { p.Image = "mine" }, true),
+		Entry("for no profile that only lists the same packages", func(p *sandbox.Profile) { p.Image, p.Stack = "mine", 0 }, false),
+	)
+
 	Context("with no base image", func() {
 		const noBase = `[[ $1 != image ]] || { echo "No such image" >&2; exit 1; }` + "\n"
 		mmdebstrap := func(script string) {

@@ -29,6 +29,7 @@ print(os.path.realpath("/mnt/data"), os.path.realpath("/home/user"))
 	},
 		Entry("for the default profile", "brz-default"),
 		Entry("for the data profile", "brz-data"),
+		Entry("for the contest profile", "brz-contest"),
 	)
 
 	It("for the data profile holds at most 1.3 GB", func() {
@@ -38,15 +39,15 @@ print(os.path.realpath("/mnt/data"), os.path.realpath("/home/user"))
 		Expect(strconv.Atoi(size)).To(BeNumerically("<=", 1_300_000_000))
 	})
 
-	It("for the data profile has exactly the pinned packages", func() {
-		harness.RequireImage("brz-data")
-		file, err := os.ReadFile("../../sandbox/image/recipe/data.txt")
+	DescribeTable("has exactly the pinned packages", func(profile string) {
+		harness.RequireImage("brz-" + profile)
+		file, err := os.ReadFile("../../sandbox/image/recipe/" + profile + ".txt")
 		Expect(err).NotTo(HaveOccurred())
 		_, pins, _ := strings.Cut(string(file), "\n")
-		Expect(strings.Fields(python("brz-data", `
+		Expect(strings.Fields(python("brz-"+profile, `
 import importlib.metadata
 for package in importlib.metadata.distributions():
     print(f"{package.name.lower().replace('_', '-')}=={package.version}")
 `))).To(ConsistOf(strings.Fields(pins)))
-	})
+	}, EntryDescription("for the %s profile"), Entry(nil, "data"), Entry(nil, "contest"))
 })

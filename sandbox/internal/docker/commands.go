@@ -42,6 +42,7 @@ type Profile struct {
 	Timeout                    time.Duration
 	Output, Stdin, Files       int64
 	WorkSize, TmpSize, ShmSize int64
+	Stack                      int64
 }
 
 // Invocation is all that a `docker run` depends on.

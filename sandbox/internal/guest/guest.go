@@ -13,6 +13,7 @@ var sources embed.FS
 // Setup is what the supervisor knows of its profile.
 type Setup struct {
 	Env     map[string]string `json:"-"` // added to the image's variables
+	Stack   int64             `json:"-"` // zero leaves the limit as it is
 	Preload []string          `json:"preload"`
 	Output  int64             `json:"output"`
 	Files   int64             `json:"files"`
@@ -26,7 +27,7 @@ func Script(setup Setup, bytecode []byte) []byte {
 	if bytecode == nil {
 		supervisor = fmt.Sprintf("compile_all(%s)", literal(modules()))
 	}
-	script := fmt.Sprintf("%s\nstart(%s, %s, %s)\n", source("start.py"), supervisor, literal(literal(setup)), literal(setup.Env))
+	script := fmt.Sprintf("%s\nstart(%s, %s, %s, %d)\n", source("start.py"), supervisor, literal(literal(setup)), literal(setup.Env), setup.Stack)
 	return fmt.Appendf(nil, "%d\n%s%s", len(script), script, bytecode)
 }
 

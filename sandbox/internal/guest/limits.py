@@ -12,11 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 CPU_COUNTERS = (("/sys/fs/cgroup/cpu.stat", 1e-6), ("/sys/fs/cgroup/cpuacct/cpuacct.usage", 1e-9))  # v2, v1
-# Each file with its names for the processes' own pages and for scratch and shared memory, and its unit.
-MEMORY_COUNTERS = (
-    ("/sys/fs/cgroup/memory.stat", b"anon", b"shmem", 1),  # v2
-    ("/sys/fs/cgroup/memory/memory.stat", b"rss", b"shmem", 1),  # v1
-)
+MEMORY_COUNTERS = (("/sys/fs/cgroup/memory.stat", b"anon"), ("/sys/fs/cgroup/memory/memory.stat", b"rss"))  # v2, v1
 CPU_INTERVAL, MEMORY_INTERVAL = 0.05, 0.01
 PAGE = os.sysconf("SC_PAGE_SIZE")
 
@@ -111,11 +107,19 @@ def programs_cpu_seconds() -> float:
 
 
 def container_memory() -> tuple[int, int]:
-    for path, processes, scratch, unit in MEMORY_COUNTERS:
-        words = read_words(path)
-        if processes in words and scratch in words:
-            return int(words[words.index(processes) + 1]) * unit, int(words[words.index(scratch) + 1]) * unit
-    return 0, 0
+    """Return the bytes of the processes' own pages, and those of scratch and shared memory."""
+    for path, name in MEMORY_COUNTERS:
+        if words := read_words(path):
+            return number_after(name, words), number_after(b"shmem", words)
+    words = read_words("/proc/meminfo")
+    if b"Slab:" in words:
+        return 0, 0  # it is the host's. gVisor's is the container's own, and has no such line
+    scratch = number_after(b"Shmem:", words) << 10
+    return (number_after(b"AnonPages:", words) << 10) - scratch, scratch
+
+
+def number_after(name: bytes, words: list[bytes]) -> int:
+    return int(words[words.index(name) + 1]) if name in words else 0
 
 
 def own_memory() -> int:
@@ -134,5 +138,4 @@ def forget_peak(pid: int) -> bool:
 
 
 def peak_of(pid: int) -> int:
-    words = read_words(f"/proc/{pid}/status")
-    return int(words[words.index(b"VmHWM:") + 1]) << 10 if b"VmHWM:" in words else 0
+    return number_after(b"VmHWM:", read_words(f"/proc/{pid}/status")) << 10

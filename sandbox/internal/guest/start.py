@@ -43,7 +43,17 @@ def compile_all(sources: "dict[str, str]") -> bytes:
     return bytecode
 
 
-def start(bytecode: bytes, setup: str, env: "dict[str, str]") -> None:
+def set_stack(size: int) -> None:
+    """The kernel leaves room for the stack when it starts a program, so this must come before the real interpreter."""
+    import resource
+
+    most = resource.getrlimit(resource.RLIMIT_STACK)[1]
+    resource.setrlimit(resource.RLIMIT_STACK, (size if most == resource.RLIM_INFINITY else min(size, most), most))
+
+
+def start(bytecode: bytes, setup: str, env: "dict[str, str]", stack: int) -> None:
+    if stack:
+        set_stack(stack)
     posix.mkdir(FOLDER)
     posix.mkdir(FOLDER + "/guest")
     for name, content in {**marshal.loads(bytecode), "setup.json": setup.encode()}.items():

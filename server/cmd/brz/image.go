@@ -18,7 +18,7 @@ type imageCommand struct {
 }
 
 type imageBuildCommand struct {
-	Profile      string `arg:"" optional:"" default:"default" help:"default, judge, data, or one from BRZ_PROFILE_FILE."`
+	Profile      string `arg:"" optional:"" default:"default" help:"default, judge, data, contest, or one from BRZ_PROFILE_FILE."`
 	Requirements string `short:"r" placeholder:"FILE" help:"A pip requirements file with all the packages to add."`
 }
 

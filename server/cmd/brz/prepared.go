@@ -61,7 +61,7 @@ func (f runFlags) prepare(ctx context.Context, console *terminal.Console, s *set
 		defer run.out.Close()
 	}
 	if !f.NoStdin {
-		if run.program.Stdin, err = readStdin(ctx, console); err != nil {
+		if run.program.Stdin, err = readStdin(ctx, console, run.profile); err != nil {
 			return err
 		}
 	}
@@ -150,9 +150,12 @@ func (r preparedRun) verdict(result sandbox.Result) string {
 	case sandbox.StatusOK:
 		return "finished in " + result.Duration.Round(time.Millisecond).String()
 	case sandbox.StatusTimeout:
+		if result.CPULimited {
+			return "was stopped at the CPU limit of " + r.program.CPULimit.String()
+		}
 		return "was stopped at the time limit of " + cmp.Or(r.program.Timeout, r.profile.Timeout).String()
 	case sandbox.StatusMemoryLimit:
-		return "was killed at the memory limit of " + sandbox.FormatSize(r.profile.Memory)
+		return "was killed at the memory limit of " + sandbox.FormatSize(cmp.Or(r.program.MemoryLimit, r.profile.Memory))
 	case sandbox.StatusOutputLimit:
 		return "was stopped at the output limit of " + sandbox.FormatSize(r.profile.Output)
 	case sandbox.StatusKilled:

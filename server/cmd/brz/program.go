@@ -16,10 +16,13 @@ import (
 
 // inputFlags say what a program is given.
 type inputFlags struct {
-	Profile string         `short:"p" placeholder:"NAME" help:"The image and limits: default, judge, data or your own."`
-	Timeout setting.Period `short:"t" placeholder:"TIME" help:"Lower the profile's time limit: 5, 5s or 500ms."`
-	Files   []string       `name:"file" short:"f" sep:"none" placeholder:"PATH" help:"Copy in a file or a folder. Repeatable."`
-	Env     []string       `short:"e" sep:"none" placeholder:"NAME=VALUE" help:"Set a variable; NAME alone passes on your own. Repeatable."`
+	Profile     string         `short:"p" placeholder:"NAME" help:"The image and limits: default, judge, data, contest or your own."`
+	Timeout     setting.Period `short:"t" placeholder:"TIME" help:"Lower the profile's time limit: 5, 5s or 500ms."`
+	CPULimit    setting.Period `name:"cpu-limit" placeholder:"TIME" help:"Limit the CPU time of all its processes. Waiting for a CPU is then off the clock."`
+	MemoryLimit setting.Size   `placeholder:"SIZE" help:"Lower the profile's memory limit: 64MiB."`
+	Buffered    bool           `help:"Buffer output as plain python3 does, which makes printing much cheaper."`
+	Files       []string       `name:"file" short:"f" sep:"none" placeholder:"PATH" help:"Copy in a file or a folder. Repeatable."`
+	Env         []string       `short:"e" sep:"none" placeholder:"NAME=VALUE" help:"Set a variable; NAME alone passes on your own. Repeatable."`
 
 	large *[]hostfiles.OnDisk // if set, it gets the files past the profile's limit, which are otherwise refused
 }
@@ -27,14 +30,20 @@ type inputFlags struct {
 // program returns a program with no code or input yet, and the profile that it will meet.
 func (f inputFlags) program(ctx context.Context, console *terminal.Console, b *backend) (sandbox.Program, sandbox.Profile, error) {
 	program := sandbox.Program{Profile: f.Profile, Timeout: time.Duration(f.Timeout), Env: map[string]string{}}
+	program.CPULimit, program.MemoryLimit, program.Buffered = time.Duration(f.CPULimit), int64(f.MemoryLimit), f.Buffered
 	found, err := b.profile(ctx, f.Profile)
 	profile := found.Profile
 	if err != nil {
 		return program, profile, err
 	}
-	if program.Timeout > profile.Timeout {
-		return program, profile, fmt.Errorf("--timeout can only lower the %s profile's limit of %s; choose another --profile",
-			profile.Name, profile.Timeout)
+	const tooHigh = "%s can only lower the %s profile's limit of %s; choose another --profile"
+	switch {
+	case program.Timeout > profile.Timeout:
+		return program, profile, fmt.Errorf(tooHigh, "--timeout", profile.Name, profile.Timeout)
+	case program.CPULimit > profile.Timeout:
+		return program, profile, fmt.Errorf(tooHigh, "--cpu-limit", profile.Name, profile.Timeout)
+	case program.MemoryLimit > profile.Memory:
+		return program, profile, fmt.Errorf(tooHigh, "--memory-limit", profile.Name, sandbox.FormatSize(profile.Memory))
 	}
 	for _, entry := range f.Env {
 		name, value, found := strings.Cut(entry, "=")
@@ -72,7 +81,7 @@ func readScript(ctx context.Context, path string) ([]byte, error) {
 }
 
 // readStdin returns piped input. A terminal gives none.
-func readStdin(ctx context.Context, console *terminal.Console) (string, error) {
+func readStdin(ctx context.Context, console *terminal.Console, profile sandbox.Profile) (string, error) {
 	if terminal.Is(os.Stdin) {
 		return "", nil
 	}
@@ -81,7 +90,7 @@ func readStdin(ctx context.Context, console *terminal.Console) (string, error) {
 		console.Say("waiting for standard input to end; if there is none, add --no-stdin")
 	})
 	defer notice.Stop()
-	input, err := readAll(ctx, os.Stdin, "standard input", sandbox.MaxStdinBytes)
+	input, err := readAll(ctx, os.Stdin, "standard input", profile.StdinLimit())
 	return string(input), err
 }
 

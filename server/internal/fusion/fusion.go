@@ -39,9 +39,9 @@ type runner struct {
 	backend api.Backend
 	profile string
 
-	mu        sync.Mutex
-	timeLimit time.Duration
-	expires   time.Time
+	mu      sync.Mutex
+	cached  sandbox.Profile
+	expires time.Time
 }
 
 func (f *runner) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -55,7 +55,7 @@ func (f *runner) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	answer, err := f.run(r.Context(), call)
-	if errors.Is(err, sandbox.ErrBusy) {
+	if refusal, ok := errors.AsType[*sandbox.InputError](err); errors.Is(err, sandbox.ErrBusy) || (ok && refusal.Field == "language") {
 		WriteError(w, r, err)
 		return
 	}
@@ -71,11 +71,14 @@ func (f *runner) run(ctx context.Context, call request) (response, error) {
 	began := time.Now().Add(-httpio.StateOf(ctx).Waited)
 	ctx, cancel := context.WithDeadlineCause(ctx, began.Add(call.answerWithin()), errLate)
 	defer cancel()
-	limit, err := f.limit(ctx)
+	profile, err := f.limits(ctx)
+	if err == nil {
+		err = call.checkProfile(profile)
+	}
 	if err != nil {
 		return response{}, err
 	}
-	program, err := call.program(limit)
+	program, err := call.program(profile)
 	if err != nil {
 		return response{}, err
 	}
@@ -102,24 +105,24 @@ func needsBody(fetch []string, given []sandbox.File) bool {
 	return slices.ContainsFunc(given, func(file sandbox.File) bool { return wanted[file.Name] })
 }
 
-// limit returns the profile's time limit without asking a worker for every run.
-func (f *runner) limit(ctx context.Context) (time.Duration, error) {
+// limits returns the profile without asking a worker for every run.
+func (f *runner) limits(ctx context.Context) (sandbox.Profile, error) {
 	f.mu.Lock()
-	limit, fresh := f.timeLimit, time.Now().Before(f.expires)
+	cached, fresh := f.cached, time.Now().Before(f.expires)
 	f.mu.Unlock()
 	if fresh {
-		return limit, nil
+		return cached, nil
 	}
 	info, err := f.backend.Info(ctx)
 	if err != nil {
-		return 0, err
+		return cached, err
 	}
 	profile, err := info.Profile(f.profile)
 	if err != nil {
-		return 0, err
+		return cached, err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.timeLimit, f.expires = profile.Timeout, time.Now().Add(profileTTL)
-	return profile.Timeout, nil
+	f.cached, f.expires = profile.Profile, time.Now().Add(profileTTL)
+	return profile.Profile, nil
 }

@@ -21,8 +21,8 @@ type (
 
 func (r request) check() error {
 	switch {
-	case r.Language != "python":
-		return &sandbox.InputError{Field: "language", Reason: fmt.Sprintf(`%.40q is not supported; this server runs only "python"`, r.Language)}
+	case r.Language != "python" && r.Language != "pytest":
+		return &sandbox.InputError{Field: "language", Reason: fmt.Sprintf(`%.40q is not supported; this server runs only "python" and "pytest"`, r.Language)}
 	case r.Code == nil:
 		return &sandbox.InputError{Field: "code", Reason: "is required"}
 	default:
@@ -30,10 +30,26 @@ func (r request) check() error {
 	}
 }
 
-func (r request) program(limit time.Duration) (sandbox.Program, error) {
+// checkProfile refuses pytest where every run would fail, which a trainer would take for failed tests.
+func (r request) checkProfile(profile sandbox.Profile) error {
+	if r.Language == "pytest" && !slices.Contains(profile.Packages, "pytest") {
+		reason := fmt.Sprintf(`the profile %q lacks pytest; set BRZ_FUSION_PROFILE to one that has it, such as "data"`, profile.Name)
+		return &sandbox.InputError{Field: "language", Reason: reason}
+	}
+	return nil
+}
+
+// testFile holds the code for pytest, and leaves the name main.py to the request's own files.
+const testFile = "test_run_code.py"
+
+func (r request) program(profile sandbox.Profile) (sandbox.Program, error) {
 	given := api.Program{Code: *r.Code, Input: api.Input{Stdin: r.Stdin}}
 	if strings.TrimSpace(given.Code) == "" {
 		given.Code = "pass" // a model's empty answer is a program that does nothing, not a failure of the sandbox
+	}
+	if r.Language == "pytest" {
+		given.Files = []api.File{{Name: testFile, Content: given.Code}}
+		given.Code, given.Command = "", "exec python3 -B -m pytest -p no:cacheprovider "+testFile
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
 		if content := r.Files[name]; content != nil {
@@ -41,8 +57,11 @@ func (r request) program(limit time.Duration) (sandbox.Program, error) {
 		}
 	}
 	program, err := given.Parse()
-	if timeout := max(duration(r.RunTimeout), time.Millisecond); timeout < limit {
+	if timeout := max(duration(r.RunTimeout), time.Millisecond); timeout < profile.Timeout {
 		program.Timeout = timeout
+	}
+	if mb := r.MemoryMB; mb != nil && *mb > 0 && *mb*(1<<20) < float64(profile.Memory) {
+		program.MemoryLimit = max(1, int64(*mb*(1<<20)))
 	}
 	return program, err
 }

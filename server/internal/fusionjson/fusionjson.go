@@ -1,12 +1,13 @@
 // Package fusionjson has SandboxFusion's JSON, apart from package fusion so that the OpenAPI document can describe it.
 package fusionjson
 
-// FusionRequest leaves out memory_limit_MB: memory is the profile's.
+// FusionRequest is the body of POST /run_code.
 type FusionRequest struct {
 	Code       *string            `json:"code"`
-	Language   string             `json:"language" schema:"enum=python"`
+	Language   string             `json:"language" schema:"enum=python|pytest" doc:"pytest needs a profile that has it."`
 	Stdin      string             `json:"stdin,omitzero"`
 	RunTimeout *float64           `json:"run_timeout,omitzero" schema:"default=10" doc:"Seconds, held to the profile's limit."`
+	MemoryMB   *float64           `json:"memory_limit_MB,omitzero" doc:"MiB, held to the profile's limit, which is also what 0 or less means."`
 	Files      map[string]*string `json:"files,omitzero" doc:"Path to base64."`
 	FetchFiles []string           `json:"fetch_files,omitzero"`
 

@@ -18,15 +18,16 @@ func (s *State) bodyLimit(ctx context.Context, size int64) (int64, error) {
 		return baseLimit, nil
 	}
 	info, err := s.info(ctx)
-	var files int64
+	limit := int64(baseLimit)
 	for _, profile := range info.Profiles {
-		files = max(files, min(profile.Files, 2<<30)) // capped, since a worker could claim any limit
+		files, stdin := min(profile.Files, 2<<30), min(profile.Stdin, 2<<30) // capped, since a worker could claim any limit
+		// Stdin may be text in very short lines, whose ends take twice the room in JSON.
+		limit = max(limit, baseLimit+files*4/3+max(0, stdin-sandbox.MaxStdinBytes)*2)
 	}
-	limit := baseLimit + files*4/3
 	return min(limit, cmp.Or(s.maxBody, limit)), err
 }
 
 func overLimit(limit int64) error {
-	reason := fmt.Sprintf("is over the limit of %d bytes; send fewer or smaller files (GET /v1/info has each profile's limit)", limit)
+	reason := fmt.Sprintf("is over the limit of %d bytes; send fewer or smaller files, or less stdin (GET /v1/info has each profile's limit)", limit)
 	return &sandbox.InputError{Field: "body", Reason: reason, TooLarge: true}
 }

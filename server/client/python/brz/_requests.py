@@ -38,6 +38,9 @@ class Input(TypedDict, total=False):
     files: _files.Files
     profile: str | None
     timeout_ms: int | None
+    cpu_limit_ms: int | None
+    memory_limit_bytes: int | None
+    buffered: bool
     truncate_output: bool
 
 

@@ -90,7 +90,9 @@ class Execution(Model):
     exit_code: int | None = None
     signal: str | None = None
     exception: ProgramException | None = None
+    completed: bool = False
     timed_out: bool = False
+    cpu_limited: bool = False
     oom_killed: bool = False
     output_limited: bool = False
     cleanup_success: bool | None = None
@@ -245,10 +247,12 @@ class Limits(Model):
     processes: int
     timeout_ms: int
     output_bytes: int
+    stdin_bytes: int = 8 << 20  # an older server does not say
     files_bytes: int
     work_bytes: int
     tmp_bytes: int
     shm_bytes: int
+    stack_bytes: int | None = None
 
 
 class Profile(Model):

@@ -22,6 +22,8 @@ func keys(p *sandbox.Profile) map[string]any {
 		"processes": &p.Processes,
 		"timeout":   &p.Timeout,
 		"output":    &p.Output,
+		"stdin":     &p.Stdin,
+		"stack":     &p.Stack,
 		"files":     &p.Files,
 		"work":      &p.WorkSize,
 		"tmp":       &p.TmpSize,

@@ -64,9 +64,9 @@ func decodeCount(count *int, text string, least int) error {
 // Size is a number of bytes, and zero when it is not set.
 type Size int64
 
-// Decode reads what [units.ParseSize] does.
-func (s *Size) Decode(text string) error {
-	size, ok := units.ParseSize(text)
+// UnmarshalText reads what [units.ParseSize] does. It serves flags as well.
+func (s *Size) UnmarshalText(text []byte) error {
+	size, ok := units.ParseSize(string(text))
 	if !ok || size < 1<<20 {
 		return errors.New("must be a size of 1MiB or more, such as 256MiB")
 	}
