@@ -45,6 +45,17 @@ func batch(args ...string) harness.Command {
 }
 
 var _ = Describe("brz batch", func() {
+	It("takes limits and buffering from its flags, and from a line before them", func() {
+		out := batch(file(`{"code": "while True: pass"}
+{"code": "x = b'x' * (50 << 20)", "cpu_limit_ms": 5000}
+{"code": "import os; x = b'x' * (50 << 20); print(1); os._exit(0)", "cpu_limit_ms": 5000, "memory_limit_bytes": 99000000}
+{"code": "print(1)"}`), "--cpu-limit", "200ms", "--memory-limit", "32MiB", "--buffered").Run().Stdout
+		Expect(column(out, "status")).To(Equal([]any{"timeout", "memory_limit", "ok", "ok"}))
+		Expect(column(out, "cpu_limited")).To(Equal([]any{true, false, false, false}))
+		Expect(column(out, "completed")).To(Equal([]any{false, false, false, true}))
+		Expect(column(out, "stdout")).To(Equal([]any{"", "", "", "1\n"}))
+	})
+
 	It("answers each line in order with its id, reports bad lines by number, and prints a summary", func() {
 		out := batch(file(`{"id": 12345678901234567890123, "code": "print(input())", "stdin": "a  ", "expected_stdout": "a\n"}
 

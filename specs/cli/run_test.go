@@ -41,6 +41,8 @@ sys.exit(7)`, "--env", "A=b=c,d", "-e", "MINE", "--", "--json", "x, y").
 		},
 		Entry("the time limit", "import time; time.sleep(9)", 124, "was stopped at the time limit of 1.5s", "--timeout", "1.5"),
 		Entry("the memory limit", "x = b'x' * (300 << 20)", 137, "was killed at the memory limit of 128 MiB"),
+		Entry("--cpu-limit", "while True: pass", 124, "was stopped at the CPU limit of 300ms", "--cpu-limit", "300ms"),
+		Entry("--memory-limit", "x = b'x' * (50 << 20)", 137, "was killed at the memory limit of 32 MiB", "--memory-limit", "32MiB"),
 		Entry("the output limit", "while True: print('x' * 999)", 137, "was stopped at the output limit of 64 KiB"),
 		Entry("a signal", "import os; os.kill(os.getpid(), 11)", 139, "was killed by SIGSEGV"),
 	)

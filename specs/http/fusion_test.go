@@ -23,6 +23,8 @@ var _ = Describe("SandboxFusion's /run_code", func() {
 		Entry("a program that exits with 3", object{"code": "raise SystemExit(3)"}, "Failed", "Finished", 3.0),
 		Entry("a program that exceeds the output limit", object{"code": "print('a' * 70000)"}, "Failed", "Finished", -1.0),
 		Entry("a program that exceeds the time limit", object{"code": "while True: pass", "run_timeout": 0.1}, "Failed", "TimeLimitExceeded", nil),
+		Entry("a program that exceeds memory_limit_MB", object{"code": "x = b'x' * (50 << 20)", "memory_limit_MB": 40}, "Failed", "Finished", -1.0),
+		Entry("the protocol's default for memory_limit_MB", object{"code": "x = b'x' * (50 << 20)", "memory_limit_MB": -1}, "Success", "Finished", 0.0),
 		Entry("a program that could not be run", object{"code": "pass", "files": object{"../a": ""}}, "SandboxError", "Error", nil),
 	)
 
@@ -36,6 +38,19 @@ var _ = Describe("SandboxFusion's /run_code", func() {
 
 	It("refuses another language by name", func() {
 		Expect(quick.Post("/run_code", object{"code": "int main() {}", "language": "cpp"})).To(refuse(400, "invalid_request", "language: ", "cpp"))
+	})
+
+	It("runs pytest where the profile has it, and elsewhere says what to set", func() {
+		harness.RequireImage("brz-data")
+		request := object{"language": "pytest", "code": "import main\ndef test_x(): assert main.x == 1", "files": object{"main.py": "eD0x"}}
+		Expect(quick.Post("/run_code", request)).To(refuse(400, "invalid_request", "language: ", "BRZ_FUSION_PROFILE"))
+
+		front := checked(harness.Gateway(harness.Worker("BRZ_PROFILES=data", "BRZ_POOL=0").URL))
+		answer := front.Post("/run_code", request)
+		Expect([]any{answer.Field("status"), answer.Field("run_result.stdout")}).To(HaveExactElements("Success", ContainSubstring("1 passed")))
+		request["files"] = object{"main.py": "eD0y"}
+		answer = front.Post("/run_code", request)
+		Expect([]any{answer.Field("status"), answer.Field("run_result.return_code")}).To(Equal([]any{"Failed", 1.0}))
 	})
 
 	It("uses BRZ_FUSION_PROFILE, waits for a slot 8 s longer than compile_timeout, and answers overload with 504", func() {

@@ -43,9 +43,14 @@ func behaviourOf(result sandbox.Result) behaviour {
 }
 
 // underPlainPython runs each program in the image, with no supervisor.
-func underPlainPython(image, stdin string, codes []string) (seen []behaviour) {
+func underPlainPython(image, stdin string, codes []string) []behaviour {
 	GinkgoHelper()
-	request, err := json.Marshal(harness.Object{"programs": codes, "stdin": stdin})
+	return underPython([]string{"-u"}, image, stdin, codes)
+}
+
+func underPython(flags []string, image, stdin string, codes []string) (seen []behaviour) {
+	GinkgoHelper()
+	request, err := json.Marshal(harness.Object{"programs": codes, "stdin": stdin, "flags": flags})
 	Expect(err).NotTo(HaveOccurred())
 	plainRun := append(strings.Fields(`run --rm -i --network none --read-only --user 65534:65534 --ulimit core=0 --tmpfs /work:mode=1777
 		--tmpfs /tmp -e HOME=/tmp -e LANG=C.UTF-8 -e PYTHON_CPU_COUNT=1 -e OMP_NUM_THREADS=1`), image, "python3", "-c", oracle)

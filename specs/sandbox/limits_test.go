@@ -132,13 +132,13 @@ var _ = Describe("A lowered limit on memory", Ordered, ContinueOnFailure, func()
 		Entry("pages that forks share", "x = b'm' * (40 << 20)\nfor _ in range(3): os.fork() or os._exit(time.sleep(9) or 0)"),
 	)
 
-	It("counts neither the input nor what a ready container has imported", func() {
+	It("counts neither the input nor the preloads, even when no container was ready", func() {
 		profile := sandbox.Profiles()[1]
-		profile.Preload = []string{"asyncio", "email.message", "http.server", "pydoc", "unittest.mock", "xml.dom.minidom"}
-		session := openSession(newBox(sandbox.Config{Profiles: []sandbox.Profile{profile}}), "")
-		program := sandbox.Program{Code: "import time; time.sleep(0.05)", Files: []sandbox.File{{Name: "in", Content: make([]byte, 16<<20)}}}
-		program.MemoryLimit = run(session, program).PeakMemory - 1<<20
-		Expect(run(session, program)).To(finishes)
+		profile.Preload = []string{"asyncio", "http.server", "pydoc", "unittest.mock"}
+		cold := newBox(sandbox.Config{Profiles: []sandbox.Profile{profile}})
+		program := sandbox.Program{Code: "import asyncio, http.server, pydoc, time, unittest.mock; time.sleep(0.05)", MemoryLimit: 14 << 20}
+		program.Files = []sandbox.File{{Name: "in", Content: make([]byte, 16<<20)}}
+		Expect(run(cold, program)).To(And(finishes, HaveField("PeakMemory", BeNumerically(">", program.MemoryLimit))))
 	})
 
 	It("holds for each call of a session by itself", func() {

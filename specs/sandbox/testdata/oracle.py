@@ -15,7 +15,7 @@ for code in request["programs"]:
     with tempfile.TemporaryFile() as stdin:
         stdin.write(request["stdin"].encode())
         stdin.seek(0)
-        done = subprocess.run(["python3", "-u", "main.py"], stdin=stdin, capture_output=True, cwd=work)
+        done = subprocess.run(["python3", *request["flags"], "main.py"], stdin=stdin, capture_output=True, cwd=work)
     shutil.rmtree(work / "__pycache__", ignore_errors=True)
     (work / "main.py").unlink()
     files = {}
