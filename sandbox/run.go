@@ -153,7 +153,7 @@ func (s *Sandbox) readyContainer(ctx context.Context, profile *servedProfile, us
 func (s *Sandbox) finish(profile *servedProfile, result Result, out *output, runErr error) (Result, error) {
 	var err error
 	result.Stdout, result.Stderr, err = out.end(result.OutputLimited)
-	result.Hint = cmp.Or(s.hint(profile.Name, result), result.Hint)
+	result.Hint = cmp.Or(s.hint(profile.Name, result), recursionHint(profile.Profile, result), result.Hint)
 	if err = cmp.Or(runErr, err); err == nil && out.listen != nil {
 		err = out.listen(ExitEvent{result})
 	}

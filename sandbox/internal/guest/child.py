@@ -115,6 +115,7 @@ def buffer_streams() -> None:
     for stream in sys.stdout, sys.stderr:
         buffer = BufferedWriter(stream.buffer, BUFFER_SIZE)  # type: ignore[type-var]
         TextIOWrapper.__init__(stream, buffer, stream.encoding, stream.errors, "\n", stream is sys.stderr)  # type: ignore[arg-type]
+    sys.stdin.reconfigure(write_through=False)  # type: ignore[union-attr]
     if hasattr(sys, "orig_argv"):
         sys.orig_argv.remove("-u")
 
