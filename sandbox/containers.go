@@ -66,7 +66,7 @@ type containers struct {
 // take returns a container for the caller alone, which may still be starting. It prefers one that
 // the tenant has used, then one from the pool, then a new one, for which it evicts idle ones if it must.
 // The caller's claim to the memory has been granted, so it waits for nothing but removals.
-func (all *containers) take(ctx context.Context, profile *servedProfile, image string, user tenant) (*container, error) {
+func (all *containers) take(ctx context.Context, profile *servedProfile, image string, user tenant, preload bool) (*container, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	var place *memoryWait
@@ -74,8 +74,7 @@ func (all *containers) take(ctx context.Context, profile *servedProfile, image s
 		c, promised := all.takeIdle(profile, image, user), all.wantedBefore(place)
 		if c == nil && all.fits(profile, all.used+promised) {
 			var err error
-			// Preloads would only delay a program that is waiting, unless others follow it.
-			if c, err = all.start(profile, image, user.reuse || user.batch != nil, user.env()); err != nil {
+			if c, err = all.start(profile, image, preload, user.env()); err != nil {
 				return nil, err
 			}
 		}

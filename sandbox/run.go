@@ -86,7 +86,7 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 	defer s.offerTools(ctx, &request, run.Tools, run.profile.Profile, run.claim, out)()
 	for {
 		asked := time.Now()
-		c, err := s.readyContainer(ctx, run.profile, run.tenant)
+		c, err := s.readyContainer(ctx, run.profile, run.tenant, run.needsPreloads())
 		if err != nil {
 			return nil, Result{}, err
 		}
@@ -113,16 +113,22 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 	}
 }
 
+// needsPreloads says whether a new container should import them. They would only delay a program that is waiting, unless
+// others follow it, or it has a limit of its own, whose verdict must not depend on whether the pool was empty.
+func (run pendingRun) needsPreloads() bool {
+	return run.tenant.reuse || run.tenant.batch != nil || run.CPULimit > 0 || run.MemoryLimit > 0
+}
+
 // readyContainer returns a container whose supervisor is waiting. If one fails to start it tries once
 // more, after asking the engine for the image again: that finds a rebuilt image, and names a missing
 // one or a stopped engine.
-func (s *Sandbox) readyContainer(ctx context.Context, profile *servedProfile, user tenant) (*container, error) {
+func (s *Sandbox) readyContainer(ctx context.Context, profile *servedProfile, user tenant, preload bool) (*container, error) {
 	for retried := false; ; retried = true {
 		image, err := s.images.ensure(ctx, profile.Profile)
 		if err != nil {
 			return nil, err
 		}
-		c, err := s.containers.take(ctx, profile, image.ID, user)
+		c, err := s.containers.take(ctx, profile, image.ID, user, preload)
 		if err != nil {
 			return nil, err
 		}

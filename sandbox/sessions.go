@@ -96,7 +96,7 @@ func (s *Sandbox) sessionContainer(ctx context.Context, state *session) (*contai
 		s.containers.discard(c)
 		state.container, state.lost = nil, true
 	}
-	c, err := s.readyContainer(ctx, state.profile, tenant{session: state})
+	c, err := s.readyContainer(ctx, state.profile, tenant{session: state}, false)
 	if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,12 @@ var _ = Describe("A result says whether the program ran to its last line", Order
 		expectEndings(box, func(p *sandbox.Program) { p.Env = map[string]string{"PYTHONHASHSEED": "0"} })
 	})
 
+	It("under gVisor", Label("gvisor"), func() {
+		requireGVisor()
+		programs := []sandbox.Program{{Code: "pass"}, {Code: "raise SystemExit"}}
+		Expect(runAll(newBox(sandbox.Config{Runtime: "runsc"}), programs...)).To(HaveExactElements(HaveField("Completed", true), HaveField("Completed", false)))
+	})
+
 	It("which a command never does", func() {
 		Expect(run(box, sandbox.Program{Command: "python3 -c pass"})).To(And(HaveField("Status", sandbox.StatusOK), HaveField("Completed", false)))
 	})
