@@ -99,7 +99,7 @@ func (g *Generator) survey(ctx context.Context, session sandbox.Session, profile
 	}
 	// As a command it leaves the interpreter alone.
 	result, err := session.Run(ctx, sandbox.Program{
-		Command: `exec python3 -c "$@"`, Args: append([]string{script.Code}, script.Args...), Stdin: script.Stdin,
+		Command: `PREVIEW_CACHE=/tmp/.brz-previews exec python3 -c "$@"`, Args: append([]string{script.Code}, script.Args...), Stdin: script.Stdin,
 		Files: task.Program.Files, MaxWait: task.Program.MaxWait,
 	})
 	read := readFindings(result.Stdout)

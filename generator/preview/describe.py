@@ -10,6 +10,7 @@ import contextlib
 import csv
 import functools
 import gc
+import hashlib
 import importlib.metadata
 import json
 import os
@@ -94,8 +95,8 @@ def share(deadline: float, parts: int) -> float:
     return now + max(0.2, (deadline - now) / parts)
 
 
-def report(name: str, previews: list[Preview]) -> None:
-    """Print a file's line. The parts that do not fit are named, and not described."""
+def line_for(name: str, previews: list[Preview]) -> bytes:
+    """A file's line. The parts that do not fit are named, and not described."""
     text, how, notes = "", "", []
     for done, part in enumerate(previews):
         label = f"{part.name}: " * bool(part.name)
@@ -113,8 +114,22 @@ def report(name: str, previews: list[Preview]) -> None:
         how += f"\n{label}{part.how}{told}" * bool(part.how)
         notes += [label + note for note in part.notes]
     line = {"name": name, "text": text.strip(), "how": how.strip(), "notes": notes}
-    sys.stdout.buffer.write(json.dumps(line, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
+    return json.dumps(line, ensure_ascii=False).encode("utf-8", "replace") + b"\n"
+
+
+def report(line: bytes) -> None:
+    """Print a line at once."""
+    sys.stdout.buffer.write(line)
     sys.stdout.flush()
+
+
+def kept_line(name: str) -> Path | None:
+    """Where a session keeps the line for the file as it is now, so that a follow-up question does not parse it again."""
+    if not (folder := os.environ.get("PREVIEW_CACHE")):
+        return None
+    parts = [os.stat(part) for part in (name, name + "-wal") if os.path.exists(part)]  # SQLite writes to the second
+    state = repr([name, *((part.st_ino, part.st_size, part.st_ctime_ns) for part in parts)])
+    return Path(folder, hashlib.sha256(state.encode()).hexdigest())
 
 
 def failed(why: str) -> list[Preview]:
@@ -124,9 +139,13 @@ def failed(why: str) -> list[Preview]:
 
 def describe_apart(name: str, deadline: float, limit: float, memory: int) -> None:
     """Describe a file in a process of its own, so that one which exhausts time or memory spoils no other."""
+    kept = kept_line(name)
+    with contextlib.suppress(OSError):
+        if kept and (line := kept.read_bytes()).endswith(b"\n"):
+            return report(line)
     if child := os.fork():
         if os.waitpid(child, 0)[1]:
-            report(name, failed("it takes too much time or memory"))
+            report(line_for(name, failed("it takes too much time or memory")))
         return
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.setitimer(signal.ITIMER_REAL, max(0.1, limit - time.monotonic()))
@@ -140,7 +159,11 @@ def describe_apart(name: str, deadline: float, limit: float, memory: int) -> Non
     except Exception as error:
         previews = failed(f"it may be damaged ({type(error).__name__}: {' '.join(str(error).split())[:100]})")
     signal.setitimer(signal.ITIMER_REAL, 0)
-    report(name, previews)
+    report(line := line_for(name, previews))
+    with contextlib.suppress(OSError):
+        if kept:
+            kept.parent.mkdir(exist_ok=True)
+            kept.write_bytes(line)
     os._exit(0)
 
 

@@ -114,6 +114,11 @@ var _ = Describe("A task with steps", Ordered, ContinueOnFailure, func() {
 		Expect(s.Ask(ctx, naming)).To(HaveField("FileNotes", ContainSubstring("no preview of 8")))
 		Expect(s.told()).To(And(ContainSubstring("secret 19!"), ContainSubstring(`"f18.txt" (10 bytes)`), Not(ContainSubstring("secret 18!"))))
 
+		By("parsing a file again only if it has changed")
+		Expect(session.Run(ctx, sandbox.Program{Command: "sed -i s/secret/kept/ /tmp/.brz-previews/*; printf 'secret 77!' > f19.txt"})).To(HaveField("Status", sandbox.StatusOK))
+		Expect(s.Ask(ctx, naming)).Error().NotTo(HaveOccurred())
+		Expect(s.told()).To(And(ContainSubstring("secret 77!"), ContainSubstring("kept 0!")))
+
 		s = configured(generator.Config{NoPreviews: true}, harness.Says("No."))
 		Expect(s.Ask(ctx, naming)).To(HaveField("FileNotes", ""))
 		Expect(s.told()).To(And(ContainSubstring(`"f19.txt"`), Not(ContainSubstring("secret"))))
