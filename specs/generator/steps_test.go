@@ -1,6 +1,8 @@
 package generator_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -122,5 +124,37 @@ var _ = Describe("A task with steps", Ordered, ContinueOnFailure, func() {
 		s = configured(generator.Config{NoPreviews: true}, harness.Says("No."))
 		Expect(s.Ask(ctx, naming)).To(HaveField("FileNotes", ""))
 		Expect(s.told()).To(And(ContainSubstring(`"f19.txt"`), Not(ContainSubstring("secret"))))
+	})
+})
+
+// unconfirming is the sandbox with an engine that never confirms a session's removal.
+type unconfirming struct{ *sandbox.Sandbox }
+
+type unconfirmedSession struct{ sandbox.Session }
+
+func (u unconfirming) OpenWith(ctx context.Context, options sandbox.SessionOptions) (sandbox.Session, error) {
+	session, err := u.Sandbox.OpenWith(ctx, options)
+	return unconfirmedSession{session}, err
+}
+
+func (s unconfirmedSession) Close(ctx context.Context) error {
+	return errors.Join(s.Session.Close(ctx), sandbox.ErrCleanup)
+}
+
+var _ = Describe("A task with steps and a session of its own", func() {
+	task := generator.Task{Prompt: "Count the figs.", MaxSteps: 2}
+
+	It("removes it when it is cancelled, and says so", func(ctx SpecContext) {
+		cancelled, cancel := context.WithCancel(ctx)
+		answer, err := script(func(http.ResponseWriter, *http.Request) { cancel() }).Ask(cancelled, task)
+		Expect(err).To(MatchError(context.Canceled))
+		Expect(answer.Cleanup).To(Equal(sandbox.CleanupConfirmed))
+		Expect(box.ListSessions(ctx)).To(BeEmpty())
+	})
+
+	It("says if the removal was not confirmed", func(ctx SpecContext) {
+		gen, err := generator.New(generator.Config{URL: harness.NewModel(harness.Says("None.")).URL}, unconfirming{box})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(gen.Ask(ctx, task)).To(HaveField("Cleanup", sandbox.CleanupFailed))
 	})
 })
