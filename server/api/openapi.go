@@ -27,6 +27,7 @@ type operation struct {
 	route           wire.Route
 	id, summary     string
 	request, answer any    // values of their types; nil for none
+	otherAnswer     any    // one that some requests get instead
 	example         string // of a request
 	status          int    // zero means 200
 	events          string // those of its stream, before the last
@@ -56,8 +57,8 @@ func operations() []operation {
 			request: ExecuteRequest{}, example: `{"code": "print(6 * 7)"}`, answer: Result{}, events: runEvents},
 		{route: wire.Generate, id: "generate", summary: "Have the model write code, and do not run it.",
 			request: GenerateRequest{}, example: task, answer: GenerateResponse{}, events: "code"},
-		{route: wire.Ask, id: "ask", summary: "Have the model write code, run it, and repair it if it fails.",
-			request: AskRequest{}, example: task, answer: AskResponse{}, events: "code " + runEvents + " attempt"},
+		{route: wire.Ask, id: "ask", summary: "Have the model write code, run it, and repair it if it fails. With max_steps, have it work in a session and answer in words.",
+			request: AskRequest{}, example: task, answer: AskResponse{}, otherAnswer: StepsResponse{}, events: "code " + runEvents + " attempt"},
 		{route: wire.Batch, id: "batch", summary: "Run many programs on a few containers.",
 			request: BatchRequest{}, example: batch, answer: BatchResponse{}, events: "exit run"},
 		{route: wire.Judge, id: "judge", summary: "Run each program on each test, and give their verdicts.",
@@ -179,6 +180,9 @@ func (op operation) describe(b *schema.Builder) object {
 	if op.answer != nil {
 		answer["content"] = jsonContent(b.Of(reflect.TypeOf(op.answer), schema.Answer))
 	}
+	if op.otherAnswer != nil {
+		answer["content"] = jsonContent(object{"anyOf": []object{b.Of(reflect.TypeOf(op.answer), schema.Answer), b.Of(reflect.TypeOf(op.otherAnswer), schema.Answer)}})
+	}
 	if op.content != nil {
 		answer["content"] = op.content
 	}
@@ -189,7 +193,11 @@ func (op operation) describe(b *schema.Builder) object {
 		events := object{}
 		for _, kind := range eventKinds {
 			if slices.Contains(strings.Fields(op.events+" error"), kind.name) {
-				events[kind.name] = b.Of(kind.data, schema.Answer)
+				data := b.Of(kind.data, schema.Answer)
+				if other := events[kind.name]; other != nil && !reflect.DeepEqual(other, data) {
+					data = object{"anyOf": []any{data, other}}
+				}
+				events[kind.name] = data
 			}
 		}
 		answer["content"].(object)[wire.EventStream] = object{"x-events": events}
