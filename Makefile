@@ -3,7 +3,7 @@
 ARGS ?=
 FUZZTIME ?= 30s
 
-.PHONY: help run test lint go-versions bench cpython tables fuzz soak schemathesis deploy-check vm-check vulncheck demo dist
+.PHONY: help run test lint go-versions bench eval cpython tables fuzz soak schemathesis deploy-check vm-check vulncheck demo dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,9 @@ go-versions: ## Build and vet with the oldest and the newest supported Go
 
 bench: ## Measure speed and memory beside the peers; ARGS=-h for the options
 	@.make/measure.sh bench $(ARGS)
+
+eval: ## Score the model on data questions, one-shot beside the loop; ARGS='-only join,log' for some
+	@.make/eval.sh $(ARGS)
 
 cpython: ## Run part of CPython's test suite in the sandbox and in plain Python, and compare
 	@.make/measure.sh cpython $(ARGS)
