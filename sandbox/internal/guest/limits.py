@@ -1,4 +1,4 @@
-"""A request's own limits on CPU time and memory. The container's are fixed, so the supervisor keeps these by looking."""
+"""A request's own limits on CPU time and memory. The container's are fixed, so these are kept by polling."""
 
 from __future__ import annotations
 

@@ -111,7 +111,7 @@ class Watch:
         return select.select(events, blocked, [], max(0, min(until, self.deadline) - now))[0]
 
     def keep_limits(self, now: float) -> None:
-        """Look at the request's own limits when that is due. Under one on CPU time, a wait for a CPU is off the clock."""
+        """Check the request's own limits when due. Under one on CPU time, a wait for a CPU is off the clock."""
         if self.memory_limit and now >= self.memory_limit.next_look and self.memory_limit.is_passed(now):
             self.stop("memory")
         if self.cpu_limit and now >= min(self.cpu_limit.next_look(), self.deadline):
