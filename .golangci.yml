@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [soak, tables, schemathesis, deploycheck, vmcheck]
+  build-tags: [soak, tables, humaneval, schemathesis, deploycheck, vmcheck]
   allow-serial-runners: true
 
 linters:

@@ -3,7 +3,7 @@
 ARGS ?=
 FUZZTIME ?= 30s
 
-.PHONY: help run test lint go-versions bench eval cpython tables fuzz soak schemathesis deploy-check vm-check vulncheck demo dist
+.PHONY: help run test lint go-versions bench eval cpython human-eval tables fuzz soak schemathesis deploy-check vm-check vulncheck demo dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -28,6 +28,10 @@ eval: ## Score the model on data questions, one-shot beside the loop; ARGS='-onl
 
 cpython: ## Run part of CPython's test suite in the sandbox and in plain Python, and compare
 	@.make/measure.sh cpython $(ARGS)
+
+human-eval: ## Compare brz judge with OpenAI's harness; HUMAN_EVAL=FOLDER is your clone of it
+	@SPEC_HUMAN_EVAL="$(abspath $(or $(HUMAN_EVAL),$(error HUMAN_EVAL must name a clone of openai/human-eval)))" SPEC_SAMPLES="$(abspath $(SAMPLES))" \
+		.make/specs.sh -v -tags humaneval ./specs/cli -ginkgo.v -ginkgo.label-filter=human-eval $(ARGS)
 
 tables: ## Try the file previews on generated and real tables; TABLES=FOLDER for your own
 	@.make/tables.sh "$(TABLES)"
