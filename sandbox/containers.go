@@ -33,7 +33,7 @@ func (t tenant) env() map[string]string {
 	if t.session == nil {
 		return nil
 	}
-	return t.session.env
+	return t.session.options.Env
 }
 
 // containers owns every container from its start until the engine confirms that it is gone,

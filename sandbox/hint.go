@@ -54,6 +54,10 @@ var habits = []struct {
 		regexp.MustCompile(`No module named '(?:_?tkinter|turtle)'.*\s*\z`),
 		"There is no screen, and so no tkinter. Write a picture to a file, and leave matplotlib's backend as it is.",
 	},
+	{
+		regexp.MustCompile(`(?:Temporary failure in name resolution|Network is unreachable).*\s*\z`),
+		"The sandbox has no network, and so no internet. Get the data outside it, and send it in as a file.",
+	},
 }
 
 // hint advises on a program that failed for a habit, or for a module that its profile lacks. It is the

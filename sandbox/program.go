@@ -34,11 +34,17 @@ type Program struct {
 	// Stdin is standard input, which may be binary. Reading past it meets the end of the file.
 	Stdin string
 	Args  []string          // sys.argv[1:]
-	Env   map[string]string // added to the container's few variables
+	Env   map[string]string // added to the container's few variables; in a session, for this call only
 	Files []File            // written under /work
 	// Tools are the caller's functions that the program may call. While it waits for one, its clock stops
 	// and it holds no slot. In a session they are for this call only. A batch takes none.
 	Tools []Tool
+
+	// Context names one of a session's interpreters, which starts with its first call. Empty means the main one.
+	// Each has its own variables and folder, and all share the files, the limits and the turns.
+	Context string
+	// Reset first ends that interpreter and the processes that it started. The call then needs no code.
+	Reset bool
 
 	// Profile names the image and the limits. Empty means the first one on offer.
 	Profile string

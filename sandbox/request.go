@@ -30,6 +30,10 @@ func (p Program) request(profile *servedProfile, inSession bool) protocol.Reques
 		// Under gVisor a memory kill would take held output with it.
 		Live:     p.OnEvent != nil || p.Stdout != nil || p.Stderr != nil || profile.gVisor,
 		Truncate: p.TruncateOutput, Buffered: p.Buffered, MemoryBytes: p.MemoryLimit,
+		Context: p.Context, Reset: p.Reset,
+	}
+	if p.Command == "" && !p.isCell() { // a reset alone, which must start no interpreter
+		request.Command = ":"
 	}
 	if p.CPULimit > 0 {
 		request.CPUSeconds = p.CPULimit.Seconds()

@@ -14,7 +14,7 @@ var _ = Describe("Every field of a program", func() {
 		forTheHost := []string{"Profile", "MaxWait", "SkipCleanupWait", "Describe", "OnEvent", "Stdout", "Stderr", "OnExit", "Tools"}
 		full := reflect.ValueOf(Program{
 			Code: "a", Command: "g", Stdin: "b", Args: []string{"c"}, Env: map[string]string{"d": "e"}, Files: []File{{Name: "f"}}, Timeout: time.Second,
-			TruncateOutput: true, CPULimit: time.Second, MemoryLimit: 1, Buffered: true,
+			TruncateOutput: true, Context: "h", Reset: true, CPULimit: time.Second, MemoryLimit: 1, Buffered: true,
 		})
 		for field, value := range full.Fields() {
 			if slices.Contains(forTheHost, field.Name) {

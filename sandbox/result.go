@@ -64,6 +64,8 @@ type Result struct {
 	Value string
 	// Outputs is what a session's call displayed, in order.
 	Outputs []Output
+	// Cell is the number of a session's call among those that its interpreter has run, from 1. It is 0 for a command.
+	Cell int
 	// StateLost says that a session's interpreter died, and its variables with it.
 	StateLost bool
 }

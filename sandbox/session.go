@@ -20,7 +20,7 @@ type Session interface {
 	ID() string
 	// ExpiresAt is when the session ends however much it is used. It is zero if not known.
 	ExpiresAt() time.Time
-	// Run runs Code or Command after any call still under way. Env must be empty, Args too
+	// Run runs Code or Command after any call still under way. Args must be empty
 	// unless it is a command, and Profile empty or the session's own.
 	// A timeout or a flood of output interrupts the call, and keeps the state if it can.
 	Run(ctx context.Context, program Program) (Result, error)
@@ -45,10 +45,10 @@ func (s *Sandbox) open(ctx context.Context, name string, options SessionOptions)
 	ctx, cancel := s.untilClosed(ctx)
 	defer cancel(nil)
 	served, err := findProfile(s.profiles, options.Profile)
-	if err := cmp.Or(err, validateEnv(options.Env)); err != nil {
+	if err := cmp.Or(err, options.validate(s.cfg.Sessions.Lifetime)); err != nil {
 		return nil, false, err
 	}
-	state, started, err := s.reserveSession(Caller(ctx), name, served, options.Env)
+	state, started, err := s.reserveSession(Caller(ctx), name, served, options)
 	if err != nil {
 		return nil, false, err
 	}
@@ -58,6 +58,12 @@ func (s *Sandbox) open(ctx context.Context, name string, options SessionOptions)
 			return nil, false, err
 		}
 		s.sessions.endTurn(state)
+	}
+	s.sessions.mu.Lock()
+	defer s.sessions.mu.Unlock()
+	if started && options.Timeout > 0 && state.life.Err() == nil { // the wait for a container must not use it up
+		state.started = time.Now()
+		state.setTimeout(options.Timeout, s.cfg.Sessions.Lifetime)
 	}
 	return handle{s, state.id, state.expires}, started, nil
 }
@@ -128,6 +134,9 @@ func (h handle) Run(ctx context.Context, program Program) (Result, error) {
 
 // runCell makes one call. If the caller leaves, the call is interrupted and the state kept.
 func (s *Sandbox) runCell(ctx context.Context, state *session, call *claim, program Program, out *output, arrived time.Time) (Result, error) {
+	if err := state.contexts.admit(program); err != nil {
+		return Result{}, err
+	}
 	if err := s.admission.acquire(ctx, call); err != nil {
 		return Result{}, cmp.Or(context.Cause(state.life), err)
 	}
@@ -138,17 +147,21 @@ func (s *Sandbox) runCell(ctx context.Context, state *session, call *claim, prog
 	}
 	queued := time.Since(arrived)
 	request := program.request(state.profile, true)
+	if request.OutputsOnly = state.options.OutputsOnly; program.isCell() {
+		request.Startup = state.options.Startup
+	}
 	defer s.offerTools(ctx, &request, program.Tools, state.profile.Profile, call, out)()
 	containment := s.describe(ctx, program, c, out)
 	reply, err := c.run(ctx, request, out)
 	if _, refused := errors.AsType[*InputError](err); refused {
 		return Result{}, err
 	}
+	cell := state.contexts.count(program, reply.Exit.LostContexts)
 	if err != nil || reply.State == protocol.Abandoned {
 		s.containers.discard(c)
 		state.container = nil
+		state.contexts.loseAll()
 	}
-	state.lost = state.lost || err != nil || reply.Exit.StateLost
 	if errors.Is(context.Cause(state.life), ErrNoSession) {
 		return Result{}, errCutShort
 	}
@@ -158,6 +171,6 @@ func (s *Sandbox) runCell(ctx context.Context, state *session, call *claim, prog
 	result := c.result(reply, queued)
 	result.Containment = containment
 	result.Value = fmt.Sprintf("%.*s", maxValue, reply.Exit.Value)
-	result.StateLost, state.lost = state.lost, false
+	result.Cell, result.StateLost = cell, state.contexts.takeLoss(program.Context)
 	return result, nil
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ type SessionManager interface {
 	ListSessions(ctx context.Context) ([]SessionInfo, error)
 	// InspectSession returns [ErrNoSession] unless the caller has that session. It neither waits for a call nor counts as one.
 	InspectSession(ctx context.Context, id string) (SessionInfo, error)
+	// UpdateSession changes the deadline or the labels. It too does not wait for a call.
+	UpdateSession(ctx context.Context, id string, update SessionUpdate) (SessionInfo, error)
 }
 
 // SessionOptions describe a session to open.
@@ -24,13 +27,23 @@ type SessionOptions struct {
 	// Env is added to the variables of every call and command. They are set before Python starts,
 	// so a session that has any waits for a new container.
 	Env map[string]string
+	// Startup is plain Python, of up to 64 KiB, that each new interpreter runs as part of its first call.
+	// If it fails, so does that call, and the next one tries again.
+	Startup string
+	// OutputsOnly keeps what a cell displays to [Result.Outputs], and its traceback
+	// to [Result.Exception]. Neither is printed, and a picture is not saved as a file.
+	OutputsOnly bool
+
+	Timeout time.Duration     // as in [SessionUpdate]
+	Labels  map[string]string // as in [SessionUpdate]
 }
 
 // SessionInfo describes an open session.
 type SessionInfo struct {
-	ID        string
-	Profile   string
-	ExpiresAt time.Time
+	ID                   string
+	Profile              string
+	StartedAt, ExpiresAt time.Time
+	Labels               map[string]string
 }
 
 // SessionsOf returns the backend as a [SessionManager]. If it is none, OpenWith
@@ -48,7 +61,7 @@ func SessionsOf(backend interface {
 type onlyOpen func(ctx context.Context, profile string) (Session, error)
 
 func (open onlyOpen) OpenWith(ctx context.Context, options SessionOptions) (Session, error) {
-	if len(options.Env) > 0 {
+	if len(options.Env)+len(options.Labels) > 0 || options.Startup != "" || options.OutputsOnly || options.Timeout != 0 {
 		return nil, errUnsupported
 	}
 	return open(ctx, options.Profile)
@@ -57,6 +70,10 @@ func (open onlyOpen) OpenWith(ctx context.Context, options SessionOptions) (Sess
 func (onlyOpen) ListSessions(context.Context) ([]SessionInfo, error) { return nil, errUnsupported }
 
 func (onlyOpen) InspectSession(context.Context, string) (SessionInfo, error) {
+	return SessionInfo{}, errUnsupported
+}
+
+func (onlyOpen) UpdateSession(context.Context, string, SessionUpdate) (SessionInfo, error) {
 	return SessionInfo{}, errUnsupported
 }
 
@@ -75,11 +92,7 @@ func (s *Sandbox) ListSessions(ctx context.Context) ([]SessionInfo, error) {
 
 // InspectSession implements [SessionManager].
 func (s *Sandbox) InspectSession(ctx context.Context, id string) (SessionInfo, error) {
-	state, err := s.sessions.find(id, Caller(ctx))
-	if err != nil {
-		return SessionInfo{}, err
-	}
-	return state.info(), nil
+	return s.UpdateSession(ctx, id, SessionUpdate{})
 }
 
 // of describes a caller's sessions, the oldest first. The lock must be held.
@@ -89,7 +102,7 @@ func (t *sessions) of(caller string) (own []SessionInfo) {
 			own = append(own, state.info())
 		}
 	}
-	slices.SortFunc(own, func(a, b SessionInfo) int { return a.ExpiresAt.Compare(b.ExpiresAt) })
+	slices.SortFunc(own, func(a, b SessionInfo) int { return a.StartedAt.Compare(b.StartedAt) })
 	return own
 }
 
@@ -102,6 +115,7 @@ func listIDs(sessions []SessionInfo) string {
 	return strings.Join(ids, ", ")
 }
 
+// info needs the table's lock.
 func (state *session) info() SessionInfo {
-	return SessionInfo{ID: state.id, Profile: state.profile.Name, ExpiresAt: state.expires}
+	return SessionInfo{ID: state.id, Profile: state.profile.Name, StartedAt: state.started, ExpiresAt: state.expires, Labels: maps.Clone(state.labels)}
 }

@@ -93,7 +93,8 @@ func (t *transfer) send(step protocol.Step, buffer []byte) (data []byte, size in
 func (t *transfer) loseContainer(cause error) error {
 	c := t.state.container
 	t.box.containers.discard(c)
-	t.state.container, t.state.lost = nil, true
+	t.state.container = nil
+	t.state.contexts.loseAll()
 	return cmp.Or(context.Cause(t.state.life), unavailable("lost the container %s (%w), and the session's files with it; send them again", c.name, cause))
 }
 

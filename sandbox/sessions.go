@@ -31,24 +31,27 @@ type sessionKey struct{ id, caller string }
 type session struct {
 	sessionKey
 	name    string // the caller's own for it, or ""
-	env     map[string]string
+	options SessionOptions
 	profile *servedProfile
-	expires time.Time
 	claim   *claim // to its memory
+
+	// These are under the table's lock.
+	started, expires time.Time
+	idleLimit        time.Duration
+	labels           map[string]string // replaced, and never changed
 
 	life         context.Context // its cause is what a call is told
 	end          context.CancelCauseFunc
 	idle, expiry *time.Timer
-	idleLimit    time.Duration
 
 	turn      chan struct{} // holds a token between calls; whoever has it owns these:
 	container *container
-	lost      bool // the state went, and no result has said so yet
+	contexts  contexts
 }
 
 // reserveSession makes a session, whose turn the caller then holds, if the caller may have one more.
 // If the caller has a session with that name, it returns that one and false.
-func (s *Sandbox) reserveSession(caller, name string, profile *servedProfile, env map[string]string) (*session, bool, error) {
+func (s *Sandbox) reserveSession(caller, name string, profile *servedProfile, options SessionOptions) (*session, bool, error) {
 	t, limits := &s.sessions, s.cfg.Sessions
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -59,9 +62,12 @@ func (s *Sandbox) reserveSession(caller, name string, profile *servedProfile, en
 		return nil, false, busy("you have %d sessions open, which is the limit; close one: %s", len(own), listIDs(own))
 	}
 
+	now := time.Now()
+	options.Env = maps.Clone(options.Env)
 	state := &session{
-		sessionKey: sessionKey{s.cfg.Name + "." + randomHex(16), caller}, name: name, profile: profile, env: maps.Clone(env),
-		expires: time.Now().Add(limits.Lifetime), idleLimit: limits.Idle, turn: make(chan struct{}, 1),
+		sessionKey: sessionKey{s.cfg.Name + "." + randomHex(16), caller}, name: name, profile: profile, options: options,
+		started: now, expires: now.Add(limits.Lifetime), idleLimit: limits.Idle,
+		labels: changeLabels(nil, options.Labels), turn: make(chan struct{}, 1), contexts: contexts{},
 	}
 	state.life, state.end = context.WithCancelCause(context.Background())
 	state.claim = &claim{
@@ -94,7 +100,8 @@ func (s *Sandbox) sessionContainer(ctx context.Context, state *session) (*contai
 			return c, nil
 		}
 		s.containers.discard(c)
-		state.container, state.lost = nil, true
+		state.container = nil
+		state.contexts.loseAll()
 	}
 	c, err := s.readyContainer(ctx, state.profile, tenant{session: state}, false)
 	if err != nil {

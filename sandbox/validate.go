@@ -31,13 +31,18 @@ func (p Program) validate(profile Profile, inSession bool) error {
 	case !inSession && p.Code != "" && hasMain:
 		return invalid("code", "give either code or a main.py among the files, not both")
 
+	case !inSession && p.Context != "":
+		return invalid("context", "only a session's call takes one")
+	case !inSession && p.Reset:
+		return invalid("reset", "only a session's call takes it")
+	case len(p.Context) > maxContextName || !utf8.ValidString(p.Context):
+		return invalid("context", "must be UTF-8 text of up to %d bytes", maxContextName)
+
 	// A session's interpreter is running already, so what takes effect as Python starts is too late.
-	case inSession && p.Code == "" && p.Command == "" && len(p.Files) == 0:
+	case inSession && p.Code == "" && p.Command == "" && len(p.Files) == 0 && !p.Reset:
 		return invalid("code", "give the code to run")
 	case inSession && len(p.Args) > 0 && p.Command == "":
 		return invalid("args", "a session's call takes none, unless it is a command")
-	case inSession && len(p.Env) > 0:
-		return invalid("env", "a session's call takes none; give env when you open the session, or set os.environ in the code")
 	case inSession && p.Buffered && p.Command == "":
 		return invalid("buffered", "a session's call cannot ask for it, unless it is a command")
 	case inSession && p.Profile != "" && p.Profile != profile.Name:

@@ -71,6 +71,8 @@ func operations() []operation {
 		{route: wire.CloseSession, id: "closeSession", summary: "Remove a session's container.", answer: SessionClosed{}},
 		{route: wire.ListSessions, id: "sessions", summary: "The key's own sessions, on the worker that answers.", answer: SessionList{}},
 		{route: wire.InspectSession, id: "session", summary: "Describe a session. It does not count as a use.", answer: SessionInfo{}},
+		{route: wire.UpdateSession, id: "updateSession", summary: "Change a session's deadline or labels.",
+			request: SessionUpdate{}, example: `{"timeout_ms": 600000}`, answer: SessionInfo{}},
 		{route: wire.ListFiles, id: "files", summary: "List a session's files.", answer: FileList{}},
 		{route: wire.PutFile, id: "putFile", summary: "Store the body as a file, whole or not at all. It is bounded by the profile's work_bytes.",
 			answer: FileInfo{}, more: object{"requestBody": object{"content": rawBytes}}},
@@ -131,7 +133,6 @@ var openAPI = sync.OnceValue(func() []byte {
 	properties("File")["encoding"] = object{"enum": []any{"utf8", "utf-8", "base64", "", nil}, "default": "utf8"}
 	b.Components["BatchResult"]["oneOf"] = []object{{"required": []string{"status"}}, {"required": []string{"error"}}}
 	properties("SessionCall")["args"].(object)["description"] = "Only with a command."
-	delete(properties("SessionCall"), "env")
 	delete(properties("BatchRun"), "tools")
 	delete(b.Components, "RunTool")
 	properties("Tool")["parameters"].(object)["anyOf"].([]object)[0]["type"] = "object"

@@ -23,6 +23,9 @@ type Input struct {
 	TruncateOutput   bool              `json:"truncate_output,omitzero" doc:"Past the cap on output the program goes on, and the start and the end are kept."`
 	Describe         bool              `json:"describe,omitzero" doc:"Asks for containment in the result, and in a stream for a start event."`
 	Tools            []Tool            `json:"tools,omitempty" doc:"Functions of the caller's that the program may call: each call is a tool_call event. Only with a stream, and not in a batch or a job."`
+
+	Context string `json:"context,omitzero" doc:"Only in a session: names one of up to 8 more interpreters, which share its files and limits."`
+	Reset   bool   `json:"reset,omitzero" doc:"Only in a session: first end the context's interpreter. The call then needs no code."`
 }
 
 // Program is code and its input.
@@ -56,7 +59,7 @@ func NewExecuteRequest(p sandbox.Program) (ExecuteRequest, error) {
 	}
 	request.TruncateOutput = p.TruncateOutput
 	request.CPULimitMS, request.MemoryLimitBytes, request.Buffered = wholeMS(p.CPULimit), optional(Whole(p.MemoryLimit)), p.Buffered
-	request.Command = p.Command
+	request.Command, request.Context, request.Reset = p.Command, p.Context, p.Reset
 	request.Describe = p.Describe
 	if wire.FitsAsText(p.Stdin, new(wire.SpareBytes)) {
 		request.Stdin = p.Stdin
@@ -97,6 +100,7 @@ func (p Program) Parse() (program sandbox.Program, err error) {
 	program = sandbox.Program{Code: p.Code, Command: p.Command, Stdin: p.Stdin, Args: p.Args, Env: p.Env, Profile: p.Profile, Tools: parseTools(p.Tools)}
 	program.TruncateOutput, program.Buffered = p.TruncateOutput, p.Buffered
 	program.Describe = p.Describe
+	program.Context, program.Reset = p.Context, p.Reset
 	if p.StdinBase64 != "" {
 		if p.Stdin != "" {
 			return program, invalid("stdin_base64", "give stdin or stdin_base64, not both")

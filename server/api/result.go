@@ -36,6 +36,7 @@ type Result struct {
 	Hint            string         `json:"hint,omitzero" doc:"Advice from brz."`
 	Exception       *Exception     `json:"exception,omitzero" doc:"The uncaught one that ended the program. SystemExit gives only an exit_code."`
 	Outputs         []Output       `json:"outputs,omitempty" doc:"In a session: what was displayed, in order. Up to 1,000, of 8 MiB in all."`
+	Cell            int            `json:"cell,omitzero" doc:"In a session: the call's number among those that its interpreter has run. A command has none."`
 }
 
 // Exception is a [sandbox.Exception] as JSON.
@@ -59,7 +60,7 @@ func NewResult(r sandbox.Result) Result {
 		Signal: optional(r.Signal), TimedOut: r.TimedOut, OOMKilled: r.OOMKilled, OutputLimited: r.OutputLimited,
 		Completed: r.Completed, CPULimited: r.CPULimited, Container: r.Container, Image: r.Image, Containment: newContainment(r.Containment),
 		DurationMS: measured(r.Duration), QueuedMS: measured(r.Queued), CPUMS: measured(r.CPU), PeakMemoryBytes: r.PeakMemory,
-		Files: NewFiles(r.Files), FilesOmitted: r.FilesOmitted, Hint: r.Hint, Exception: (*Exception)(r.Exception),
+		Files: NewFiles(r.Files), FilesOmitted: r.FilesOmitted, Hint: r.Hint, Exception: (*Exception)(r.Exception), Cell: r.Cell,
 	}
 	for _, output := range r.Outputs {
 		result.Outputs = append(result.Outputs, Output(output))
@@ -83,7 +84,7 @@ func (r Result) Parse() (result sandbox.Result, err error) {
 		Completed: r.Completed, TimedOut: r.TimedOut, CPULimited: r.CPULimited, OutputLimited: r.OutputLimited, OOMKilled: r.OOMKilled,
 		FilesOmitted: r.FilesOmitted, Hint: r.Hint, Container: r.Container, Image: r.Image,
 		Duration: duration(r.DurationMS), Queued: duration(r.QueuedMS), CPU: duration(r.CPUMS), PeakMemory: r.PeakMemoryBytes,
-		Exception: (*sandbox.Exception)(r.Exception),
+		Exception: (*sandbox.Exception)(r.Exception), Cell: r.Cell,
 	}
 	for _, output := range r.Outputs {
 		result.Outputs = append(result.Outputs, sandbox.Output(output))

@@ -20,3 +20,8 @@ func (o *Observed) ListSessions(ctx context.Context) ([]sandbox.SessionInfo, err
 func (o *Observed) InspectSession(ctx context.Context, id string) (sandbox.SessionInfo, error) {
 	return o.inner.InspectSession(ctx, id)
 }
+
+// UpdateSession implements [sandbox.SessionManager].
+func (o *Observed) UpdateSession(ctx context.Context, id string, update sandbox.SessionUpdate) (sandbox.SessionInfo, error) {
+	return o.inner.UpdateSession(ctx, id, update)
+}

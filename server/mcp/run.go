@@ -18,7 +18,7 @@ type runArguments struct {
 	Command string     `json:"command,omitzero" doc:"A Bash command line, in place of code. In a session it sees the files and leaves the variables alone."`
 	Files   []api.File `json:"files,omitzero" doc:"Files to put in the current folder first."`
 	// Env is a list because Gemini refuses the schema of a map. An object is understood too.
-	Env     []string `json:"env,omitzero" doc:"Environment variables, each as NAME=value. A session takes them only in its first call, and keeps them."`
+	Env     []string `json:"env,omitzero" doc:"Environment variables, each as NAME=value. A session keeps those of its first call; a later call's are for that call alone."`
 	Profile string   `json:"profile,omitzero" doc:"The packages and limits to run with. A session keeps the one that it started with."`
 	Session string   `json:"session,omitzero" doc:"Keeps variables and files between calls, and shows the last expression's value, as a notebook does. Pass \"new\" to start one, and after that the id that comes back."`
 }

@@ -154,7 +154,7 @@ pd.Series([1, 2]).plot()`})
 		Expect(client.run(object{"session": "shell", "code": "x = 1", "env": object{"A": 5, "B": "b"}})).To(succeedWith("session is new"))
 		Expect(client.run(object{"session": "shell", "files": []object{{"name": "a b", "content": "put"}}})).To(succeedWith("Session"))
 		Expect(client.run(object{"session": "shell", "command": "echo $A$B; cat 'a b'"})).To(succeedWith("^5b\nput\n"))
-		Expect(client.run(object{"session": "shell", "code": "x", "env": []string{"A=6"}})).To(failWith("env: .*os.environ"))
+		Expect(client.run(object{"session": "shell", "command": "echo $A$B", "env": []string{"A=6"}})).To(succeedWith("^6b\n"))
 		Expect(client.run(object{"code": "1", "env": "A"})).To(failWith("form NAME=value"))
 
 		id := client.run(object{"session": "shell", "code": "assert x == 1"}).session()

@@ -184,10 +184,10 @@ var _ = DescribeTableSubtree("A backend", Ordered, ContinueOnFailure, func(open 
 		Expect(errs).To(HaveExactElements(BeNil(), BeIdenticalTo(errOwn)))
 	})
 
-	It("lets a session's call name the session's own profile and no other, and takes no arguments or variables", func() {
+	It("lets a session's call name the session's own profile and no other, and takes no arguments", func() {
 		Expect(run(session, sandbox.Program{Code: "6 * 7", Profile: "judge", SkipCleanupWait: true}).Value).To(Equal("42"))
 		for field, program := range map[string]sandbox.Program{
-			"profile": {Code: "1", Profile: "default"}, "args": {Code: "1", Args: []string{"a"}}, "env": {Code: "1", Env: map[string]string{"A": "b"}},
+			"profile": {Code: "1", Profile: "default"}, "args": {Code: "1", Args: []string{"a"}},
 		} {
 			_, err := session.Run(ctx, program)
 			Expect(err).To(asInputError(field))

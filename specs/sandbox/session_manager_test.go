@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"errors"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
 var _ = DescribeTableSubtree("Sessions", Ordered, ContinueOnFailure, func(backend func() opener) {
@@ -37,6 +39,61 @@ var _ = DescribeTableSubtree("Sessions", Ordered, ContinueOnFailure, func(backen
 			Expect(manager.OpenWith(ctx, sandbox.SessionOptions{Env: env})).Error().To(inputError("env", "", false))
 		}
 		Expect(manager.ListSessions(ctx)).To(BeEmpty())
+	})
+
+	It("keep contexts apart, each with its start-up code, and lose only the one that dies", func() {
+		session := open(sandbox.SessionOptions{Startup: "import os, subprocess; x = int(os.environ.get('X', 0))"})
+		DeferCleanup(session.Close, ctx)
+		in := func(name, code string) sandbox.Result {
+			return run(session, sandbox.Program{Context: name, Code: code})
+		}
+		gives := func(value string, cell int, lost bool) OmegaMatcher {
+			return And(HaveField("Value", value), HaveField("Cell", cell), HaveField("StateLost", lost))
+		}
+		Expect(run(session, sandbox.Program{Code: "x", Env: map[string]string{"X": "no"}}).Exception).To(HaveField("Name", "ValueError"))
+		Expect(run(session, sandbox.Program{Code: "x", Env: map[string]string{"X": "7"}})).To(gives("7", 2, false))
+		Expect(in("a", "x += 1; x, os.getenv('X')")).To(gives("(1, None)", 1, false))
+		Expect(in("", "x, os.getenv('X')")).To(gives("(7, None)", 3, false))
+
+		Expect(in("a", "subprocess.Popen(['sleep', '100']); os._exit(0)").StateLost).To(BeTrue())
+		Expect(shell(session, "cat /proc/*/comm")).To(And(HaveField("Stdout", Not(ContainSubstring("sleep"))), gives("", 0, false)))
+		Expect(in("a", "x")).To(gives("0", 1, false))
+		Expect(in("", "x")).To(gives("7", 4, false))
+
+		Expect(shell(session, "kill -9 "+in("a", "os.getpid()").Value+"; sleep 0.1").StateLost).To(BeFalse())
+		Expect(in("a", "x")).To(gives("0", 1, true))
+		Expect(run(session, sandbox.Program{Code: "x", Reset: true})).To(gives("0", 1, false))
+
+		for i := range sandbox.MaxContexts - 1 {
+			in(strconv.Itoa(i), "1")
+		}
+		Expect(session.Run(ctx, sandbox.Program{Context: "more", Code: "1"})).Error().To(inputError("context", "reset one", false))
+		Expect(run(session, sandbox.Program{Context: "a", Reset: true}).Status).To(Equal(sandbox.StatusOK))
+		Expect(in("more", "x")).To(gives("0", 1, false))
+	})
+
+	It("keep what is displayed and a traceback out of the streams and the files, if asked", func() {
+		session := open(sandbox.SessionOptions{OutputsOnly: true})
+		DeferCleanup(session.Close, ctx)
+		Expect(run(session, sandbox.Program{Code: "display(1); display({'image/png': b'a'}, raw=True); 1 / 0"})).To(And(
+			HaveField("Stdout", ""), HaveField("Stderr", ""), HaveField("Files", BeEmpty()),
+			HaveField("Outputs", HaveLen(2)), HaveField("Exception.Traceback", ContainSubstring("1 / 0"))))
+	})
+
+	It("have labels, and a deadline within their lifetime", func() {
+		type labels = map[string]string
+		id := open(sandbox.SessionOptions{Timeout: 10 * time.Minute, Labels: labels{"a": "1", "b": "2"}}).ID()
+		lives := func(span time.Duration, with labels) OmegaMatcher {
+			return And(HaveField("Labels", with), WithTransform(func(info sandbox.SessionInfo) time.Duration {
+				return info.ExpiresAt.Sub(info.StartedAt)
+			}, BeNumerically("~", span, time.Second)))
+		}
+		Expect(manager.UpdateSession(ctx, id, sandbox.SessionUpdate{Labels: labels{"a": "", "c": "é"}})).To(lives(10*time.Minute, labels{"b": "2", "c": "é"}))
+		Expect(manager.UpdateSession(ctx, id, sandbox.SessionUpdate{Timeout: time.Hour + time.Second})).Error().To(inputError("timeout_ms", "1h", false))
+		Expect(manager.UpdateSession(ctx, id, sandbox.SessionUpdate{Labels: labels{"d": strings.Repeat("x", 16<<10)}})).Error().To(inputError("labels", "", true))
+		Expect(manager.UpdateSession(ctx, id, sandbox.SessionUpdate{Timeout: time.Hour})).To(lives(time.Hour, labels{"b": "2", "c": "é"}))
+		Expect(manager.UpdateSession(ctx, id, sandbox.SessionUpdate{Timeout: time.Millisecond})).Error().NotTo(HaveOccurred())
+		Eventually(manager.ListSessions, harness.Patience).WithArguments(ctx).Should(BeEmpty())
 	})
 
 	It("that end during a download make it fail", func() {
@@ -69,6 +126,15 @@ var _ = DescribeTableSubtree("Sessions", Ordered, ContinueOnFailure, func(backen
 	Entry("in the library", func() opener { return newBox(sandbox.Config{Pool: 1, Sessions: sandbox.SessionLimits{PerCaller: 2}}) }),
 	Entry("behind a gateway and a worker", func() opener { return behindAGateway("BRZ_MAX_SESSIONS_PER_KEY=2", "BRZ_PROFILES=default,judge") }),
 )
+
+var _ = It("A session with a deadline of its own does not end for being idle", func() {
+	box := newBox(sandbox.Config{Sessions: sandbox.SessionLimits{Idle: 50 * time.Millisecond}})
+	kept, err := box.OpenWith(ctx, sandbox.SessionOptions{Timeout: time.Hour})
+	Expect(err).NotTo(HaveOccurred())
+	run(kept, sandbox.Program{Code: "1"})
+	Expect(box.Open(ctx, "")).Error().NotTo(HaveOccurred())
+	Eventually(box.ListSessions, harness.Patience).WithArguments(ctx).Should(ConsistOf(HaveField("ID", kept.ID())))
+})
 
 var _ = Describe("A backend with only the released methods", func() {
 	It("opens sessions by profile, and says that it can do no more", func() {

@@ -24,6 +24,7 @@ PICTURES = {"image/png": "png", "image/jpeg": "jpg", "image/gif": "gif", "image/
 
 class Screen:
     def __init__(self) -> None:
+        self.outputs_only = False  # nothing is printed, and no file is written
         self.clear()
 
     def clear(self) -> None:
@@ -41,7 +42,9 @@ class Screen:
     def show(self, forms: Forms, main: bool = False) -> None:
         """Display one thing. The last expression's text is not printed, since it is the call's value."""
         picture = picture_kind(forms)
-        if picture:
+        if self.outputs_only:
+            pass
+        elif picture:
             self.write_picture(forms[picture], PICTURES[picture])
         elif not main and "text/plain" in forms:
             print(forms["text/plain"])

@@ -151,6 +151,7 @@ def new_shell(screen: Screen, figures: Figures, loop: Loop) -> Any:
         display_page=True,
     )
     shell.register_magic_function(lambda line: shell.system(f"pip {line}"), "line", "pip")
+    figures.more_forms = lambda figure: shell.display_formatter.mimebundle_formatter(figure)[0] or {}
     for name in "exit", "quit":
         shell.builtin_trap.auto_builtins.pop(name, None)  # which would hide Python's own
     warnings.filterwarnings("ignore", "To exit: use")

@@ -69,6 +69,7 @@ class Figures:
         self.pyplot: Any = None
         self.kinds: tuple[type, ...] = ()  # Figure, once it is imported
         self.show_all: Callable[[], None] = self.show_each
+        self.more_forms: Callable[[Any], Forms] = lambda _figure: {}
         self.shown: dict[object, int] = {}  # a hash of its picture, by a weak reference to the figure
 
     def forget(self) -> None:
@@ -97,7 +98,7 @@ class Figures:
         if self.shown.get(ref(figure)) == hash(picture):
             return {}
         self.shown[ref(figure)] = hash(picture)
-        return {"text/plain": repr(figure), kind: picture}
+        return {"text/plain": repr(figure), kind: picture, **self.more_forms(figure)}
 
     def saved_picture(self, figure: Any) -> tuple[str, bytes] | None:
         for path in [path for path, owner in self.screen.saved.items() if owner == ref(figure) and not figure.stale]:

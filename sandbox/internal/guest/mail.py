@@ -1,6 +1,6 @@
 """The file in which the supervisor gives a session's interpreter a cell, and gets its reply.
 
-Its first byte says whether the call has been interrupted. The rest is a line of JSON for the tools and the cell,
+Its first byte says whether the call has been interrupted. The rest is a line of JSON for the OPTIONS, and the cell;
 and then the reply: a line of JSON, a line for each display, an empty line, and the report of the exception.
 """
 
@@ -12,15 +12,17 @@ from . import frames, plainjson, scratch
 
 MAX_REPLY = 10 << 20
 FIELDS = ("code", "completed", "value", "displays_omitted", "cpu_seconds", "peak_memory")
+OPTIONS = ("tools", "env", "startup", "outputs_only")  # of the request
 
 
-def put_cell(fd: int, source: str, tools: dict[str, object]) -> None:
-    scratch.refill(fd, [f".{plainjson.dumps(tools)}\n{source}".encode()])
+def put_cell(fd: int, request: frames.Request) -> None:
+    options = {name: request[name] for name in OPTIONS if name in request}
+    scratch.refill(fd, [f".{plainjson.dumps(options)}\n{request['cell']}".encode()])
 
 
-def take_cell(fd: int) -> tuple[str, dict[str, object]]:
-    tools, _, source = os.pread(fd, os.fstat(fd).st_size, 1).partition(b"\n")
-    return source.decode(errors="replace"), plainjson.loads(tools)
+def take_cell(fd: int) -> tuple[str, frames.Request]:
+    options, _, source = os.pread(fd, os.fstat(fd).st_size, 1).partition(b"\n")
+    return source.decode(errors="replace"), plainjson.loads(options)
 
 
 def mark_interrupted(fd: int) -> None:

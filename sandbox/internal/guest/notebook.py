@@ -33,7 +33,7 @@ class Notebook:
         )
         libraries.adapt(self.figures, self.loop)
         self.pid = os.getpid()
-        self.running = False
+        self.running = self.started = False
         self.cpu = 0.0
 
     def serve(self) -> None:
@@ -43,7 +43,7 @@ class Notebook:
         self.usage()  # the start is no cell's
         while os.write(self.answer, b".") and os.read(self.go, 1):
             error = self.run()
-            (code, exception), completed = report(error), error is None
+            (code, exception), completed = report(error, self.screen.outputs_only), error is None
             del error  # which holds the cell's frames
             if os.getpid() != self.pid:  # a fork that ran off the end of the cell
                 os._exit(code)
@@ -59,12 +59,14 @@ class Notebook:
 
     def run(self) -> BaseException | None:
         """Run the cell in the mail, and return what it raised."""
-        source, offer = mail.take_cell(self.mail)
-        tools.toolbox.install(offer)
+        source, options = mail.take_cell(self.mail)
+        tools.toolbox.install(options.get("tools", {}))
+        self.screen.outputs_only = "outputs_only" in options
+        restore_env = set_env(options.get("env", {}))
         signal.signal(signal.SIGINT, self.interrupt)  # the last cell may have set its own
         self.streams.open_stdin()
         forget_listings()
-        error = self.attempt(lambda: self.run_cell(source))
+        error = self.attempt(lambda: self.run_cell(source, options.get("startup", "")))
         self.streams.restore()
         if self.figures.are_open() and os.getpid() == self.pid:
             if not isinstance(error, KeyboardInterrupt):  # after which there is no time to draw
@@ -72,11 +74,15 @@ class Notebook:
                 error = error or failure
             self.figures.close_all()
         self.figures.forget()
+        restore_env()
         return error
 
-    def run_cell(self, source: str) -> None:
+    def run_cell(self, source: str, startup: str) -> None:
         commands.offer_pip(source)
         self.loop.make_current()
+        if startup and not self.started:  # if it fails, so does the cell, and the next one tries again
+            exec(compile(startup, "<cell 0>", "exec", dont_inherit=True), vars(sys.modules["__main__"]))
+        self.started = True
         self.evaluate(source)
 
     def attempt(self, step: Callable[[], None]) -> BaseException | None:
@@ -99,6 +105,23 @@ class Notebook:
         return {"cpu_seconds": self.cpu - before, "peak_memory": max(usage.ru_maxrss for usage in usages) * 1024}
 
 
+def set_env(env: dict[str, str]) -> Callable[[], None]:
+    """Set a call's own variables, and return what restores those that the cell has not changed."""
+    before = {name: os.environ.get(name) for name in env}
+    os.environ.update(env)
+
+    def restore() -> None:
+        for name, value in before.items():
+            if os.environ.get(name) != env[name]:
+                continue
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+    return restore
+
+
 def forget_listings() -> None:
     """Let imports find the modules that the call brought.
 
@@ -111,14 +134,15 @@ def forget_listings() -> None:
             finder.invalidate_caches()
 
 
-def report(error: BaseException | None) -> tuple[int, bytes]:
+def report(error: BaseException | None, quietly: bool) -> tuple[int, bytes]:
     """Print what ended a cell, and return its exit code and the report of its exception."""
     if error is None:
         return 0, b""
     if isinstance(error, SystemExit):
         return exit_code(error), b""
     text, transcript = tracebacks.render(error), ending.Transcript()
-    sys.stderr.write(text)
+    if not quietly:
+        sys.stderr.write(text)
     transcript.write(text)
     return 1, ending.describe(error, transcript)
 

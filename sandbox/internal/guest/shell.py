@@ -10,8 +10,9 @@ from .signals import signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .container import Container
-    from .watch import Watch
 
 MAX_ARGUMENT = (128 << 10) - 1  # Linux's limit
 KILLED = 128 + signal.SIGKILL  # Bash's exit code when its last command was
@@ -40,11 +41,11 @@ def become(request: frames.Request, container: Container) -> None:
     os._exit(127)
 
 
-def kill(watch: Watch) -> None:
-    """Kill a command and what it started, and leave the session's other processes alone."""
+def kill(leader: int, reap: Callable[[int], object]) -> None:
+    """Kill a command or an interpreter and what it started, and leave the session's other processes alone."""
     while True:
-        watch.reap(os.WNOHANG)
-        doomed = [pid for pid in map(int, filter(str.isdigit, os.listdir("/proc"))) if belongs(pid, watch.pid)]
+        reap(os.WNOHANG)
+        doomed = [pid for pid in map(int, filter(str.isdigit, os.listdir("/proc"))) if belongs(pid, leader)]
         if not doomed:
             return
         for pid in doomed:

@@ -32,6 +32,23 @@ class Child:
             os.set_blocking(fd, False)
 
 
+class Interpreter(Child):
+    """The interpreter of one of a session's contexts, with its file and pipes: see notebook.py."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self.mail = supervisor.container.memory_file()
+        (go_end, self.go), (self.answer, answer_end) = os.pipe(), os.pipe()
+        super().__init__(supervisor, [self.mail, go_end, answer_end])
+        if not self.pid:
+            os.setsid()  # so that its processes can be told from another context's
+            Notebook().serve()
+        close(go_end, answer_end)
+        os.read(self.answer, 1)  # it is ready, or has died
+
+    def close(self) -> None:
+        close(self.mail, self.go, self.answer, *self.pipes)
+
+
 class Supervisor:
     def __init__(self, folder: str) -> None:
         self.container = Container()
@@ -43,8 +60,7 @@ class Supervisor:
         self.work = scratch.Work(setup["files"], self.container.libc)
         self.transfers = Transfers(self.link, self.work, self.container)
         self.stdin = -1
-        self.session: Child | None = None
-        self.mail = self.go = self.answer = -1  # a session's file and pipes: see notebook.py
+        self.contexts: dict[str, Interpreter] = {}  # a session's, by name
 
         # A signal with no handler never reaches PID 1 from inside its container.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -77,8 +93,8 @@ class Supervisor:
             request = plainjson.loads(payload)
             if not self.take_input(request):
                 continue
-            if kind == frames.CELL and "command" not in request and not self.session:
-                self.start_session()  # before any clock starts, since IPython takes a while
+            if kind == frames.CELL:
+                self.prepare_context(request)  # before any clock starts, since IPython takes a while
             self.link.send(frames.STARTED)
             self.link.flush()  # at once: without it the host would run the program again elsewhere
             if "tools" in request:
@@ -94,7 +110,7 @@ class Supervisor:
             if (
                 oom_kills > before
                 and "command" in request
-                and (verdict["code"] == shell.KILLED or "state_lost" in verdict)
+                and (verdict["code"] == shell.KILLED or "lost_contexts" in verdict)
             ):
                 verdict["code"] = -signal.SIGKILL
             self.work.forget(verdict.pop("pictures", ()))  # type: ignore[arg-type]
@@ -140,27 +156,42 @@ class Supervisor:
             self.link.after_exit.append((frames.EXCEPTION, exception))
         return {**watch.verdict(), "completed": signal.sigtimedwait([ending.COMPLETED], 0) is not None}
 
+    def prepare_context(self, request: frames.Request) -> None:
+        name = request.get("context", "")
+        if request.get("reset") and name in self.contexts:
+            old = self.contexts.pop(name)
+            shell.kill(old.pid, lambda _: shell.lives(old.pid))
+            old.close()
+        if "command" not in request and name not in self.contexts:
+            self.contexts[name] = Interpreter(self)
+
     def run_cell(self, request: frames.Request) -> dict[str, object]:
-        if "command" in request:
-            return self.run_command(request)
-        session = self.session or self.start_session()
-        mail.put_cell(self.mail, request["cell"], request.get("tools", {}))
+        verdict = self.run_command(request) if "command" in request else self.run_in_context(request)
+        lost = [name for name, interpreter in self.contexts.items() if not shell.lives(interpreter.pid)]
+        for name in lost:
+            self.contexts.pop(name).close()
+        return {**verdict, "lost_contexts": lost} if lost else verdict
+
+    def run_in_context(self, request: frames.Request) -> dict[str, object]:
+        session = self.contexts[request.get("context", "")]
+        mail.put_cell(session.mail, request)
         watch = Watch(self.link, session.pid, session.pipes, request, self.cap)
         own_peak = watch.memory_limit and limits.forget_peak(session.pid)
         try:
-            os.write(self.go, b".")
+            os.write(session.go, b".")
         except BrokenPipeError:
             pass  # it died between calls, as the watch will find
         signal_all(signal.SIGCONT)
-        answered = watch.wait(self.wakeup, self.answer, self.mail)
+        answered = watch.wait(self.wakeup, session.answer, session.mail)
         signal_all(signal.SIGSTOP)
-        reply = mail.take_reply(self.mail, self.link) if answered else None
-        if reply is None:
+        reply = mail.take_reply(session.mail, self.link) if answered else None
+        if reply is None and len(self.contexts) > 1:
+            shell.kill(session.pid, watch.reap)
+        elif reply is None:
             watch.kill_all()
         watch.drain()
         if reply is None:
-            self.end_session(session)
-            return {**watch.verdict(), "state_lost": True}
+            return watch.verdict()
         # The interpreter reports the peak of its whole life, which is this call's only if it has risen.
         if type(peak := reply["peak_memory"]) is int:
             watch.peak_memory = max(peak * (peak > session.peak_memory), limits.peak_of(session.pid) if own_peak else 0)
@@ -170,40 +201,23 @@ class Supervisor:
         return {**watch.verdict(), **reply}
 
     def run_command(self, request: frames.Request) -> dict[str, object]:
-        """Run a command beside a session's interpreter. What it leaves running stays, as a cell's processes do."""
-        session, child = self.session, Child(self, [])
+        """Run a command beside a session's interpreters. What it leaves running stays, as a cell's processes do."""
+        child = Child(self, [])
         if not child.pid:
             shell.become(request, self.container)
         watch = Watch(self.link, child.pid, child.pipes, request, self.cap)
-        if session:
-            shell.set_oom_score(session.pid, 50)  # after the command, and before PID 1
+        for interpreter in self.contexts.values():
+            shell.set_oom_score(interpreter.pid, 50)  # after the command, and before PID 1
         signal_all(signal.SIGCONT)
         watch.wait(self.wakeup)
         signal_all(signal.SIGSTOP)
         if watch.stopped_for:
-            shell.kill(watch)
+            shell.kill(child.pid, watch.reap)
         watch.drain()
         close(*child.pipes)
-        if session and not shell.lives(session.pid):
-            self.end_session(session)
-            return {**watch.verdict(), "state_lost": True}
-        if session:
-            shell.set_oom_score(session.pid, 1000)
+        for interpreter in self.contexts.values():
+            shell.set_oom_score(interpreter.pid, 1000)
         return watch.verdict()
-
-    def end_session(self, session: Child) -> None:
-        close(self.mail, self.go, self.answer, *session.pipes)
-        self.session = None
-
-    def start_session(self) -> Child:
-        self.mail = self.container.memory_file()
-        (go_end, self.go), (self.answer, answer_end) = os.pipe(), os.pipe()
-        self.session = Child(self, [self.mail, go_end, answer_end])
-        if not self.session.pid:
-            Notebook().serve()
-        close(go_end, answer_end)
-        os.read(self.answer, 1)  # it is ready, or has died
-        return self.session
 
 
 def close(*fds: int) -> None:

@@ -97,6 +97,12 @@ type Request struct {
 	Truncate bool   `json:"truncate,omitempty"` // past the cap, go on and keep the two ends of the output
 	Buffered bool   `json:"buffered,omitempty"` // run Python without -u
 	Tools    *Tools `json:"tools,omitempty"`
+
+	// These are for a session's call.
+	Context     string `json:"context,omitempty"`      // names the interpreter
+	Reset       bool   `json:"reset,omitempty"`        // end that interpreter first
+	Startup     string `json:"startup,omitempty"`      // code that a new interpreter runs before its first cell
+	OutputsOnly bool   `json:"outputs_only,omitempty"` // print neither what is displayed nor the traceback
 	// StderrTail, if set, takes stderr out of the cap. Only so many of its last bytes come, at the end.
 	StderrTail int `json:"stderr_tail,omitempty"`
 
@@ -127,11 +133,12 @@ type Exit struct {
 	CPUSeconds    float64 `json:"cpu_seconds"`
 	PeakMemory    int64   `json:"peak_memory"`
 	Value         string  `json:"value"`
-	StateLost     bool    `json:"state_lost"`
 
 	Truncated       bool `json:"truncated"`        // the middle of the output was left out, as the request allowed
 	DisplaysOmitted bool `json:"displays_omitted"` // some did not fit
-	Completed       bool `json:"completed"`        // it ran to its last line
-	CPULimited      bool `json:"cpu_limited"`      // it timed out by the request's limit on CPU time
-	MemoryLimited   bool `json:"memory_limited"`   // it passed the request's limit on memory
+
+	LostContexts  []string `json:"lost_contexts"`  // a session's interpreters that have died
+	Completed     bool     `json:"completed"`      // it ran to its last line
+	CPULimited    bool     `json:"cpu_limited"`    // it timed out by the request's limit on CPU time
+	MemoryLimited bool     `json:"memory_limited"` // it passed the request's limit on memory
 }

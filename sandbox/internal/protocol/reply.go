@@ -71,7 +71,7 @@ const SIGKILL = 9
 
 // Abandon ends the reply with the host's own verdict on a program that it is about to kill.
 func (r *Reply) Abandon(verdict Exit) {
-	verdict.Code, verdict.StateLost = -SIGKILL, true
+	verdict.Code = -SIGKILL
 	r.State, r.Exit = Abandoned, verdict
 }
 

@@ -30,6 +30,11 @@ func (b *Backend) InspectSession(ctx context.Context, id string) (sandbox.Sessio
 	return sandbox.SessionsOf(b.Backend).InspectSession(ctx, id)
 }
 
+// UpdateSession implements [sandbox.SessionManager].
+func (b *Backend) UpdateSession(ctx context.Context, id string, update sandbox.SessionUpdate) (sandbox.SessionInfo, error) {
+	return sandbox.SessionsOf(b.Backend).UpdateSession(ctx, id, update)
+}
+
 func (s session) ListFiles(ctx context.Context) ([]sandbox.FileInfo, error) {
 	return sandbox.FilesOf(s.Session).ListFiles(ctx)
 }

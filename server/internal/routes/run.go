@@ -85,7 +85,11 @@ func (s *Server) batch(ctx context.Context, reply *httpio.Reply, request api.Bat
 }
 
 func (s *Server) openSession(ctx context.Context, _ *httpio.Reply, request api.SessionOptions) (any, error) {
-	session, err := s.config.Backend.OpenWith(ctx, request.Parse())
+	options, err := request.Parse()
+	if err != nil {
+		return nil, err
+	}
+	session, err := s.config.Backend.OpenWith(ctx, options)
 	if err != nil {
 		return nil, orNotConfigured(err)
 	}

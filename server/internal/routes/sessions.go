@@ -16,6 +16,7 @@ import (
 func (s *Server) mountSessions() {
 	s.Guarded(wire.ListSessions, httpio.Plain(http.StatusOK, s.listSessions))
 	s.Guarded(wire.InspectSession, httpio.Plain(http.StatusOK, s.inspectSession))
+	s.Guarded(wire.UpdateSession, httpio.Plain(http.StatusOK, s.updateSession))
 	s.Guarded(wire.ListFiles, httpio.Plain(http.StatusOK, s.listFiles))
 	s.Guarded(wire.PutFile, s.withFile(putFile))
 	s.Guarded(wire.GetFile, s.withFile(getFile))
@@ -36,8 +37,17 @@ func (s *Server) inspectSession(ctx context.Context, reply *httpio.Reply, _ stru
 	return sessionInfo(info), orNotConfigured(err)
 }
 
+func (s *Server) updateSession(ctx context.Context, reply *httpio.Reply, request api.SessionUpdate) (any, error) {
+	update, err := request.Parse()
+	if err != nil {
+		return nil, err
+	}
+	info, err := s.config.Backend.UpdateSession(ctx, reply.PathValue("id"), update)
+	return sessionInfo(info), orNotConfigured(err)
+}
+
 func sessionInfo(info sandbox.SessionInfo) api.SessionInfo {
-	info.ExpiresAt = info.ExpiresAt.UTC()
+	info.StartedAt, info.ExpiresAt = info.StartedAt.UTC(), info.ExpiresAt.UTC()
 	return api.SessionInfo(info)
 }
 

@@ -28,6 +28,7 @@ const (
 const (
 	ListSessions   Route = "GET /v1/sessions"
 	InspectSession Route = "GET /v1/sessions/{id}"
+	UpdateSession  Route = "PATCH /v1/sessions/{id}"
 	ListFiles      Route = "GET /v1/sessions/{id}/files"
 	PutFile        Route = "PUT /v1/sessions/{id}/files/{name}"
 	GetFile        Route = "GET /v1/sessions/{id}/files/{name}"
