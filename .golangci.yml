@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [soak, tables, humaneval, schemathesis, deploycheck, vmcheck]
+  build-tags: [soak, tables, humaneval, schemathesis, deploycheck, vmcheck, e2btests]
   allow-serial-runners: true
 
 linters:

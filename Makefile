@@ -3,7 +3,7 @@
 ARGS ?=
 FUZZTIME ?= 30s
 
-.PHONY: help run test lint go-versions bench eval cpython human-eval tables fuzz soak schemathesis deploy-check vm-check vulncheck demo dist
+.PHONY: help run test lint go-versions bench eval cpython human-eval tables fuzz soak schemathesis e2b-tests deploy-check vm-check vulncheck demo dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +44,9 @@ soak: ## Runaway programs, a greedy key, and the gateway under a memory cap; nee
 
 schemathesis: ## Test the server against its OpenAPI document
 	@.make/specs.sh --venv schemathesis -v -tags schemathesis ./specs/http -ginkgo.label-filter=schemathesis $(ARGS)
+
+e2b-tests: ## Run E2B's own tests; needs root, and CHECKOUT=FOLDER with e2b-dev/code-interpreter
+	@.make/e2b-tests.sh "$(CHECKOUT)" $(ARGS)
 
 deploy-check: ## Check the deployment's files and scripts offline; needs root and tofu
 	@.make/specs.sh --need systemd-nspawn:systemd-container --need ssh:openssh-client \

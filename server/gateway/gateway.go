@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/blast-radius-zero/brz/server/api"
+	"github.com/blast-radius-zero/brz/server/internal/e2b"
 	"github.com/blast-radius-zero/brz/server/internal/fusion"
 	"github.com/blast-radius-zero/brz/server/internal/httpio"
 	"github.com/blast-radius-zero/brz/server/internal/routes"
@@ -40,6 +41,12 @@ func New(config Config) (*Server, error) {
 	trainers := callers.guard(bearerOrPassword, fusion.WriteError)
 	s.Open(wire.RunCode, trainers(fusion.RunCode(config.Backend, config.FusionProfile)))
 	s.Open(wire.Ping, trainers(http.HandlerFunc(fusion.Ping)))
+
+	var secrets []string
+	for _, key := range config.Keys {
+		secrets = append(secrets, key.Secret)
+	}
+	e2b.Mount(s.Open, callers.guard, config.Backend, secrets)
 
 	if config.Page != nil {
 		s.OpenWithHead("GET /", httpio.WithWriteDeadline(config.Page))

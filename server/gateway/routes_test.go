@@ -26,7 +26,7 @@ var _ = Describe("A gateway", func() {
 		return New(Config{Backend: Observe(neverCalled, Audit{}), Keys: keys})
 	}
 
-	It("mounts the very routes that the OpenAPI document has", func() {
+	It("mounts the very routes that the OpenAPI document has, beside those of E2B's own API", func() {
 		var document struct{ Paths map[string]map[string]any }
 		Expect(json.Unmarshal(api.OpenAPI(), &document)).To(Succeed())
 		var documented []string
@@ -38,7 +38,9 @@ var _ = Describe("A gateway", func() {
 		}
 		server, err := with(Key{"a", secret})
 		Expect(err).NotTo(HaveOccurred())
-		mounted := slices.DeleteFunc(server.routes.Routes(), func(route string) bool { return strings.HasPrefix(route, "HEAD ") })
+		mounted := slices.DeleteFunc(server.routes.Routes(), func(route string) bool {
+			return strings.HasPrefix(route, "HEAD ") || strings.Contains(route, " /e2b/")
+		})
 		Expect(mounted).To(ConsistOf(documented))
 	})
 

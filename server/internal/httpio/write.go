@@ -42,6 +42,11 @@ func WriteError(w http.ResponseWriter, r *http.Request, err error) {
 
 // WriteErrorAs is [WriteError] for a protocol with statuses of its own.
 func WriteErrorAs(w http.ResponseWriter, r *http.Request, status int, failure *api.Error) {
+	WriteErrorBody(w, r, status, failure, api.NewErrorResponse(failure))
+}
+
+// WriteErrorBody is [WriteErrorAs] for a protocol whose errors also have a form of their own.
+func WriteErrorBody(w http.ResponseWriter, r *http.Request, status int, failure *api.Error, body any) {
 	state := StateOf(r.Context())
 	state.Failure = failure
 	switch failure.Status() {
@@ -54,7 +59,7 @@ func WriteErrorAs(w http.ResponseWriter, r *http.Request, status int, failure *a
 	if unread {
 		w.Header().Set("Connection", "close") // or else net/http would read the whole body before it answers
 	}
-	WriteJSON(w, status, api.NewErrorResponse(failure))
+	WriteJSON(w, status, body)
 	if unread {
 		setReadDeadline(w, time.Now().Add(lingerTime))
 		_, _ = io.Copy(io.Discard, r.Body)

@@ -1,0 +1,108 @@
+package e2b
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/blast-radius-zero/brz/sandbox"
+)
+
+// The SDK's names for media types. python/startup.py makes the last two.
+var (
+	textForms = map[string]string{
+		"text/plain": "text", "text/html": "html", "text/markdown": "markdown", "text/latex": "latex", "image/svg+xml": "svg",
+		"image/png": "png", "image/jpeg": "jpeg", "application/pdf": "pdf", "application/javascript": "javascript",
+	}
+	jsonForms = map[string]string{"application/json": "json", "e2b/data": "data", "e2b/chart": "chart"}
+)
+
+// sendResult sends what follows a cell's output.
+func sendResult(out *stream, stderr *lineWriter, result sandbox.Result) {
+	out.send(object{"type": "number_of_executions", "execution_count": result.Cell})
+	for _, output := range result.Outputs {
+		out.send(resultLine(output))
+	}
+	notes := notesOn(result)
+	switch name, value := limitMet(result); {
+	case name != "":
+		out.send(errorLine(name, strings.TrimSpace(value+". "+notes), tracebackOf(result)))
+	case result.Exception != nil:
+		out.send(errorLine(result.Exception.Name, result.Exception.Message, tracebackOf(result)+notes))
+	case result.ExitCode != 0:
+		out.send(errorLine("SystemExit", fmt.Sprint(result.ExitCode), notes))
+	case notes != "":
+		stderr.emit(notes)
+	}
+}
+
+func errorLine(name, value, traceback string) object {
+	return object{"type": "error", "name": name, "value": value, "traceback": traceback}
+}
+
+func tracebackOf(result sandbox.Result) string {
+	if result.Exception == nil {
+		return ""
+	}
+	return result.Exception.Traceback
+}
+
+// limitMet names, as an exception would, what ended a cell or a command from outside. The name is empty if nothing did.
+func limitMet(result sandbox.Result) (name, value string) {
+	switch result.Status {
+	case sandbox.StatusTimeout:
+		return "TimeoutError", "stopped at the profile's time limit for one call; split the work, or name a profile with a longer one as the template"
+	case sandbox.StatusMemoryLimit:
+		return "MemoryError", "killed at the profile's memory limit, which its files count against too"
+	case sandbox.StatusKilled:
+		return "ProcessKilled", "ended by " + result.Signal
+	case sandbox.StatusOutputLimit:
+		return "OutputLimitError", "stopped at the profile's limit on output"
+	default:
+		return "", ""
+	}
+}
+
+// notesOn returns lines for what the SDK has no field for.
+func notesOn(result sandbox.Result) (notes string) {
+	if result.StateLost {
+		notes += "brz: the interpreter has ended, and its variables with it.\n"
+	}
+	if result.OutputLimited {
+		notes += "brz: the middle of the output is left out, as it is over the profile's limit. Write it to a file.\n"
+	}
+	if result.Hint != "" && !strings.HasPrefix(result.Hint, "Files in /tmp") { // files.read reaches those
+		notes += "brz: " + result.Hint + "\n"
+	}
+	return notes
+}
+
+func resultLine(output sandbox.Output) object {
+	line, extra := object{"type": "result", "is_main_result": output.Main}, object{}
+	for mediaType, content := range output.Data {
+		holdsJSON := (jsonForms[mediaType] != "" || strings.HasSuffix(mediaType, "+json")) && jsontext.Value(content).IsValid()
+		switch {
+		case mediaType == "text/plain":
+			line["text"] = unquoted(content)
+		case textForms[mediaType] != "":
+			line[textForms[mediaType]] = content
+		case holdsJSON && jsonForms[mediaType] != "":
+			line[jsonForms[mediaType]] = jsontext.Value(content)
+		case holdsJSON:
+			extra[mediaType] = jsontext.Value(content)
+		default:
+			extra[mediaType] = content
+		}
+	}
+	line["extra"] = extra
+	return line
+}
+
+// unquoted drops the quotes around a string's repr, as E2B does.
+func unquoted(text string) string {
+	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '\'' || text[0] == '"') {
+		return text[1:last]
+	}
+	return text
+}
