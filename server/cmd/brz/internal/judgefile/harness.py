@@ -16,7 +16,7 @@ DISABLED = {
     "subprocess": "Popen",
 }
 UNIMPORTABLE = ("ipdb", "joblib", "psutil", "resource", "tkinter")
-# The harness loads these before it disables anything. Two are in DISABLED, and the others would fail to load afterwards.
+# The harness loads these before it disables anything. Two are in DISABLED, and the others would not load afterwards.
 LOADED_FIRST = ("multiprocessing", "numpy", "shutil", "subprocess")
 
 
