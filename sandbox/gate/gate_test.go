@@ -30,7 +30,7 @@ func goodRun(profile string) []string {
 		panic(err)
 	}
 	id := "sha256:" + strings.Repeat("a", 64)
-	words := strings.NewReplacer("brz-NAME", goodName, "OWNER", goodOwner, "brz-default", id, "brz-data", id)
+	words := strings.NewReplacer("brz-NAME", goodName, "OWNER", goodOwner, "brz-default", id, "brz-data", id, "brz-contest", id)
 	return strings.Split(words.Replace(strings.Join(command[1:], "\x00")), "\x00")
 }
 

@@ -31,6 +31,14 @@ def test_a_program_that_fails_is_a_result(client):
     assert client.run("while True: pass", timeout_ms=50).status == "timeout"
 
 
+def test_a_run_takes_limits_of_its_own_and_says_whether_it_completed(client):
+    result = client.run("while True: pass", cpu_limit_ms=50)
+    assert (result.status, result.cpu_limited, result.completed) == ("timeout", True, False)
+    assert client.run("x = b'x' * (50 << 20)", memory_limit_bytes=32 << 20).status == "memory_limit"
+    result = client.run("import sys; print(sys.stdout.write_through)", buffered=True)
+    assert (result.stdout, result.completed) == ("False\n", True)
+
+
 def test_a_command_runs_in_bash(client):
     assert client.run(command="echo $((6 * 7))").stdout == "42\n"
 

@@ -113,7 +113,7 @@ class Template:
 def buffer_streams() -> None:
     """Undo `-u`. The streams stay the same objects, since a preloaded module may hold them."""
     for stream in sys.stdout, sys.stderr:
-        buffer = BufferedWriter(stream.buffer, BUFFER_SIZE)  # type: ignore[type-var]
+        buffer = BufferedWriter(stream.buffer, BUFFER_SIZE)
         TextIOWrapper.__init__(stream, buffer, stream.encoding, stream.errors, "\n", stream is sys.stderr)  # type: ignore[arg-type]
     sys.stdin.reconfigure(write_through=False)  # type: ignore[union-attr]
     if hasattr(sys, "orig_argv"):

@@ -24,7 +24,12 @@ class CPULimit:
         self.limit = limit
         self.allowance = allowance  # how much longer the clock may stand still
         self.before, self.used = programs_cpu_seconds(), 0.0
-        self.last_look = time.monotonic()
+        self.plan(time.monotonic())
+
+    def plan(self, now: float) -> None:
+        """Looks come at random, or a program could sleep between them and keep its clock still for nothing."""
+        interval = CPU_INTERVAL * (0.5 + os.urandom(1)[0] / 256)
+        self.last_look, self.next_look = now, now + min(interval, max(self.limit - self.used, 0.002))
 
     def measure(self) -> float:
         self.used = max(self.used, programs_cpu_seconds() - self.before)
@@ -37,14 +42,11 @@ class CPULimit:
         """
         earlier = self.used
         waited = min(now - self.last_look - (self.measure() - earlier), self.allowance)
-        self.last_look = now
+        self.plan(now)
         if waited <= 0 or not any_runnable():
             return 0
         self.allowance -= waited
         return waited
-
-    def next_look(self) -> float:
-        return self.last_look + min(CPU_INTERVAL, max(self.limit - self.used, 0.002))
 
 
 class MemoryLimit:
@@ -79,13 +81,13 @@ def stat(process: str) -> list[bytes]:
 
 
 def any_runnable() -> bool:
-    """Say whether a thread is running, or waits for a CPU or for the disk."""
+    """Say whether a thread is running or waits for a CPU."""
     for pid in pids():
         try:
             threads = os.listdir(f"/proc/{pid}/task")
         except OSError:
             continue
-        if any(stat(f"{pid}/task/{thread}")[:1] in ([b"R"], [b"D"]) for thread in threads):
+        if any(stat(f"{pid}/task/{thread}")[:1] == [b"R"] for thread in threads):
             return True
     return False
 

@@ -105,7 +105,7 @@ class Watch:
         else:
             events, until = [*events, *self.pipes], hold_until if now < hold_until else self.deadline
         if self.cpu_limit and not self.stopped_for:
-            until = min(until, self.cpu_limit.next_look())
+            until = min(until, self.cpu_limit.next_look)
         if self.memory_limit and not self.stopped_for:
             until = min(until, self.memory_limit.next_look)
         return select.select(events, blocked, [], max(0, min(until, self.deadline) - now))[0]
@@ -114,7 +114,7 @@ class Watch:
         """Check the request's own limits when due. Under one on CPU time, a wait for a CPU is off the clock."""
         if self.memory_limit and now >= self.memory_limit.next_look and self.memory_limit.is_passed(now):
             self.stop("memory")
-        if self.cpu_limit and now >= min(self.cpu_limit.next_look(), self.deadline):
+        if self.cpu_limit and now >= min(self.cpu_limit.next_look, self.deadline):
             waited = self.cpu_limit.look(now)
             self.deadline += waited
             if self.tools and not self.tools.clock.stopped:

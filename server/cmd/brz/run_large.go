@@ -40,7 +40,10 @@ func (r preparedRun) runWithLarge(ctx context.Context, program sandbox.Program, 
 	if text, damage := textfile.Decode(script.Content); damage == nil {
 		script.Content = text
 	}
-	program.Command, program.Env = `exec python3 -u main.py "$@"`, nil
+	program.Command, program.Env = `exec python3 main.py "$@"`, nil
+	if !program.Buffered {
+		program.Command = `exec python3 -u main.py "$@"`
+	}
 	return session.Run(ctx, program)
 }
 

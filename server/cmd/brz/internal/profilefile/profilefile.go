@@ -87,7 +87,7 @@ func define(name string, value any) (sandbox.Profile, string, error) {
 	profile, err := sandbox.FindProfile(sandbox.Profiles(), name)
 	if base, ok := table["base"]; ok {
 		if profile, err = sandbox.FindProfile(sandbox.Profiles(), fmt.Sprint(base)); err != nil || base == "" {
-			return profile, "base", errors.New("base must name a shipped profile: default, judge or data")
+			return profile, "base", errors.New("base must name a shipped profile: default, judge, data or contest")
 		}
 	} else if err != nil { // a new name
 		profile = sandbox.Profiles()[0]
