@@ -12,7 +12,7 @@ if [name for _, name in socket.if_nameindex()] != ["lo"] or not all(
 
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
 
-from e2b_code_interpreter import Sandbox  # noqa: E402
+from e2b_code_interpreter import Sandbox
 
 
 @pytest.fixture(scope="session")

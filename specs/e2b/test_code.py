@@ -110,7 +110,7 @@ def test_a_chart_has_its_data_or_is_unknown(box):
         pd.DataFrame({"p": [1, 2], "q": [3, -4]}, ["x", "y"]).plot.barh(ax=c)
         d.scatter([1], [2])
         e.pie([3, 1], labels=["x", "y"])
-        f.boxplot([[1, 2, 3, 4, 50]], tick_labels=["x"], showmeans=True, orientation="horizontal")
+        f.boxplot([[1, 2, 3, 4, 50]], labels=["x"], showmeans=True, orientation="horizontal")
         g.bar([1], [1]); g.plot([1, 2])
         h.imshow([[1]])
         plt.show()

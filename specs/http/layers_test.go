@@ -173,7 +173,7 @@ var _ = Describe("Every field of a program and of its result passes the client, 
 	It("in a task", func(ctx context.Context) {
 		outsideASession()
 		model.Script(harness.Writes("print(1)"))
-		program.Code, program.Command = "", ""
+		program.Code, program.Command, program.Context, program.Reset = "", "", "", false
 		answer, err := box.Ask(ctx, generator.Task{Prompt: "count", MaxAttempts: 1, Program: program})
 		Expect(answer.Attempts, err).To(ConsistOf(HaveField("Result", result)))
 		program.Code = answer.Attempts[0].Code

@@ -125,6 +125,6 @@ var _ = Describe("The OpenAPI document", func() {
 		Entry(nil, "/v1/tool-calls/brz.0", `{"x": 1}`, "ToolReply"),
 		Entry(nil, "/v1/batch", `{"runs": [{"files": [{"x": 1}]}]}`, "RunFile"),
 		Entry(nil, "/v1/sessions", `{"x": 1}`, "SessionRequest"),
-		Entry("in SessionCall, but for one that it reads only to refuse", "/v1/sessions/brz.0/execute", `{"x": 1}`, "SessionCall", "env"),
+		Entry(nil, "/v1/sessions/brz.0/execute", `{"x": 1}`, "SessionCall"),
 	)
 })

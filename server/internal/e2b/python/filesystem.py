@@ -45,7 +45,8 @@ def walk(folder: str, depth: int, top: bool = True) -> Iterator[str]:
 
 
 def list_dir(folder: str, depth: str, skip: str) -> dict[str, object]:
-    entries, room = [], PART_BYTES
+    entries: list[dict[str, object]] = []
+    room = PART_BYTES
     for path in itertools.islice(walk(folder, int(depth)), int(skip), None):
         entry = describe(path)
         room -= len(json.dumps(entry)) + 2

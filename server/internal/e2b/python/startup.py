@@ -13,7 +13,7 @@ from typing import Any
 HOME, WORK = "/home/user", "/work"
 MAX_VALUES = 500_000  # in one table, list or chart; more would not fit in a call's outputs
 
-describe_figure: Callable[[Any], dict[str, Any]]
+describe_figure: Callable[[Any], dict[str, Any]] = globals()["describe_figure"]
 
 
 def enter_folder() -> None:
@@ -107,7 +107,30 @@ def show_pictures(display: Callable[[object], object]) -> None:
     Image.Image.show = lambda image, title=None: display(image) and None
 
 
+def accept_box_labels(cell: Any) -> None:
+    """Take boxplot's `labels`, as E2B's older matplotlib does. It is `tick_labels` now."""
+    if "boxplot" not in cell.raw_cell:
+        return
+    try:
+        from matplotlib import axes, pyplot
+    except ImportError:
+        return
+
+    def accepting(real: Any) -> Any:
+        @functools.wraps(real)
+        def boxplot(*args: Any, **options: Any) -> Any:
+            if "labels" in options:
+                options["tick_labels"] = options.pop("labels")
+            return real(*args, **options)
+
+        return boxplot if "tick_labels" in (real.__doc__ or "") else real
+
+    axes.Axes.boxplot, pyplot.boxplot = accepting(axes.Axes.boxplot), accepting(pyplot.boxplot)
+    sys.modules["IPython"].get_ipython().events.unregister("pre_run_cell", accept_box_labels)
+
+
 enter_folder()
 if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
     add_forms(shell.display_formatter)
+    shell.events.register("pre_run_cell", accept_box_labels)
 show_pictures(vars(builtins)["display"])
