@@ -74,18 +74,25 @@ var _ = Describe("The page", Ordered, func() {
 	})
 
 	It("fits a narrow phone, where the list of runs is a drawer", func() {
-		t.look(screen{320, 640}, "light")
-		Expect(eval[[]string](t, `all("button, select, summary, .attempt, .usage dd, .stream pre, .command")
-			.filter((e) => e.getBoundingClientRect().right > innerWidth).map((e) => e.outerHTML)`)).To(BeEmpty())
+		t.look(phone, "light")
+		Expect(eval[[]string](t, misfits)).To(BeEmpty())
 		Expect(t.texts("#history li")).To(BeEmpty())
 		t.click("History")
 		t.sees("#history", "squares.csv")
 		t.snapshot("drawer")
-		t.look(phone, "light")
 		t.click("New task")
 		Expect(t.texts("#history li, .card")).To(BeEmpty())
 	})
 })
+
+// misfits lists what reaches past the screen or its frame, and the controls that are under 44 px either way.
+const misfits = `[
+	...all("button, select, summary, .attempt, .usage dd, .stream pre, .command, .markdown").filter((e) => {
+		const edge = e.parentElement.closest(".attempt, .answer, .composer")?.getBoundingClientRect().right ?? innerWidth;
+		return e.getBoundingClientRect().right > edge || (e.localName === "dd" && e.scrollWidth > e.clientWidth);
+	}),
+	...all("button, select, summary, .switch").filter((e) => Math.min(e.offsetWidth, e.offsetHeight) < 44),
+].map((e) => e.outerHTML)`
 
 // faintText lists the text whose contrast with what lies behind it is under WCAG's 4.5 to 1.
 const faintText = `

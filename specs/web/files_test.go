@@ -29,8 +29,8 @@ totals.to_csv("totals.csv")
 totals.plot.bar(title="Revenue by month", rot=0, figsize=(8, 3))
 plt.show()`))
 		t.attach(saved("sales.csv", "month;revenue\nJan;1200\nJan;300\nFeb;1850\nMar;2400\n"))
-		t.sees(".attached", "sales.csv")
-		Expect(eval[string](t, `all("select")[0].value`)).To(Equal("data"))
+		t.click("One-shot")
+		Expect(t.profile()).To(Equal("data"))
 		t.ask("Plot revenue by month")
 		t.finishes(1)
 
@@ -58,7 +58,7 @@ plt.show()`))
 			Expect(chromedp.Call(t.ctx, input.DispatchDragEvent, input.DispatchDragEventParams{Type: stage, X: 600, Y: 300, Data: data})).
 				Error().NotTo(HaveOccurred())
 		}
-		t.sees(".attached p", "huge.bin was not attached: that makes 1 GiB of files, and the default profile takes 16 MiB.")
+		t.sees(".attached p", "huge.bin was not attached: the files would be 1008 MiB over the 16 MiB that a single run takes in the default profile.")
 		Expect(t.text(".attached p")).To(ContainSubstring("If it is a folder"))
 		t.snapshot("attached")
 		t.click("Remove unwanted.txt")
@@ -73,6 +73,12 @@ plt.show()`))
 		By("keeping output that is not text whole too")
 		t.do(chromedp.Click(chromedp.CSS(".stderr button")))
 		Expect(downloaded("stderr.bin")).To(Equal("\xff"))
+	})
+
+	It("are listed in the order of their numbers", func() {
+		t.run(`for n in 1, 2, 10, 11: open(f"figure-{n}.png", "w").close()`)
+		t.finishes(1)
+		Expect(t.texts(".files .name")).To(Equal([]string{"figure-1.png", "figure-2.png", "figure-10.png", "figure-11.png"}))
 	})
 
 	It("let the person choose a table's separator, or its raw text", func() {

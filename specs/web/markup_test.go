@@ -16,7 +16,7 @@ var _ = Describe("Text from a program or a model", func() {
 		GinkgoHelper()
 		Expect(eval[int](t, `document.querySelectorAll("#planted, iframe, object, embed, body script").length`)).To(BeZero())
 		Expect(eval[string](t, `document.title`)).To(Equal("Blast Radius Zero"))
-		Expect(t.requested()).To(HaveEach(MatchRegexp(`^` + server.URL + `/(assets/.*|v1/\w+)?$`)))
+		Expect(t.requested()).To(HaveEach(MatchRegexp(`^` + server.URL + `/(assets/.*|healthz|v1/\w+)?$`)))
 	}
 
 	It("stays text in the task, the code, both streams, a table and a file's name", func() {
@@ -32,7 +32,7 @@ print(text, file=sys.stderr)`))
 		for _, place := range []string{".card h3", ".source", ".stderr", ".files .name", "th", "td", ".attached", "#history"} {
 			t.sees(place, markup)
 		}
-		Expect(t.text(".stdout pre")).To(Equal("100%\n" + markup + "\n"))
+		Expect(t.text(".stdout pre")).To(Equal("10%\n100%\n" + markup + "\n"))
 		Expect(t.text(".files")).NotTo(ContainSubstring("\u202e"), "a name should not be able to reorder itself")
 		untouched(t)
 		t.snapshot("markup")

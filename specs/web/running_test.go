@@ -55,6 +55,12 @@ var _ = Describe("The Run tab", func() {
 
 	It("shows output as it is printed, and removes the container on Stop", func() {
 		t.choose("judge")
+		t.run("import time\ntime.sleep(99)")
+		t.sees("[data-step=ran]", "under way")
+		Expect(t.texts(".steps .done")).To(HaveExactElements(HavePrefix("Sent")), "a silent program is seen to run too")
+		t.click("Stop")
+		t.sees(".verdict", "Stopped")
+
 		t.run(endless)
 		t.sees(".stdout", "started")
 		Expect(t.text(".verdict")).To(Equal("Running in the sandbox"))
@@ -74,6 +80,8 @@ var _ = Describe("The Run tab", func() {
 			{"hoard = b'x' * 500_000_000", "Ran out of memory\n\nIt was stopped at the limit of 128 MiB."},
 			{"while True: print('flood ' * 9)", "Printed too much\n\nIt was stopped at the limit of 64 KiB."},
 			{"import os; os.kill(os.getpid(), 11)", "Killed by a signal\n\nIt was ended by SIGSEGV."},
+			{"import sys, traceback\ntry: 1 / 0\nexcept Exception: traceback.print_exc()\nsys.exit('no')", "Ended with an error\n\nIt exited with code 1."},
+			{"class Échec(Exception): pass\nraise Échec('raté')", "Ended with an error\n\nÉchec: raté"},
 			{"import pandas", "Ended with an error\n\nModuleNotFoundError: No module named 'pandas'"},
 		} {
 			t.run(example.code)
@@ -82,7 +90,7 @@ var _ = Describe("The Run tab", func() {
 		Expect(t.text(".hint")).To(ContainSubstring("data"))
 		t.snapshot("hint")
 
-		Expect(t.texts("#history li")).To(HaveLen(4))
+		Expect(t.texts("#history li")).To(HaveLen(6))
 		t.click("hoard")
 		t.sees(".verdict", "Ran out of memory")
 		Expect(t.text("#code")).To(Equal("import pandas"), "looking back should not cost what is typed")
@@ -125,6 +133,17 @@ var _ = Describe("The Run tab", func() {
 		Eventually(func() int {
 			return eval[int](t, `const [e] = all(".editor"); Math.round(e.scrollHeight - e.scrollTop - e.clientHeight)`)
 		}).Should(BeNumerically("<", 22), "less than a line should be out of sight")
+
+		By("taking the caret along on Page Up and Page Down")
+		line := func() int {
+			return eval[int](t, `const [e] = all("#code"); e.value.slice(0, e.selectionStart).split("\n").length`)
+		}
+		t.press(kb.PageUp + kb.PageUp)
+		Expect(line()).To(BeNumerically("~", 50, 20))
+		t.press(kb.PageDown)
+		Expect(line()).To(BeNumerically("~", 76, 10))
+		Expect(eval[bool](t, `const [caret, frame] = all(".editor, .caret").reverse().map((e) => e.getBoundingClientRect());
+			caret.top >= frame.top && caret.top < frame.bottom`)).To(BeTrue(), "the caret should be in view")
 
 		t.press(kb.Escape + kb.Tab)
 		Expect(t.text(":focus")).To(Equal("Standard input"))

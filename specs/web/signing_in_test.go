@@ -1,7 +1,6 @@
 package web_test
 
 import (
-	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	. "github.com/onsi/ginkgo/v2"
@@ -22,9 +21,27 @@ var _ = Describe("Signing in", func() {
 		model.Script(pausing("", "", nil, nil))
 		t.ask("A private matter")
 		t.sees("#history", "A private matter")
-		perform(t, chromedp.WaitEvent(page.LoadEventFired, nil, chromedp.Click(chromedp.CSS("#sign-out"))))
-		t.sees("dialog", "Sign in")
+		t.attach(saved("private.txt", "private"))
+		Eventually(t.stored).Should(And(ContainSubstring("A private matter"), ContainSubstring("private.txt")))
+		t.signOut()
 		Expect(eval[map[string]string](t, `({...sessionStorage, ...localStorage})`)).To(BeEmpty())
+		Expect(t.stored()).To(Equal("[]"), "what the closed tabs of other specs left should go too")
+	})
+
+	It("is not undone by the Back button, which brings a page back whole from the browser's cache", func() {
+		t := signedIn(server)
+		t.toEditor()
+		t.paste("#code", "print('private')")
+		eval[chromedp.Void](t, `addEventListener("pageshow", () => sessionStorage.setItem("restored", document.body.innerText))`)
+		t.do(chromedp.Navigate(server.URL + "/?again"))
+		t.sees("#code", "print('private')")
+		t.signOut()
+
+		t.untilLoaded(func() { eval[chromedp.Void](t, `setTimeout(() => history.back()); undefined`) })
+		t.sees("dialog", "Sign in")
+		Expect(perform(t, chromedp.Location())).To(Equal(server.URL + "/"))
+		Expect(eval[string](t, `sessionStorage.restored ?? "not from the cache"`)).To(Equal("Blast Radius Zero"))
+		Expect(t.stored()).NotTo(ContainSubstring("private"))
 	})
 
 	It("asks for a key, says when it is wrong, and takes a pasted one with stray spaces", func() {

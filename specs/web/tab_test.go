@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -32,6 +34,7 @@ type tab struct {
 	mu       sync.Mutex
 	faults   []string
 	requests []string
+	loads    atomic.Int32
 }
 
 func open(url string) *tab {
@@ -64,12 +67,46 @@ func signedIn(server *harness.Server) *tab {
 	return t
 }
 
+func (t *tab) reload() {
+	GinkgoHelper()
+	t.do(chromedp.Reload())
+	t.sees("#about", "Runtime")
+}
+
+// untilLoaded does what makes the page load anew, and waits for that.
+func (t *tab) untilLoaded(act func()) {
+	GinkgoHelper()
+	before := t.loads.Load()
+	act()
+	Eventually(t.loads.Load).Should(BeNumerically(">", before))
+}
+
+func (t *tab) signOut() {
+	GinkgoHelper()
+	t.untilLoaded(func() { t.click("Sign out") })
+	t.sees("dialog", "Sign in")
+}
+
+// stored returns all that the page has in IndexedDB, for every tab, as JSON.
+func (t *tab) stored() string {
+	GinkgoHelper()
+	return eval[string](t, `(async () => {
+		const result = (request) => new Promise((resolve) => { request.onsuccess = () => resolve(request.result) });
+		const db = await result(indexedDB.open("brz"));
+		const records = await Promise.all([...db.objectStoreNames].map((name) => result(db.transaction(name).objectStore(name).getAll())));
+		db.close();
+		return JSON.stringify(records.flat());
+	})()`)
+}
+
 func (t *tab) hear(event any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch event := event.(type) {
 	case *runtime.EventExceptionThrown:
 		t.faults = append(t.faults, event.ExceptionDetails.Exception.Description)
+	case *page.EventLoadEventFired:
+		t.loads.Add(1)
 	case *log.EventEntryAdded:
 		if event.Entry.Source == log.EntrySourceSecurity {
 			t.faults = append(t.faults, event.Entry.Text)
@@ -89,7 +126,7 @@ func (t *tab) requested() []string {
 
 type screen struct{ width, height int64 }
 
-var desktop, phone = screen{1280, 860}, screen{375, 740}
+var desktop, phone = screen{1280, 860}, screen{320, 640}
 
 func (t *tab) look(size screen, scheme string) {
 	GinkgoHelper()
@@ -192,6 +229,7 @@ func (t *tab) ask(task string) {
 
 func (t *tab) toEditor() {
 	GinkgoHelper()
+	t.sees("#run-tab", "Run")
 	t.do(chromedp.Click(chromedp.CSS("#run-tab")))
 }
 
@@ -207,6 +245,11 @@ func (t *tab) choose(profile string) {
 	eval[chromedp.Void](t, `const [menu] = all("select"); menu.value = %s; menu.dispatchEvent(new Event("change"))`, profile)
 }
 
+func (t *tab) profile() string {
+	GinkgoHelper()
+	return eval[string](t, `all("select")[0].value`)
+}
+
 // finishes waits until that many runs in view have their result.
 func (t *tab) finishes(runs int) {
 	GinkgoHelper()
@@ -216,6 +259,7 @@ func (t *tab) finishes(runs int) {
 func (t *tab) attach(paths ...string) {
 	GinkgoHelper()
 	t.do(chromedp.SetUploadFiles(chromedp.CSS("[role=tabpanel]:not([hidden]) [type=file]"), paths))
+	Eventually(t.text).WithArguments(".attached").ShouldNot(BeEmpty())
 }
 
 // copies clicks a button and returns the clipboard.

@@ -1,9 +1,9 @@
 package web_test
 
 import (
-	"net/http"
 	"net/url"
 	"os"
+	"syscall"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -15,7 +15,7 @@ import (
 
 var _ = Describe("The page gives a clear message, and keeps what was typed,", func() {
 	It("when the model fails", func() {
-		model.Script(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "bad key", http.StatusUnauthorized) })
+		model.Script(modelDown)
 		t := signedIn(server)
 		t.ask("Count to three")
 		t.sees(".notice", "The model did not answer")
@@ -25,16 +25,22 @@ var _ = Describe("The page gives a clear message, and keeps what was typed,", fu
 	})
 
 	It("when there is no model, and the editor still works", func() {
-		profiles := saved("profiles.toml", "[default]\ntimeout = \"1s\"\n")
-		t := signedIn(harness.Serve("BRZ_PROFILE_FILE=" + profiles))
+		profiles := saved("profiles.toml", "[default]\ntimeout = \"1s\"\nmemory = \"256m\"\n")
+		modelless := harness.Serve()
+		t := signedIn(modelless)
 		Expect(t.text("[aria-selected=true]")).To(Equal("Run"))
 		t.click("Ask")
 		t.sees("#no-model", "BRZ_INFERENCE_URL")
 		Expect(t.texts("#task")).To(BeEmpty())
 		t.snapshot("no-model")
 
+		By("giving the limits that applied to the run, though the server had others when the page was loaded")
+		modelless.Restart("BRZ_PROFILE_FILE=" + profiles)
 		t.run(endless)
 		t.sees(".verdict", "Ran out of time\n\nIt was stopped at the limit of 1 s.")
+		t.click("What contained this run")
+		Expect(t.text(".usage")).To(ContainSubstring("of 256 MiB"))
+		Expect(t.text(".containment")).To(And(ContainSubstring("256 MiB of memory"), ContainSubstring("--memory 256m"), Not(ContainSubstring("128"))))
 	})
 
 	It("when every sandbox is busy", func() {
@@ -80,12 +86,36 @@ var _ = Describe("The page gives a clear message, and keeps what was typed,", fu
 			t.snapshot("no-worker")
 
 			t.do(chromedp.Reload())
-			t.toEditor()
+			t.sees("#banner", "The sandbox is not available")
 			Expect(t.text("#code")).To(Equal("print('back')"))
 			worker.Restart()
 			t.do(chromedp.Click(chromedp.CSS("#run-go")))
 			t.sees(".stdout", "back")
 			Expect(t.texts(".notice")).To(BeEmpty())
+		})
+
+		It("when the server freezes, during an answer or before one", func() {
+			model.Script(pausing("import math\nimport sys\n", "", nil, nil))
+			t := signedIn(gateway)
+			// The page's long timers run when the spec says so, and not by the clock.
+			eval[chromedp.Void](t, `const [set, clear, due] = [setTimeout, clearTimeout, new Map()];
+				window.setTimeout = (act, ms) => { const id = set(ms < 5000 ? act : () => {}, ms); if (ms >= 5000) due.set(id, act); return id };
+				window.clearTimeout = (id) => { due.delete(id); clear(id) };
+				window.skipAhead = () => { for (const [id, act] of [...due]) { due.delete(id); act() } }; undefined`)
+			afterAWhile := func() string {
+				eval[chromedp.Void](t, `skipAhead()`)
+				return t.text(".notice")
+			}
+			t.ask("Count to three")
+			t.sees(".source", "import math")
+			Expect(gateway.Command.Process.Signal(syscall.SIGSTOP)).To(Succeed())
+			DeferCleanup(gateway.Command.Process.Signal, syscall.SIGCONT)
+			Eventually(afterAWhile).Should(ContainSubstring("The server stopped answering"))
+			Expect(t.text("#task")).To(Equal("Count to three"))
+
+			t.run("print(1)")
+			t.sees(".verdict", "Waiting for a container")
+			Eventually(afterAWhile).Should(ContainSubstring("The server stopped answering"))
 		})
 
 		It("when the stream breaks, the server is gone, and it comes back with other keys", func() {
@@ -105,15 +135,33 @@ var _ = Describe("The page gives a clear message, and keeps what was typed,", fu
 			gateway.Restart("BRZ_API_KEYS=new:" + key)
 			t.click("Ask")
 			t.sees("#key-problem", "That key was not accepted")
-			t.paste("#key", gateway.URL+"/#key="+url.QueryEscape(key))
-			t.press(kb.Enter)
-			Eventually(t.texts).WithArguments("dialog").Should(BeEmpty())
-			Expect(t.text("#task")).To(Equal("Count to three"))
+			Expect(t.text("body")).To(And(ContainSubstring("Sign out"), Not(ContainSubstring("Count to three"))))
+			t.snapshot("key-refused")
 
+			By("taking no key on trust while the server is down")
+			gateway.Stop()
+			t.paste("#key", "any-key-at-all-0123456789")
+			t.press(kb.Enter)
+			t.sees("#key-problem", "The server cannot be reached, so the key could not be checked")
+
+			By("giving the work back to its own key")
+			gateway.Restart("BRZ_API_KEYS=new:" + key + ",old:" + harness.Key)
+			t.paste("#key", harness.Key)
+			t.press(kb.Enter)
+			t.sees("#task", "Count to three")
 			model.Script(harness.Writes("print(1, 2, 3)"))
 			t.click("Try again")
 			t.sees(".stdout", "1 2 3")
 			Expect(t.texts(".card")).To(HaveLen(1))
+
+			By("and none of it to another")
+			gateway.Restart("BRZ_API_KEYS=new:" + key)
+			t.ask("Count to four")
+			t.paste("#key", gateway.URL+"/#key="+url.QueryEscape(key))
+			t.untilLoaded(func() { t.press(kb.Enter) })
+			t.sees("#about", "Runtime")
+			Expect(t.texts("#history li, .card, dialog")).To(BeEmpty())
+			Expect(t.text("#task") + t.stored()).NotTo(ContainSubstring("Count to"))
 		})
 	})
 })

@@ -2,60 +2,59 @@
 
 import { onPress, relabel } from "./lib/buttons.js";
 import { fill, find } from "./lib/dom.js";
-import { keepDraft } from "./lib/store.js";
-import { lastAttempt, newRun } from "./runner.js";
-import { Card } from "./view/card.js";
-import { examples } from "./view/examples.js";
+import { anyRan, historyOf, lastAttempt, newRun } from "./request.js";
+import { newDraft } from "./state.js";
+import { examples, isExample } from "./view/examples.js";
 import { Inputs } from "./view/inputs.js";
+import { Thread } from "./view/thread.js";
 
-/** @import { History } from "./history.js" */
 /** @import { Runner } from "./runner.js" */
+/** @import { State } from "./state.js" */
 /** @import { Entry, Info, Run } from "./types.js" */
 /** @import { Actions } from "./view/card.js" */
 
-/** How often a task is tried, and how much of the thread goes back to the model with a follow-up. */
-const most = { attempts: 3, turns: 10, output: 4000 };
-
 export class AskPane {
   node = find("#ask", HTMLElement);
-  #form = find("#ask-form", HTMLFormElement);
   #task = find("#task", HTMLTextAreaElement);
   #go = find("#ask-go", HTMLButtonElement);
-  #thread = find("#thread", HTMLElement);
-  inputs = new Inputs(this.#form);
-  /** @type {Entry | undefined} */
-  entry;
-  /** @type {Card[]} */
-  #cards = [];
-  #following = false;
+  #review = find("#review", HTMLInputElement);
+  #oneShot = find("#one-shot", HTMLInputElement);
 
   /**
+   * @param {State} state
    * @param {Runner} runner
-   * @param {History} history
    * @param {Actions["edit"]} edit
    */
-  constructor(runner, history, edit) {
+  constructor(state, runner, edit) {
+    this.state = state;
     this.runner = runner;
-    this.history = history;
-    /** @type {Actions} */
-    this.actions = {
+    this.inputs = new Inputs(find("#ask-form", HTMLFormElement), state, () => this.#draft, {
+      sessions: true,
+      attached: () => this.focus(),
+    });
+    this.thread = new Thread(this.node, runner, {
       edit,
-      retry: (run) => this.#start(run),
-      approve: (run) => this.#approve(run),
-      use: (file) => {
-        this.inputs.attach([file]);
-        this.focus();
-      },
-    };
-    keepDraft(this.#task);
+      retry: (run) => this.#send(() => this.#retry(run)),
+      approve: (run) => this.#send(() => this.#approve(run)),
+      use: (file) => this.inputs.attach([file]),
+    });
+    this.#task.addEventListener("input", () => {
+      this.#draft.text = this.#task.value;
+      if (this.#task.value === "") this.#draft.returnedBy = undefined;
+      state.changed();
+    });
     this.#task.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
-      this.#submit();
+      this.submit();
     });
-    onPress(this.#go, () => (this.#working ? runner.stop(this.#working) : this.#submit()));
-    this.#followOutput();
-    this.open(undefined);
+    for (const control of [this.#review, this.#oneShot]) {
+      control.addEventListener("change", () => {
+        state.data[control === this.#review ? "review" : "oneShot"] = control.checked;
+        state.changed();
+      });
+    }
+    onPress(this.#go, () => (runner.isBusy(this.#entry) ? runner.stop(this.#entry) : this.submit()));
   }
 
   /** @param {Info} info */
@@ -64,19 +63,13 @@ export class AskPane {
     this.node.classList.toggle("modelless", !model);
     find("#no-model", HTMLElement).hidden = Boolean(model);
     const choices = examples(profiles, (task, profile) => {
-      this.#type(task);
-      if (profile) this.inputs.choose(profile);
+      const draft = this.#draft;
+      draft.text = draft.text.trim() === "" || isExample(draft.text) ? task : `${draft.text.trimEnd()}\n${task}`;
+      draft.profile = profile ?? draft.profile;
+      this.#changed();
       this.focus();
     });
     fill(find("#examples", HTMLElement), ...choices);
-  }
-
-  /** @param {Entry | undefined} entry a thread to go on with, or none to start one */
-  open(entry) {
-    if (entry !== this.entry) this.inputs.restore(entry?.runs.at(-1)?.body ?? {});
-    this.entry = entry;
-    this.#following = Boolean(entry);
-    this.update();
   }
 
   focus() {
@@ -84,88 +77,118 @@ export class AskPane {
   }
 
   update() {
-    const runs = this.entry?.runs ?? [];
-    for (const card of this.#cards) if (!runs.includes(card.run)) card.node.remove();
-    this.#cards = runs.map((run) => this.#cards.find((card) => card.run === run) ?? new Card(run, this.actions));
-    for (const card of this.#cards) {
-      if (!card.node.isConnected) this.#thread.append(card.node);
-      card.update();
-    }
-    this.node.classList.toggle("empty", runs.length === 0);
-    this.#task.placeholder = runs.length ? "Ask a follow-up…" : "What should the program do?";
-    relabel(this.#go, this.#working ? "stop" : "arrow", this.#working ? "Stop" : "Ask");
+    const [entry, { review, oneShot }] = [this.#entry, this.state.data];
+    if (this.#task.value !== this.#draft.text) this.#task.value = this.#draft.text;
+    this.#task.placeholder = entry ? "Ask a follow-up…" : "Describe a task, or attach files and ask about them";
+    this.#review.checked = review;
+    this.#oneShot.checked = oneShot || review; // steps would run unreviewed
+    this.#oneShot.disabled = review;
+    find("#one-shot-switch", HTMLElement).hidden = !this.#hasFiles;
+    this.inputs.update(this.#route === "steps");
+    const busy = this.runner.isBusy(entry);
+    relabel(this.#go, busy ? "stop" : "arrow", busy ? "Stop" : "Ask");
+    this.node.classList.toggle("empty", !entry);
+    this.thread.update(entry);
   }
 
-  get #working() {
-    return this.entry?.runs.find((run) => run.state === "working");
+  submit() {
+    this.#send(() => {
+      const prompt = this.#draft.text.trim();
+      if (!prompt) return this.focus();
+      const returned = this.#entry?.runs.find(({ id }) => id === this.#draft.returnedBy);
+      this.#ask(prompt, returned);
+    });
   }
 
-  async #submit() {
-    const fields = await this.inputs.fields();
-    const prompt = this.#task.value.trim();
-    if (!prompt || this.#working) return this.focus();
-    this.entry ??= this.history.add("ask");
-    const { runs } = this.entry;
-    if (failedEmpty(runs.at(-1))) runs.pop(); // this takes its place
-    const history = runs.filter((run) => run.state === "review" || run.attempts[0].result).map(turn);
-    const route = find("#review", HTMLInputElement).checked ? "generate" : "ask";
-    const run = newRun(route, { prompt, ...fields, history: history.length ? history.slice(-most.turns) : undefined });
-    if (route === "ask") run.body.max_attempts = most.attempts;
-    runs.push(run);
-    await this.#start(run);
+  get #entry() {
+    return this.state.shown("ask");
+  }
+
+  get #draft() {
+    return this.#entry?.draft ?? this.state.data.task;
+  }
+
+  get #hasFiles() {
+    return (
+      this.#draft.files.length > 0 || Boolean(this.#entry?.runs.some((run) => run.route === "steps" && anyRan(run)))
+    );
+  }
+
+  /** @returns {Run["route"]} what the box would send now */
+  get #route() {
+    if (this.state.data.review) return "generate";
+    return this.#hasFiles && !this.state.data.oneShot ? "steps" : "ask";
+  }
+
+  /**
+   * Sends something once every attached file has been read, unless the thread is at work or was left meanwhile.
+   * @param {() => void} send
+   */
+  async #send(send) {
+    const draft = this.#draft;
+    await this.inputs.ready();
+    if (draft === this.#draft && !this.runner.isBusy(this.#entry)) send();
+  }
+
+  /** @param {Run} run */
+  #retry(run) {
+    const { text, returnedBy } = this.#draft;
+    if (run.route !== "execute") return this.#ask((returnedBy === run.id && text.trim()) || (run.prompt ?? ""), run);
+    const input = this.inputs.take(false);
+    if (input) this.#start(newRun("execute", input, { prompt: run.prompt, code: run.code }), run);
   }
 
   /** @param {Run} run */
   #approve(run) {
-    if (this.#working) return;
-    const { profile, files } = run.body;
-    this.#start(Object.assign(run, { route: "execute", body: { code: lastAttempt(run).code, profile, files } }));
+    const [entry, input] = [this.#entry, this.inputs.take(false)];
+    if (!entry || !input || run.state !== "review") return;
+    Object.assign(run, { route: "execute", code: lastAttempt(run).code, input, history: undefined });
+    this.thread.follow(run === entry.runs.at(-1));
+    this.runner.start(entry, run);
   }
 
-  /** @param {Run} run */
-  async #start(run) {
-    if (this.#working && this.#working !== run) return;
-    if (this.#task.value.trim() === run.prompt) this.#type("");
-    this.#following = run === this.entry?.runs.at(-1);
-    await this.runner.start(run);
-    if (failedEmpty(run) && this.entry?.runs.includes(run) && this.#task.value === "") this.#type(run.prompt ?? "");
+  /**
+   * @param {string} prompt
+   * @param {Run} [earlier] the run that this one tries again
+   */
+  #ask(prompt, earlier) {
+    const input = this.inputs.take(this.#route === "steps");
+    if (!input) return;
+    if (this.#draft.text.trim() === prompt) Object.assign(this.#draft, { text: "", returnedBy: undefined });
+    this.#start(newRun(this.#route, input, { prompt }), earlier);
   }
 
-  /** @param {string} text */
-  #type(text) {
-    this.#task.value = text;
-    this.#task.dispatchEvent(new Event("input"));
-  }
-
-  /** Keeps the end of the thread in view as it grows, until the reader takes over. */
-  #followOutput() {
-    new ResizeObserver(() => {
-      if (this.#following && !this.node.hidden) scrollTo(0, document.documentElement.scrollHeight);
-    }).observe(this.node);
-    let before = scrollY;
-    addEventListener("scroll", () => {
-      const atEnd = document.documentElement.scrollHeight - scrollY - innerHeight < 8;
-      if (atEnd ? this.#working : scrollY < before) this.#following = atEnd;
-      before = scrollY;
-    });
-    for (const type of ["pointerdown", "keydown"]) {
-      this.#thread.addEventListener(type, () => {
-        this.#following = false;
-      });
+  /**
+   * @param {Run} run
+   * @param {Run} [earlier] gives up its place if it is the same task and has nothing to show
+   */
+  async #start(run, earlier) {
+    const entry = this.#entry ?? this.#newThread();
+    if (earlier && earlier.prompt === run.prompt && !anyRan(earlier) && !earlier.answer) {
+      entry.runs = entry.runs.filter((other) => other !== earlier);
     }
+    if (run.route !== "execute") run.history = historyOf(entry.runs);
+    entry.runs.push(run);
+    this.thread.follow(true);
+    const done = this.runner.start(entry, run);
+    this.#changed();
+    await done;
+    if (run.state !== "failed" || run.route === "execute" || anyRan(run) || entry.draft.text !== "") return;
+    Object.assign(entry.draft, { text: run.prompt, returnedBy: run.id });
+    this.#changed();
   }
-}
 
-/**
- * Whether a task failed with nothing to show, so that its words belong back in the box.
- * @param {Run | undefined} run
- */
-function failedEmpty(run) {
-  return run?.state === "failed" && run.route !== "execute" && !run.attempts[0].result;
-}
+  /** @returns {Entry} */
+  #newThread() {
+    const { data } = this.state;
+    const entry = this.state.add("ask");
+    [entry.draft, data.task, data.open.ask] = [data.task, newDraft(), entry.id];
+    return entry;
+  }
 
-/** @param {Run} run */
-function turn(run) {
-  const { code, stdout, stderr } = run.attempts.findLast(({ result }) => result) ?? lastAttempt(run);
-  return { prompt: run.prompt ?? "", code, output: (stdout + stderr).slice(-most.output).toWellFormed() };
+  /** Shows a change of the draft at once, before a key can be typed into the old text. */
+  #changed() {
+    this.state.changed();
+    this.update();
+  }
 }

@@ -2,55 +2,36 @@
 
 import { el, fill, find } from "./lib/dom.js";
 import { count } from "./lib/format.js";
-import { recall, remember } from "./lib/store.js";
+import { firstLine } from "./view/attempt.js";
 import { verdictOf } from "./view/verdict.js";
 
+/** @import { State } from "./state.js" */
 /** @import { Entry } from "./types.js" */
 
-/** The characters of history that last over a reload; browsers allow about five million in all. */
-const maxSaved = 3_000_000;
-const storageKey = "runs.1"; // the number is the version of Entry's shape
+const clock = new Intl.DateTimeFormat([], { hour: "numeric", minute: "2-digit" });
 
 export class History {
-  /** @type {Entry[]} the newest first */
-  #entries = JSON.parse(recall(storageKey) || "[]");
   #list = find("#history", HTMLElement);
   #painted = "";
 
-  /** @param {(entry: Entry) => void} open */
-  constructor(open) {
+  /**
+   * @param {State} state
+   * @param {(entry: Entry) => void} open
+   */
+  constructor(state, open) {
+    this.state = state;
     this.open = open;
-    for (const run of this.#entries.flatMap(({ runs }) => runs)) if (run.state === "working") run.state = "stopped";
-  }
-
-  /** @param {Entry["mode"]} mode */
-  add(mode) {
-    /** @type {Entry} */
-    const entry = { mode, at: Date.now(), runs: [] };
-    this.#entries.unshift(entry);
-    return entry;
-  }
-
-  /** Stores the newest entries that fit. */
-  save() {
-    let left = maxSaved;
-    const kept = this.#entries.flatMap((entry) => {
-      const json = textLength(entry) < left ? JSON.stringify(entry) : "";
-      if (!json || json.length > left) return [];
-      left -= json.length;
-      return json;
-    });
-    remember(storageKey, `[${kept}]`);
   }
 
   /** @param {Entry | undefined} current */
   paint(current) {
-    const rows = this.#entries.map((entry) => ({ ...summary(entry), current: entry === current }));
+    const { entries } = this.state.data;
+    const rows = entries.map((entry) => ({ ...summary(entry), current: entry === current }));
     const painted = JSON.stringify(rows);
     if (painted === this.#painted) return;
     this.#painted = painted;
     const buttons = rows.map(({ title, note, tone, verdict, current }, i) => {
-      const entry = this.#entries[i];
+      const entry = entries[i];
       const choice = el(
         "button",
         { type: "button", class: entry.mode, "aria-current": String(current) },
@@ -70,19 +51,12 @@ export class History {
 /** @param {Entry} entry */
 function summary({ mode, at, runs }) {
   const { tone, title: verdict } = verdictOf(runs[runs.length - 1]);
-  const lines = (runs[0].body.code ?? "main.py").slice(0, 2000).trim().split("\n");
-  const title = runs[0].prompt ?? lines.find((line) => !/^(import |from |\s*$)/.test(line)) ?? lines[0];
-  const time = new Date(at).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
-  const note = `${time} · ${mode === "ask" ? count(runs.length, "task") : "editor"}`;
-  return { title: title.slice(0, 120), note, tone, verdict };
-}
-
-/**
- * The length of all the strings in a value, which is far quicker to find than its JSON.
- * @param {unknown} value
- * @returns {number}
- */
-function textLength(value) {
-  if (typeof value === "string") return value.length;
-  return value && typeof value === "object" ? Object.values(value).reduce((sum, part) => sum + textLength(part), 0) : 0;
+  const title = runs[0].prompt?.slice(0, 120) ?? firstLine(runs[0].code || "main.py");
+  const editor = runs[0].state === "unsent" ? "not run" : "editor";
+  return {
+    title,
+    note: `${clock.format(at)} · ${mode === "ask" ? count(runs.length, "task") : editor}`,
+    tone,
+    verdict,
+  };
 }

@@ -6,31 +6,43 @@ import { History } from "./history.js";
 import { announce, el, fill, find } from "./lib/dom.js";
 import { onFiles } from "./lib/drop.js";
 import { icon } from "./lib/icons.js";
+import { recall } from "./lib/store.js";
 import { RunPane } from "./run-pane.js";
 import { Runner } from "./runner.js";
 import { SignIn } from "./sign-in.js";
+import { State } from "./state.js";
 import { verdictOf } from "./view/verdict.js";
 
-/** @import { Entry, Info, Run } from "./types.js" */
+/** @import { Entry, Info, Problem } from "./types.js" */
+
+/** In milliseconds: how often an open session is checked, and how long signing out waits for them to close. */
+const wait = { check: 30_000, close: 2000 };
+
+const state = new State();
+await state.load();
 
 class Page {
-  #api = new Api();
-  #runner = new Runner(this.#api, (run) => this.#changed(run));
-  #history = new History((entry) => this.#open(entry));
-  #signIn = new SignIn(this.#api, (info) => this.#connected(info));
-  #side = find("#side", HTMLElement);
+  #api = new Api(recall("key"));
+  #runner = new Runner(this.#api, state, {
+    started: () => fill(find("#banner", HTMLElement)), // the server is back
+    ended: (problem) => this.#ended(problem),
+  });
+  #history = new History(state, (entry) => this.#open(entry));
+  #signIn = new SignIn(
+    this.#api,
+    (info) => this.#connected(info),
+    () => this.#forget(),
+  );
   /** @type {{ask: AskPane, run: RunPane}} */
   #panes = {
-    ask: new AskPane(this.#runner, this.#history, (run, code) => {
+    ask: new AskPane(state, this.#runner, (run, code) => {
       this.#show("run");
       this.#panes.run.edit(run, code);
     }),
-    run: new RunPane(this.#runner, this.#history),
+    run: new RunPane(state, this.#runner),
   };
-  /** @type {Entry["mode"]} */
-  #mode = "ask";
-  /** @type {Info | undefined} */
-  #shownInfo;
+  #shownInfo = "";
+  #announced = "";
   #frame = 0;
 
   start() {
@@ -40,27 +52,41 @@ class Page {
     find("#run-tab", HTMLElement).addEventListener("click", () => this.#show("run"));
     find(".tabs", HTMLElement).addEventListener("keydown", ({ key }) => {
       if (key !== "ArrowLeft" && key !== "ArrowRight") return;
-      this.#show(this.#mode === "ask" ? "run" : "ask");
-      find(`#${this.#mode}-tab`, HTMLElement).focus();
+      this.#show(state.data.mode === "ask" ? "run" : "ask");
+      find(`#${state.data.mode}-tab`, HTMLElement).focus();
     });
     find("#to-run", HTMLElement).addEventListener("click", () => this.#show("run").focus());
     find("#new-task", HTMLElement).addEventListener("click", () => {
-      this.#panes.ask.open(undefined);
+      state.data.open.ask = undefined;
+      this.#runner.sessions.closeIdle("It was closed when you began a new task.");
       this.#show("ask").focus();
     });
-    onFiles((files) => this.#panes[this.#mode].inputs.attach(files));
-    document.addEventListener("visibilitychange", () => {
-      if (document.hidden) this.#history.save(); // as it is before a reload
+    onFiles((files) => document.body.classList.contains("locked") || this.#pane.inputs.attach(files));
+    document.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.defaultPrevented) return;
+      if (event.isComposing || document.body.classList.contains("locked")) return;
+      event.preventDefault();
+      this.#pane.submit();
     });
+    document.addEventListener("visibilitychange", () => this.#checkSession());
+    setInterval(() => this.#checkSession(), wait.check);
+    state.onChange = () => {
+      this.#frame ||= requestAnimationFrame(() => this.#paint());
+    };
     this.#paint();
     this.#signIn.start();
+  }
+
+  get #pane() {
+    return this.#panes[state.data.mode];
   }
 
   /** @param {Info} info */
   #connected(info) {
     const first = !this.#shownInfo;
-    this.#shownInfo = info;
     fill(find("#banner", HTMLElement));
+    if (JSON.stringify(info) === this.#shownInfo) return;
+    this.#shownInfo = JSON.stringify(info);
     this.#panes.ask.showInfo(info);
     this.#panes.run.showInfo(info);
     const facts = { Model: info.model ?? "none", Runtime: info.runtime, Version: info.version };
@@ -69,44 +95,65 @@ class Page {
       el("dd", { class: "clipped", title: value }, value),
     ]);
     fill(find("#about", HTMLElement), ...terms);
-    if (!first || this.#panes[this.#mode].entry) return;
-    if (!info.model) this.#show("run");
-    if (!matchMedia("(pointer: coarse)").matches) this.#panes[this.#mode].focus(); // on a phone it raises the keyboard
+    if (first && !info.model && !state.shown("ask")) state.data.mode = "run";
+    this.#paint();
+    if (!first) return;
+    this.#checkSession();
+    const idle = document.activeElement === document.body || document.activeElement?.id === "key";
+    if (idle && !matchMedia("(pointer: coarse)").matches) this.#pane.focus(); // on a phone it raises the keyboard
+  }
+
+  /** @param {Problem | undefined} problem */
+  #ended(problem) {
+    if (problem?.code === "unauthorized") return this.#signIn.refused();
+    // The server may have come back, or changed its profiles. If it has not, the run says so.
+    this.#api.info().then(
+      (info) => this.#connected(info),
+      () => {},
+    );
+  }
+
+  async #forget() {
+    const closed = Promise.race([this.#runner.leave(), new Promise((resolve) => setTimeout(resolve, wait.close))]);
+    await Promise.all([state.forget(), closed]);
+  }
+
+  #checkSession() {
+    if (!document.hidden) this.#runner.sessions.check(state.shown("ask"));
   }
 
   /** @param {Entry["mode"]} mode */
   #show(mode) {
-    this.#mode = mode;
+    state.data.mode = mode;
+    state.changed();
+    find("#side", HTMLElement).togglePopover(false);
+    this.#paint();
+    return this.#pane;
+  }
+
+  /** @param {Entry} entry */
+  #open(entry) {
+    state.data.open[entry.mode] = entry.id;
+    this.#show(entry.mode);
+    this.#checkSession();
+  }
+
+  #paint() {
+    this.#frame = 0;
+    const { mode } = state.data;
     for (const [name, pane] of Object.entries(this.#panes)) {
       const tab = find(`#${name}-tab`, HTMLElement);
       pane.node.hidden = name !== mode;
       tab.setAttribute("aria-selected", String(name === mode));
       tab.tabIndex = name === mode ? 0 : -1;
     }
-    this.#side.togglePopover(false);
-    this.#paint();
-    return this.#panes[mode];
-  }
-
-  /** @param {Entry} entry */
-  #open(entry) {
-    this.#panes[entry.mode].open(entry);
-    this.#show(entry.mode);
-  }
-
-  /** @param {Run} run */
-  #changed(run) {
-    announce(verdictOf(run).title);
-    this.#frame ||= requestAnimationFrame(() => this.#paint());
-    if (this.#api.info && this.#api.info !== this.#shownInfo) this.#connected(this.#api.info); // the server is back
-    if (run.problem?.code === "unauthorized") this.#signIn.ask();
-  }
-
-  #paint() {
-    this.#frame = 0;
-    const pane = this.#panes[this.#mode];
-    pane.update();
-    this.#history.paint(pane.entry);
+    find("#unsaved", HTMLElement).hidden = !state.unsaved;
+    this.#pane.update();
+    const entry = state.shown(mode);
+    this.#history.paint(entry);
+    const title = entry ? verdictOf(entry.runs[entry.runs.length - 1]).title : "";
+    if (title !== this.#announced) announce(title);
+    this.#announced = title;
   }
 }
 

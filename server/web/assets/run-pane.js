@@ -2,48 +2,45 @@
 
 import { onPress, relabel } from "./lib/buttons.js";
 import { fill, find } from "./lib/dom.js";
-import { keepDraft } from "./lib/store.js";
-import { newRun } from "./runner.js";
+import { newRun } from "./request.js";
 import { Card } from "./view/card.js";
 import { Editor } from "./view/editor.js";
 import { Inputs } from "./view/inputs.js";
 
-/** @import { History } from "./history.js" */
 /** @import { Runner } from "./runner.js" */
-/** @import { Entry, Info, Run } from "./types.js" */
+/** @import { State } from "./state.js" */
+/** @import { Draft, Info, Input, Run } from "./types.js" */
 
 export class RunPane {
   node = find("#run", HTMLElement);
-  #form = find("#run-form", HTMLFormElement);
   #stdin = find("#stdin", HTMLTextAreaElement);
   #go = find("#run-go", HTMLButtonElement);
   #outcome = find("#outcome", HTMLElement);
   #editor = new Editor({ id: "code", "aria-describedby": "editor-help", placeholder: "# Type or paste Python" }, () =>
-    this.#submit(),
+    this.submit(),
   );
-  inputs = new Inputs(this.#form);
-  /** @type {Entry | undefined} */
-  entry;
   /** @type {Card | undefined} */
   #card;
 
   /**
+   * @param {State} state
    * @param {Runner} runner
-   * @param {History} history
    */
-  constructor(runner, history) {
+  constructor(state, runner) {
+    this.state = state;
     this.runner = runner;
-    this.history = history;
-    find("#editor", HTMLElement).append(this.#editor.node);
-    keepDraft(this.#editor.box);
-    keepDraft(this.#stdin);
-    this.#editor.paint();
-    this.#showStdin();
-    this.#stdin.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.#submit();
+    this.inputs = new Inputs(find("#run-form", HTMLFormElement), state, () => this.#draft, {
+      sessions: false,
+      attached: () => this.focus(),
     });
-    onPress(this.#go, () => (this.#working ? runner.stop(this.#working) : this.#submit()));
-    this.update();
+    find("#editor", HTMLElement).append(this.#editor.node);
+    for (const box of [this.#editor.box, this.#stdin]) {
+      box.addEventListener("input", () => {
+        this.#draft[box === this.#stdin ? "stdin" : "text"] = box.value;
+        state.changed();
+      });
+    }
+    onPress(this.#go, () => (runner.isBusy(this.#entry) ? runner.stop(this.#entry) : this.submit()));
   }
 
   /** @param {Info} info */
@@ -51,31 +48,29 @@ export class RunPane {
     this.inputs.setProfiles(profiles);
   }
 
-  /** @param {Entry} entry */
-  open(entry) {
-    this.entry = entry;
-    this.#card = new Card(entry.runs[0], {
-      retry: (run) => this.runner.start(run),
-      edit: (run, code) => this.edit(run, code),
-      use: (file) => this.inputs.attach([file]),
-    });
-    fill(this.#outcome, this.#card.node);
-    this.update();
-  }
-
   /**
-   * Loads code into the editor, with all that its run was given.
+   * Loads code into the editor, with all that its run was given and nothing else.
+   * What the editor held goes into the list, unless it is there already.
    * @param {Run} run
    * @param {string} code
    */
   edit(run, code) {
-    this.inputs.restore(run.body);
-    if (run.body.stdin) {
-      this.#stdin.value = run.body.stdin;
-      this.#stdin.dispatchEvent(new Event("input"));
-      this.#showStdin();
+    const draft = this.#draft;
+    const blank = draft.text.trim() === "" && !draft.stdin && draft.files.length === 0;
+    const listed = this.state.data.entries
+      .flatMap(({ runs }) => runs)
+      .some(({ input, attempts }) => attempts.some((attempt) => holds(draft, attempt.code, input)));
+    const setAside = !blank && !listed && !holds(draft, code, run.input);
+    if (setAside) {
+      const unsent = newRun("execute", draft, { code: draft.text });
+      unsent.attempts.push({ code: draft.text, stdout: "", stderr: "", stage: "sent", times: {} });
+      this.state.add("run").runs.push(unsent);
     }
+    Object.assign(draft, run.input, { stdin: run.input.stdin });
     this.#editor.replace(code);
+    this.inputs.say(setAside ? "What the editor held is now in the list of runs, marked “not run”." : "");
+    this.state.changed();
+    this.update();
   }
 
   focus() {
@@ -83,28 +78,70 @@ export class RunPane {
   }
 
   update() {
+    const [entry, { text, stdin = "" }] = [this.#entry, this.#draft];
+    if (this.#editor.box.value !== text) {
+      this.#editor.box.value = text;
+      this.#editor.paint();
+    }
+    if (this.#stdin.value !== stdin) {
+      this.#stdin.value = stdin;
+      find("#stdin-part", HTMLDetailsElement).open = stdin !== "";
+    }
+    this.inputs.update(false);
+    if (entry && entry.runs[0] !== this.#card?.run) {
+      this.#card = new Card(entry, entry.runs[0], {
+        retry: (run) => this.#retry(run),
+        edit: (run, code) => this.edit(run, code),
+        use: (file) => this.inputs.attach([file]),
+      });
+      fill(this.#outcome, this.#card.node);
+    }
     this.#card?.update();
-    relabel(this.#go, this.#working ? "stop" : "play", this.#working ? "Stop" : "Run");
+    const busy = this.runner.isBusy(entry);
+    relabel(this.#go, busy ? "stop" : "play", busy ? "Stop" : "Run");
   }
 
-  get #working() {
-    return this.entry?.runs.find((run) => run.state === "working");
-  }
-
-  #showStdin() {
-    find("#stdin-part", HTMLDetailsElement).open = this.#stdin.value !== "";
-  }
-
-  async #submit() {
-    const fields = await this.inputs.fields();
-    const code = this.#editor.box.value.trim() ? this.#editor.box.value : undefined;
-    if (this.#working) return;
-    if (!code && !fields.files?.some(({ name }) => name === "main.py")) return this.focus();
-    const entry = this.history.add("run");
-    const run = newRun("execute", { code, stdin: this.#stdin.value || undefined, ...fields });
-    entry.runs.push(run);
-    this.runner.start(run);
-    this.open(entry);
+  async submit() {
+    await this.inputs.ready();
+    if (this.runner.isBusy(this.#entry)) return;
+    const { text, files, stdin } = this.#draft;
+    const code = text.trim() ? text : undefined;
+    if (!code && !files.some(({ name }) => name === "main.py")) return this.focus();
+    const input = this.inputs.take(false);
+    if (!input) return;
+    const entry = this.state.add("run");
+    entry.runs.push(newRun("execute", { ...input, stdin }, { code }));
+    this.state.data.open.run = entry.id;
+    this.runner.start(entry, entry.runs[0]);
+    this.update();
     this.#outcome.scrollIntoView({ block: "nearest" });
   }
+
+  get #entry() {
+    return this.state.shown("run");
+  }
+
+  get #draft() {
+    return this.state.data.editor;
+  }
+
+  /**
+   * What is sent is always what the editor shows, so an older run is loaded into it first.
+   * @param {Run} run
+   */
+  #retry(run) {
+    const latest = this.state.data.entries.find(({ mode }) => mode === "run");
+    if (run !== latest?.runs[0]) this.edit(run, run.code ?? "");
+    this.submit();
+  }
+}
+
+/**
+ * @param {Draft} draft
+ * @param {string} code
+ * @param {Input} input
+ */
+function holds(draft, code, input) {
+  const ids = (/** @type {Input} */ { files }) => files.map(({ id }) => id).join();
+  return draft.text === code && (draft.stdin ?? "") === (input.stdin ?? "") && ids(draft) === ids(input);
 }

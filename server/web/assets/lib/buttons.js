@@ -39,11 +39,11 @@ export function onPress(node, action) {
 /**
  * @param {string} symbol
  * @param {string} label
- * @param {() => string} text
+ * @param {() => string | Promise<string>} text
  */
 export function copyButton(symbol, label, text) {
   const node = button(symbol, label, async () => {
-    const copied = await copy(text());
+    const copied = await copy(await text());
     const outcome = copied ? "Copied" : "The browser refused to copy";
     relabel(node, copied ? "check" : "close", outcome);
     announce(outcome);

@@ -1,21 +1,21 @@
 // Files between the wire, the disk and the page.
 
-/** @import { WireFile } from "../types.js" */
+/** @import { Attachment, WireFile } from "../types.js" */
 
 /**
- * Reads a chosen file, byte for byte.
- * @param {File} file
+ * Encodes an attached file, byte for byte.
+ * @param {Attachment} file
  * @returns {Promise<WireFile>}
  */
-export function read(file) {
+export function read({ name, blob }) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.onerror = () => reject(reader.error);
     reader.onload = () => {
       const url = String(reader.result);
-      resolve({ name: file.name, content: file.size ? url.slice(url.lastIndexOf(",") + 1) : "", encoding: "base64" });
+      resolve({ name, content: blob.size ? url.slice(url.lastIndexOf(",") + 1) : "", encoding: "base64" });
     };
-    reader.readAsDataURL(file);
+    reader.readAsDataURL(blob);
   });
 }
 
@@ -29,6 +29,24 @@ export function bytesOf(file, most = Number.POSITIVE_INFINITY) {
   const bytes = new Uint8Array(Math.min(binary.length, most));
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
   return bytes;
+}
+
+/** @param {WireFile} file */
+export const blobOf = (file) => new Blob([bytesOf(file)]);
+
+/**
+ * @param {Blob} a
+ * @param {Blob} b
+ */
+export async function sameBytes(a, b) {
+  if (a.size !== b.size) return false;
+  const step = 4 << 20;
+  for (let at = 0; at < a.size; at += step) {
+    const part = async (/** @type {Blob} */ blob) => new Uint8Array(await blob.slice(at, at + step).arrayBuffer());
+    const [first, second] = await Promise.all([part(a), part(b)]);
+    if (first.some((byte, i) => byte !== second[i])) return false;
+  }
+  return true;
 }
 
 /** @param {WireFile} file */
@@ -50,15 +68,19 @@ export function dataURL(file, type) {
 
 /**
  * Saves a file. Its type is always opaque, so that the browser never renders it.
- * @param {WireFile} file
+ * @param {string} name
+ * @param {Blob} blob
  */
-export function download(file) {
+export function save(name, blob) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([bytesOf(file)], { type: "application/octet-stream" }));
-  link.download = file.name.slice(file.name.lastIndexOf("/") + 1);
+  link.href = URL.createObjectURL(new Blob([blob], { type: "application/octet-stream" }));
+  link.download = name.slice(name.lastIndexOf("/") + 1);
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
+
+/** @param {WireFile} file */
+export const download = (file) => save(file.name, blobOf(file));
 
 /**
  * Decodes text as editors and spreadsheets save it: UTF-8, UTF-16, or else Windows-1252.

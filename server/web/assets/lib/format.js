@@ -33,11 +33,12 @@ export function unmasked(text) {
 }
 
 /**
- * Gives output as a terminal would leave it: no colour codes, and only a progress bar's last state.
+ * Gives output without colour codes. A carriage return starts a new line: a terminal would write over the old one,
+ * which suits a progress bar but hides the rows of a file that has no other line ends.
  * @param {string} text
  */
 export function terminalText(text) {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's codes start with one
   const lines = text.replace(/\u001b\[[\d;?]*[A-Za-z]/g, "").split("\n");
-  return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
+  return lines.map((line) => line.split("\r").filter(Boolean).join("\n")).join("\n");
 }

@@ -1,6 +1,4 @@
-// What the tab remembers over a reload. Storage may be full or forbidden; the page works without it.
-
-let forgotten = false;
+// The few short texts in the tab's session storage. It may be full or forbidden; the page works without it.
 
 /** @param {string} name */
 export function recall(name) {
@@ -13,32 +11,24 @@ export function recall(name) {
 
 /**
  * @param {string} name
- * @param {string} value
+ * @param {string} value an empty one removes it
  */
 export function remember(name, value) {
   try {
     sessionStorage.removeItem(`brz.${name}`);
-    if (value && !forgotten) sessionStorage.setItem(`brz.${name}`, value);
+    if (value) sessionStorage.setItem(`brz.${name}`, value);
   } catch {
     // It lasts until the next reload instead.
   }
 }
 
-/**
- * Keeps what is typed in a box.
- * @param {HTMLTextAreaElement} box
- */
-export function keepDraft(box) {
-  box.value = recall(box.id);
-  box.addEventListener("input", () => remember(box.id, box.value));
-}
-
-/** Also keeps nothing from now on, since a run that is cut short would save its task. */
 export function forgetAll() {
-  forgotten = true;
   try {
     for (const name of Object.keys(sessionStorage)) if (name.startsWith("brz.")) sessionStorage.removeItem(name);
   } catch {
     // Then nothing was kept.
   }
 }
+
+/** A name that nothing else has. crypto.randomUUID is missing from a page served over plain HTTP. */
+export const newID = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);

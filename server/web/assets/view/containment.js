@@ -6,13 +6,13 @@ import { duration, size } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { quote } from "../lib/shell.js";
 
-/** @import { Execution, Profile, Run } from "../types.js" */
+/** @import { Containment, Execution, Session } from "../types.js" */
 
 /**
- * @param {Profile} profile
+ * @param {Containment} limits
  * @returns {[words: string, how: string][]}
  */
-function controls({ command, limits }) {
+function controls({ command, ...limits }) {
   /** @type {[string, string, string?][]} */
   const flags = [
     ["No network", "--network", "none"],
@@ -24,7 +24,7 @@ function controls({ command, limits }) {
     ["No swap", "--memory-swap"],
     [`${limits.cpus} CPU`, "--cpus"],
     [`${limits.processes} processes`, "--pids-limit"],
-    ["Used once", "--rm", ""],
+    ["Removed when it ends", "--rm", ""],
   ];
   /** @type {[string, string][]} */
   const found = [];
@@ -38,36 +38,54 @@ function controls({ command, limits }) {
 }
 
 /**
- * The profile's command, with this run's container and image in their places.
- * @param {Profile} profile
+ * What has become of a run's container.
  * @param {Execution} result
+ * @param {Session | undefined} session
+ * @returns {[brief: string, whole: string]}
  */
-function invocation({ command, image }, result) {
-  const name = command.indexOf("--name") + 1;
-  const source = command.findLastIndex((word) => word === image || /^(sha256:)?[0-9a-f]{64}$/.test(word));
-  return command.map((word, i) => quote({ [name]: result.container, [source]: result.image }[i] ?? word));
+function fateOf(result, session) {
+  const removed = "Docker confirmed that it is gone";
+  if (!session) return ["", result.cleanup_success ? removed : "its removal was not confirmed"];
+  if (!session.end && (result.state_lost || result.container !== session.container)) {
+    return ["Session still open", "its session is still open, perhaps in a new container"];
+  }
+  /** @type {Record<string, [string, string]>} */
+  const fates = {
+    alive: ["Still alive", "it is still alive, and paused between steps"],
+    removed: ["Removed", removed],
+    unconfirmed: ["Removal not confirmed", "its removal was not confirmed"],
+    unseen: ["Session ended", "its session has ended, and the page has not seen the removal"],
+    elsewhere: ["In another tab", "its session stays with the tab that this one is a copy of"],
+  };
+  return fates[session.end?.fate ?? "alive"];
 }
 
 /**
- * @param {Run} run
  * @param {Execution} result
+ * @param {Session} [session] the one that it ran in
  */
-export function containment({ profile, host }, result) {
-  if (!profile || !host) return null;
-  const words = invocation(profile, result);
+export function containment(result, session) {
+  const applied = result.containment;
+  if (!applied) return null;
+  const words = applied.command.map(quote);
   const options = words.join(" ").split(/ (?=-|sha256:)/);
-  const found = controls(profile);
+  const found = controls(applied);
   const option = (/** @type {string} */ text) => {
     const control = text.endsWith(" run") || found.some(([, how]) => how === text);
     return el("span", control ? { class: "control" } : {}, text);
   };
-  const kernel = host.shared_kernel ? "shares the host's kernel" : "has a kernel of its own";
-  const fate = result.cleanup_success ? "Docker confirmed that it is gone" : "its removal was not confirmed";
+  const kernel = applied.shared_kernel ? "shares the host's kernel" : "has a kernel of its own";
+  const [brief, fate] = fateOf(result, session);
   const items = found.map(([what, how]) => el("li", {}, icon("check"), el("span", {}, what), el("code", {}, how)));
   return el(
     "details",
     { class: "fold containment" },
-    el("summary", {}, "What contained this run"),
+    el(
+      "summary",
+      {},
+      "What contained this run",
+      brief && el("small", { class: session?.end ? "fate" : "fate alive" }, brief),
+    ),
     el("ul", {}, ...items),
     el(
       "dl",
@@ -75,7 +93,7 @@ export function containment({ profile, host }, result) {
       el("dt", {}, "Container"),
       el("dd", {}, el("code", {}, result.container), `: ${fate}`),
       el("dt", {}, "Runtime"),
-      el("dd", {}, el("code", {}, host.runtime), `, which ${kernel}`),
+      el("dd", {}, el("code", {}, applied.runtime), `, which ${kernel}`),
       el("dt", {}, "Image"),
       el("dd", {}, el("code", {}, result.image)),
     ),

@@ -43,14 +43,43 @@ export class Editor {
    */
   replace(code) {
     this.box.focus();
-    this.#edit(0, this.box.value.length, code);
+    if (code || this.box.value) this.#edit(0, this.box.value.length, code);
     this.box.setSelectionRange(0, 0);
+    this.#revealCaret();
+  }
+
+  /** The end of the selection that keys move. */
+  get #moving() {
+    return this.box.selectionDirection === "backward" ? this.box.selectionStart : this.box.selectionEnd;
+  }
+
+  /**
+   * Moves the caret and the view by a screenful. The text box is as tall as its text, so the browser knows of no page.
+   * @param {1 | -1} direction
+   * @param {boolean} selecting
+   */
+  #page(direction, selecting) {
+    const { value, selectionStart, selectionEnd } = this.box;
+    const lineHeight = Number.parseFloat(getComputedStyle(this.box).lineHeight);
+    const rows = direction * Math.max(1, Math.floor(this.node.clientHeight / lineHeight) - 1);
+    const [lines, before] = [value.split("\n"), value.slice(0, this.#moving).split("\n")];
+    const row = before.length - 1 + rows;
+    const start = lines.slice(0, Math.max(row, 0)).reduce((sum, line) => sum + line.length + 1, 0);
+    const column = Math.min(before[before.length - 1].length, lines[row]?.length ?? 0);
+    const caret = Math.min(start + column, value.length);
+    const anchor = selecting ? selectionStart + selectionEnd - this.#moving : caret;
+    this.box.setSelectionRange(
+      Math.min(anchor, caret),
+      Math.max(anchor, caret),
+      caret < anchor ? "backward" : "forward",
+    );
+    this.node.scrollBy(0, rows * lineHeight);
     this.#revealCaret();
   }
 
   /** A browser does not scroll to the caret after an edit that a script made. */
   #revealCaret() {
-    const lines = this.box.value.slice(0, this.box.selectionEnd).split("\n");
+    const lines = this.box.value.slice(0, this.#moving).split("\n");
     this.#caret.style.setProperty("--row", String(lines.length - 1));
     this.#caret.style.setProperty("--column", String(lines[lines.length - 1].length));
     this.#caret.scrollIntoView({ block: "nearest", inline: "nearest" });
@@ -70,6 +99,7 @@ export class Editor {
     if (key === "Enter" && (ctrlKey || metaKey)) this.run();
     else if (ctrlKey || metaKey || altKey) return false;
     else if (key === "Enter") this.#edit(start, end, `\n${indentAfter(before)}`);
+    else if (key === "PageDown" || key === "PageUp") this.#page(key === "PageDown" ? 1 : -1, shiftKey);
     else if (key === "Backspace" && start === end && /^ +$/.test(before))
       this.#edit(start - (before.length % 4 || 4), end, "");
     else if (key !== "Tab" || leaving) return false;

@@ -15,6 +15,9 @@ const tasks = [
   { symbol: "shield", title: "Test the walls", task: "Try to create the file /etc/hello, and print what stops you." },
 ];
 
+/** @param {string} text */
+export const isExample = (text) => tasks.some(({ task }) => task === text);
+
 /**
  * The example tasks that this server can run.
  * @param {Profile[]} profiles

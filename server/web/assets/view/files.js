@@ -21,36 +21,59 @@ const pictureTypes = new Map([
 
 const most = { opened: 8, omitted: 20 };
 
+const byName = new Intl.Collator("en", { numeric: true });
+
 /**
- * @param {Execution} result
- * @param {(file: WireFile) => void} use makes a file an input of the next run
+ * @param {Pick<Execution, "files" | "files_omitted">} result
+ * @param {object} options
+ * @param {(file: WireFile) => void} options.use makes a file an input of the next run
+ * @param {(name: string) => void} [options.fetch] downloads one that was left behind, from its session
+ * @param {WireFile[]} [options.embedded] pictures that are shown elsewhere, and so start closed here
  */
-export function files(result, use) {
+export function files(result, { use, fetch, embedded = [] }) {
   const [returned, omitted] = [result.files ?? [], result.files_omitted ?? []];
   if (returned.length + omitted.length === 0) return null;
   let opened = 0;
-  const items = returned.map((file) => {
-    const { symbol, preview } = kindOf(file);
-    return item(file, symbol, preview, symbol !== "file" && opened++ < most.opened, use);
-  });
-  const names = unmasked(omitted.slice(0, most.omitted).join(", ")) + (omitted.length > most.omitted ? ", …" : "");
+  const rank = (/** @type {WireFile} */ file) => (typeOfPicture(file) ? 0 : 1);
+  const items = returned
+    .toSorted((a, b) => rank(a) - rank(b) || byName.compare(a.name, b.name))
+    .map((file) => {
+      const { symbol, preview } = kindOf(file);
+      return item(file, symbol, preview, symbol !== "file" && !embedded.includes(file) && opened++ < most.opened, use);
+    });
+  const listed = omitted.slice(0, most.omitted);
+  const names = unmasked(listed.join(", ")) + (omitted.length > most.omitted ? ", …" : "");
+  const note = `${count(omitted.length, "file")} left behind, for size or an unsafe name: ${names}`;
+  const downloads = fetch
+    ? listed.map((name) => button("download", `Download ${unmasked(name)}`, () => fetch(name)))
+    : [];
   return el(
     "section",
     { class: "files" },
     el("div", { class: "heading" }, el("h4", {}, "Files")),
     el("ul", {}, ...items),
-    omitted.length > 0 &&
-      el("p", { class: "hint" }, `${count(omitted.length, "file")} left behind, for size or an unsafe name: ${names}`),
+    omitted.length > 0 && el("div", { class: "hint" }, el("p", {}, note), ...downloads),
   );
 }
+
+/** @param {WireFile} file */
+const extensionOf = (file) => /\.(\w+)$/.exec(file.name)?.[1].toLowerCase() ?? "";
+
+/** @param {WireFile} file */
+const typeOfPicture = (file) => pictureTypes.get(extensionOf(file));
+
+/**
+ * Any file but a picture gets a type that a browser can only save.
+ * @param {WireFile} file
+ */
+export const urlOf = (file) => dataURL(file, typeOfPicture(file) ?? "application/octet-stream");
 
 /**
  * @param {WireFile} file
  * @returns {{symbol: string, preview?: () => HTMLElement}}
  */
 function kindOf(file) {
-  const extension = /\.(\w+)$/.exec(file.name)?.[1].toLowerCase() ?? "";
-  const type = pictureTypes.get(extension);
+  const [extension, type] = [extensionOf(file), typeOfPicture(file)];
   if (type) return { symbol: "chart", preview: () => picture(file, type) };
   if (extension === "csv" || extension === "tsv") return { symbol: "table", preview: () => table(file) };
   return { symbol: "file", preview: file.encoding !== "base64" && file.content ? () => excerpt(file) : undefined };

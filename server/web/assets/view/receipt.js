@@ -1,13 +1,13 @@
-// The foot of an attempt: its verdict, what it used, and the steps that it went through.
+// The foot of an attempt: its verdict, what it used, and the stages that it went through.
 
 import { el } from "../lib/dom.js";
 import { duration, size } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 
-/** @import { Attempt, Execution, Profile, Run, Step } from "../types.js" */
+/** @import { Attempt, Execution, Run, Stage } from "../types.js" */
 /** @import { Verdict } from "./verdict.js" */
 
-/** @param {Verdict} verdict */
+/** @param {Pick<Verdict, "tone" | "symbol">} verdict */
 export function badge({ tone, symbol }) {
   return el("span", { class: `badge ${tone}` }, symbol && icon(symbol));
 }
@@ -24,27 +24,25 @@ export function receipt(run, attempt, verdict) {
     "div",
     { class: "receipt" },
     el("div", { class: "verdict" }, badge(verdict), words),
-    result && usage(result, run.profile),
+    result && usage(result),
     result?.hint && el("p", { class: "hint" }, result.hint),
-    steps(run, attempt),
+    run.state !== "unsent" && (attempt.code || run.route !== "steps") && stages(run, attempt),
     result?.cleanup_success === false &&
       el("p", { class: "hint" }, `Docker did not confirm that ${result.container} is gone. The server keeps trying.`),
   );
 }
 
-/**
- * @param {Execution} result
- * @param {Profile | undefined} profile
- */
-function usage(result, profile) {
+/** @param {Execution} result */
+function usage(result) {
+  const limits = result.containment;
   // A program killed for memory had filled the container, whatever its largest process held.
-  const memory = result.status === "memory_limit" ? profile?.limits.memory_bytes : undefined;
+  const memory = result.status === "memory_limit" ? limits?.memory_bytes : undefined;
   return el(
     "dl",
     { class: "usage" },
     el("div", {}, el("dt", {}, "Exit code"), el("dd", {}, el("b", {}, String(result.exit_code ?? "none")))),
-    gauge("Time", result.duration_ms, profile?.limits.timeout_ms, duration),
-    gauge("Memory", memory ?? result.peak_memory_bytes, profile?.limits.memory_bytes, size),
+    gauge("Time", result.duration_ms, limits?.timeout_ms, duration),
+    gauge("Memory", memory ?? result.peak_memory_bytes, limits?.memory_bytes, size),
   );
 }
 
@@ -68,20 +66,21 @@ function gauge(name, used, limit, format) {
  * @param {Run} run
  * @param {Attempt} attempt
  */
-function steps(run, attempt) {
-  /** @type {Step[]} */
+function stages(run, attempt) {
+  /** @type {Stage[]} */
   const names = run.prompt ? ["generated", "sent", "ran", "removed"] : ["sent", "ran", "removed"];
-  const reached = attempt.step ? names.indexOf(attempt.step) : names.length;
+  const reached = attempt.stage ? names.indexOf(attempt.stage) : names.length;
+  if (run.route === "steps") names.pop(); // a session's container stays
   const items = names.map((name, i) => {
     const time = attempt.times[name];
     let [state, note] = ["ahead", "not yet"];
     if (i < reached) [state, note] = ["done", time === undefined ? "done" : duration(time)];
     else if (i === reached && run.state === "working") [state, note] = ["now", "under way"];
-    else if (run.state === "stopped" && attempt.step !== "generated")
+    else if (run.state === "stopped" && attempt.stage !== "generated")
       note = name === "removed" ? "not seen" : "stopped";
     if (name === "removed" && attempt.result && !attempt.result.cleanup_success)
       [state, note] = ["unsure", "not confirmed"];
     return el("li", { class: state, "data-step": name }, el("b", {}, name), " ", el("span", {}, note));
   });
-  return el("ol", { class: "steps", "aria-label": "Steps" }, ...items);
+  return el("ol", { class: "steps", "aria-label": "Stages" }, ...items);
 }

@@ -1,0 +1,297 @@
+package web_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/blast-radius-zero/brz/specs/internal/harness"
+)
+
+func sessions() []any {
+	GinkgoHelper()
+	list, _ := server.Get("/v1/sessions").Field("sessions").([]any)
+	return list
+}
+
+// closeSessions ends them behind the page's back, as the server does with idle ones.
+func closeSessions() {
+	GinkgoHelper()
+	for _, session := range sessions() {
+		server.Do(http.MethodDelete, fmt.Sprint("/v1/sessions/", session.(map[string]any)["id"]), nil)
+	}
+}
+
+var _ = Describe("A thread with files works in steps, and", Ordered, func() {
+	var t *tab
+	BeforeAll(func() {
+		DeferCleanup(closeSessions)
+		t = signedIn(server)
+	})
+
+	It("puts the answer first, with its charts and tables, and folds the steps beneath it", func() {
+		resume := make(chan struct{})
+		model.Script(
+			harness.Says("A look at the table first.\n```python\nimport pandas as pd\nsales = pd.read_csv('sales.csv')\nsales.head()\n```"),
+			harness.Writes("sales.plot(); sales.turnover"),
+			pausing("import matplotlib.pyplot as plt\ntotals = sales.groupby('month', sort=False).sum()\n",
+				"totals.to_csv('totals.csv')\ntotals.plot.bar(title='Revenue by month', rot=0, figsize=(8, 3))\nplt.savefig('revenue.png')\ntotals.describe().loc[['mean', 'max']]", resume, nil),
+			harness.Says("**March** sold most, with 2,400.\n\n- February came second.\n- Each month beat the one before."),
+		)
+		t.attach(saved("sales.csv", "month,revenue\nJan,1200\nJan,300\nFeb,1850\nMar,2400\n"))
+		t.ask("Which month sold most?")
+		t.sees(".writing .source", "import matplotlib")
+		Expect(t.texts(".earlier > summary")).To(HaveExactElements(
+			MatchRegexp(`Step 1\s+A look at the table first.`), MatchRegexp(`Step 2\s+AttributeError`)))
+		t.snapshot("steps-working")
+		close(resume)
+		t.finishes(1)
+
+		Expect(t.text(".answer .markdown strong")).To(Equal("March"))
+		Expect(t.texts(".answer .files .name")).To(Equal([]string{"revenue.png", "totals.csv"}), "the failed step's chart is not the answer's")
+		Eventually(func() []int { return eval[[]int](t, `all(".answer img").map((e) => e.naturalWidth)`) }).
+			Should(HaveExactElements(BeNumerically(">", 400)))
+		Expect(t.texts(".answer .displayed :is(th, td)")).To(Equal([]string{"", "revenue", "mean", "1916.666667", "max", "2400.000000"}))
+		Expect(t.texts(".source, .earlier, .warning")).To(BeEmpty())
+		Eventually(func() bool {
+			return eval[bool](t, `const {top, bottom} = all(".markdown")[0].getBoundingClientRect();
+				top > all(".bar")[0].offsetHeight && bottom < all(".dock")[0].getBoundingClientRect().top`)
+		}).Should(BeTrue(), "the answer's words should be in view")
+		t.snapshot("steps-answer")
+
+		t.click("3 steps, 1 failed")
+		t.click("Step 1")
+		Expect(t.text(".value")).To(ContainSubstring("1850"))
+		t.click("What contained this run")
+		Expect(t.text(".containment")).To(And(ContainSubstring("Still alive"), ContainSubstring("2 GiB of memory")))
+		Expect(server.Containers()).To(ContainElement(t.texts(".containment dd code")[0]))
+		t.snapshot("steps-open")
+	})
+
+	It("can be read and tapped on a narrow phone, in light and in dark", func() {
+		for _, scheme := range []string{"dark", "light"} {
+			t.look(phone, scheme)
+			Eventually(func() []string { return eval[[]string](t, faintText) }).Should(BeEmpty(), scheme)
+		}
+		Expect(eval[[]string](t, misfits)).To(BeEmpty())
+		t.look(desktop, "light")
+	})
+
+	It("goes on after a reload with what the steps made, and uploads no file twice", func() {
+		t.reload()
+		model.Script(
+			harness.Writes("print(totals.revenue.sum(), open('totals.csv').read().count('\\n'))"),
+			harness.Says("In all 5,750.\n\n![Revenue](revenue.png)\n\n| Month | Share |\n|---|--:|\n| Mar | 42% |"),
+		)
+		t.ask("And in all?")
+		t.finishes(2)
+		Expect(lastModelRequest()).To(And(ContainSubstring("5750 4"), ContainSubstring("Which month sold most?"), ContainSubstring("**March** sold most")))
+		Expect(t.texts(".card:last-child .markdown img")).To(HaveLen(1), "an earlier question's chart can be shown again")
+		Expect(t.requested()).To(ContainElement(HaveSuffix("/files/sales.csv")))
+		Expect(strings.Count(strings.Join(t.requested(), " "), "/files/sales.csv")).To(Equal(1))
+		t.snapshot("steps-follow-up")
+	})
+
+	It("downloads as a notebook with its questions, steps, answers and files", func() {
+		t.click("Download notebook")
+		notebook := downloaded("which-month-sold-most.ipynb")
+		Expect(harness.Body(notebook).Field("nbformat")).To(BeEquivalentTo(4))
+		for _, part := range []string{"## And in all", "sales.head()", "In all 5,750.", "sales.csv", "image/png"} {
+			Expect(notebook).To(ContainSubstring(part))
+		}
+	})
+
+	It("closes its session on New task", func() {
+		Expect(sessions()).To(HaveLen(1))
+		t.click("New task")
+		Eventually(sessions).Should(BeEmpty())
+		t.click("Which month")
+		t.sees(".expired", "when you began a new task")
+		t.sees(".containment .fate", "Removed")
+	})
+})
+
+var _ = Describe("A thread's session", func() {
+	BeforeEach(func() { DeferCleanup(closeSessions) })
+
+	It("is said to have ended, and gets its state back when the steps are run again", func() {
+		t := signedIn(server)
+		t.attach(saved("n.txt", "20"))
+		model.Script(
+			harness.Writes("n = int(open('n.txt').read())\nopen('more.txt', 'w').write('22')"),
+			harness.Writes("partly = True\nundefined"),
+			harness.Says("It is 20."),
+		)
+		t.ask("Read it")
+		t.finishes(1)
+		Expect(t.text(".answer .warning")).NotTo(BeEmpty(), "the last step failed")
+		closeSessions()
+
+		model.Script(harness.Writes("print(n + int(open('more.txt').read()), partly)"), harness.Says("It is 42."))
+		t.ask("Add the other")
+		t.sees(".expired", "The variables and files from 2 steps are gone")
+		Expect(model.Requests()).To(BeEmpty())
+		Expect(t.text("#task")).To(Equal("Add the other"))
+		Expect(t.text(".containment .fate")).To(Equal("Session ended"))
+		t.snapshot("expired")
+
+		t.click("Run the steps again")
+		t.sees(".session", "The steps were run again")
+		Expect(t.texts(".expired, .notice.warn")).To(BeEmpty())
+		t.click("Try again")
+		t.finishes(2)
+		Expect(lastModelRequest()).To(ContainSubstring("42 True"))
+
+		By("noticing by itself after a reload, and saying so of a question that goes on without the steps")
+		closeSessions()
+		t.reload()
+		t.sees(".expired", "from 3 steps")
+		model.Script(harness.Says("I cannot tell."))
+		t.ask("Go on")
+		t.finishes(3)
+		Expect(t.text(".card:last-child header")).To(ContainSubstring("In a new session"))
+		Expect(t.text(".card:last-child .warning")).NotTo(BeEmpty(), "nothing ran")
+
+		t.signOut()
+		Eventually(sessions).Should(BeEmpty())
+	})
+
+	It("names a step that ends differently when it is run again", func() {
+		t := signedIn(server)
+		t.attach(saved("n.txt", "20"))
+		model.Script(harness.Says("Ready."))
+		t.ask("Get ready")
+		t.finishes(1)
+		id := sessions()[0].(map[string]any)["id"]
+		Expect(server.Post(fmt.Sprint("/v1/sessions/", id, "/execute"), harness.Object{"code": "passing = 1"}).Field("status")).To(Equal("ok"))
+		model.Script(harness.Writes("passing"), harness.Says("One."))
+		t.ask("Use it")
+		t.finishes(2)
+		t.click("End session")
+		t.click("Run the steps again")
+		t.sees(".notice.warn li", "Step 1 of “Use it”: Ended with an error. NameError")
+	})
+
+	It("takes a file too large for one call, shows its progress, and has only the files that are attached", func() {
+		// The proxy holds back the large upload's answer, so that there is time to see it.
+		held, uploads := make(chan struct{}), atomic.Int32{}
+		target, err := url.Parse(server.URL)
+		Expect(err).NotTo(HaveOccurred())
+		proxy := httputil.NewSingleHostReverseProxy(target)
+		proxy.ModifyResponse = func(response *http.Response) error {
+			if request := response.Request; request.Method == http.MethodPut && uploads.Add(1) == 1 {
+				select {
+				case <-held:
+				case <-request.Context().Done():
+				}
+			}
+			return nil
+		}
+		front := httptest.NewServer(proxy)
+		DeferCleanup(front.Close)
+		t := open(front.URL + "/#key=" + harness.Key)
+		t.sees("#about", "Runtime")
+
+		large := saved("large #1?.bin", "")
+		Expect(os.Truncate(large, 16<<20+1)).To(Succeed())
+		t.attach(large)
+		t.click("One-shot")
+		t.sees(".attached", "The files are 1 B over the 16 MiB that a single run takes in the default profile.")
+		model.Script(harness.Writes("import os\nprint({name: os.path.getsize(name) for name in os.listdir()})"), harness.Says("Listed."))
+		t.ask("List them")
+		t.sees("#announcer", "Nothing was sent")
+		t.click("One-shot")
+		t.click("Ask")
+		Eventually(t.text).WithArguments(".activity").Should(MatchRegexp(`Uploading large #1\?.bin\s+100%`))
+		t.snapshot("uploading")
+		close(held)
+		t.finishes(1)
+		Expect(lastModelRequest()).To(ContainSubstring("{'large #1?.bin': 16777217}"))
+
+		model.Script(harness.Writes("print('now', os.listdir())\nopen('huge.bin', 'wb').write(bytes(17 << 20))"), harness.Says("Written."))
+		t.click("Remove large")
+		t.attach(saved("small.txt", "small"))
+		t.ask("And now?")
+		t.finishes(2)
+		Expect(lastModelRequest()).To(ContainSubstring("now ['small.txt']"))
+		Expect(uploads.Load()).To(BeEquivalentTo(2))
+
+		By("downloading from it a file that was too large to come back")
+		t.click("Download huge.bin")
+		Expect(len(downloaded("huge.bin"))).To(Equal(17 << 20))
+
+		By("saying so when the steps' files leave no room for an upload")
+		more := saved("more.bin", "")
+		Expect(os.Truncate(more, 30<<20)).To(Succeed())
+		t.attach(more)
+		t.ask("And this?")
+		t.sees(".notice", "That is too large")
+		t.click("Remove more.bin")
+
+		By("keeping what a stopped step had made, for Try again")
+		model.Script(harness.Writes("half = 21\n"+endless), harness.Writes("half * 2"), harness.Says("Doubled."))
+		t.click("Try again")
+		t.sees(".stdout", "started")
+		t.click("Stop")
+		t.sees(".verdict", "The server interrupts this step")
+		t.click("Try again")
+		t.sees(".markdown", "Doubled.")
+		Expect(lastModelRequest()).To(And(ContainSubstring("This code was cut short"), MatchRegexp(`\b42\b`)))
+
+		By("giving way to a new one when the profile is changed")
+		model.Script(harness.Writes("import os\nprint('anew', os.listdir())"), harness.Says("Listed again."))
+		t.choose("judge")
+		t.ask("Once more")
+		t.sees(".markdown", "Listed again.")
+		Expect(lastModelRequest()).To(ContainSubstring("anew ['small.txt']"))
+		Expect(sessions()).To(HaveExactElements(HaveKeyWithValue("profile", "judge")))
+	})
+})
+
+var _ = Describe("A table that a program displayed as HTML", Ordered, ContinueOnFailure, func() {
+	var t *tab
+	BeforeAll(func() { t = signedIn(server) })
+
+	DescribeTable("is rebuilt", func(html, rebuilt string) {
+		Expect(eval[string](t, `import("./assets/view/html-table.js").then((m) => m.htmlTable(%s)?.querySelector("table").innerHTML ?? "")`, html)).
+			To(Equal(rebuilt))
+	},
+		Entry("with its spans and its numbers aligned",
+			`<style scoped>th > td {}</style><table><thead><tr><th></th><th>n</th></tr></thead><tbody><tr><th rowspan="2" valign="top">a</th><td> 1.5 </td></tr><tr><td>NaN</td></tr></tbody></table>`,
+			`<thead><tr><th></th><th class="number">n</th></tr></thead><tbody><tr><th rowspan="2">a</th><td class="number">1.5</td></tr><tr><td class="number">NaN</td></tr></tbody>`),
+		Entry("with escaped text as text", `<table><tr><td>&lt;b&gt; &amp;lt; &#x27;&#233; &#9999999; 1 < 2</td></tr></table>`,
+			`<thead></thead><tbody><tr><td>&lt;b&gt; &amp;lt; 'é &amp;#9999999; 1 &lt; 2</td></tr></tbody>`),
+		Entry("with no other element or attribute",
+			`<TABLE id=x><tr onclick=f()><td style="color:red" colspan=9999><img src=x onerror=f()><a href="javascript:f()">link</a><script>f("<td>")</script></td></table>`,
+			`<thead></thead><tbody><tr><td colspan="1000">link</td></tr></tbody>`),
+		Entry("only if it is one table", `<table><tr><td><table><tr><td>1`, ""),
+		Entry("only if it can be shown whole", "<table><tr>"+strings.Repeat("<td>1", 10_001), ""),
+	)
+})
+
+var _ = It("An answer's markup stays text, and loads nothing", func() {
+	DeferCleanup(closeSessions)
+	const markup = `<img id=planted src=/planted>`
+	t := signedIn(server)
+	t.attach(saved("a.txt", "a"))
+	model.Script(
+		harness.Says(markup+"\n```python\nclass Page:\n    def _repr_html_(self): return '<table><tr><td>cell"+markup+"</table>'\nPage()\n```"),
+		harness.Says(markup+"\n\n![x](/planted) ![y]("+server.URL+"/planted)"),
+	)
+	t.ask("Show it")
+	t.finishes(1)
+	t.click("1 step")
+	t.sees(".markdown", markup)
+	t.sees(".earlier", markup)
+	Expect(t.text(".answer td")).To(Equal("cell"))
+	Expect(eval[int](t, `document.querySelectorAll("#planted, .card img").length`)).To(BeZero())
+	Expect(t.requested()).NotTo(ContainElement(ContainSubstring("planted")))
+})
