@@ -1,5 +1,5 @@
-// Demo records the README's animation: a model and a container answering one task on the page, in
-// headless Chromium. `make demo` runs it.
+// Demo records the README's animation: a model and a container answering a question about a file on
+// the page, in headless Chromium. `make demo` runs it.
 package main
 
 import (
@@ -50,7 +50,7 @@ func run(ctx context.Context, brz, modelURL, model, out string) error {
 	defer stop()
 
 	reel, err := record(ctx, link)
-	for take := 1; errors.Is(err, errNoChart) && take < maxTakes; take++ {
+	for take := 1; errors.Is(err, errBadTake) && take < maxTakes; take++ {
 		fmt.Fprintln(os.Stderr, "demo: starting again, because", err)
 		reel, err = record(ctx, link)
 	}

@@ -18,11 +18,12 @@ import (
 )
 
 const (
-	task  = "Import pandas and pyplot, then draw a bar chart of revenue by month."
+	task  = "Which month had the highest revenue? Draw a bar chart of revenue by month."
 	table = "month,revenue\nJan,12400\nFeb,13900\nMar,17200\nApr,16100\nMay,21800\nJun,26500\n"
+	best  = "Jun" // the right answer names it
 )
 
-var errNoChart = errors.New("the model did not draw the chart")
+var errBadTake = errors.New("the model did not give the right answer with one chart")
 
 // camera drives one tab and films it. The first failure ends its context, and every later step does nothing.
 type camera struct {
@@ -62,14 +63,22 @@ func record(ctx context.Context, link string) (*film, error) {
 	defer c.fail(nil)
 
 	c.open(link)
+	defer signOut(ctx)
 	c.ask(sales)
 	c.follow()
 	c.showResult()
 	return &c.film, context.Cause(c.ctx)
 }
 
+// signOut closes the take's session, whose memory the next take needs. The server ends it anyway when it stops.
+func signOut(tab context.Context) {
+	tab, cancel := context.WithTimeout(tab, 30*time.Second)
+	defer cancel()
+	_ = chromedp.Do(tab, chromedp.Steps(chromedp.Click(chromedp.CSS("#sign-out")), chromedp.WaitVisible(chromedp.CSS("#sign-in"))))
+}
+
 func (c *camera) open(link string) {
-	c.do(chromedp.EmulateViewport(1120, 820))
+	c.do(chromedp.EmulateViewport(1120, 900))
 	_, err := chromedp.Call(c.ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	c.check(err)
 	_, err = chromedp.Call(c.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{
@@ -102,7 +111,7 @@ func (c *camera) follow() {
 		case now == "":
 			return
 		case now == shown:
-		case c.text(".verdict") == "Writing the code":
+		case c.text(".writing .source") != "":
 			shown = now
 			c.shoot(90 * time.Millisecond)
 		default:
@@ -112,20 +121,19 @@ func (c *camera) follow() {
 	}
 }
 
+// showResult films the answer with its chart, and then the steps and what contained them.
 func (c *camera) showResult() {
-	if c.text(".verdict") != "Ran successfully" || c.eval(`document.querySelectorAll(".preview img").length`) != "1" {
-		c.fail(fmt.Errorf("%w:\n%s", errNoChart, c.text(".card")))
+	const charts = `[...document.querySelectorAll(".answer img")].filter((e) => e.checkVisibility())`
+	if !strings.Contains(c.text(".answer .markdown"), best) || c.text(".warning") != "" || c.eval(charts+".length") != "1" {
+		c.fail(fmt.Errorf("%w:\n%s", errBadTake, c.text(".card")))
 	}
-	scrollTo := func(selector string) {
-		c.eval(fmt.Sprintf(`scrollBy(0, document.querySelector(%q).getBoundingClientRect().top - 60)`, selector))
-	}
-	c.eval(`document.querySelector(".preview img").decode()`)
-	scrollTo(".preview")
-	c.shoot(3 * time.Second)
+	c.eval(charts + "[0].decode()")
+	c.shoot(4 * time.Second)
 
-	c.eval(`[...document.querySelectorAll("summary")].findLast((e) => e.innerText.startsWith("What contained this run")).click()`)
+	c.do(chromedp.Click(chromedp.CSS(".work > summary")))
+	c.do(chromedp.Click(chromedp.CSS(".how > .slot > .containment > summary")))
 	c.await(".containment", "No network")
-	scrollTo(".receipt")
+	c.eval(`scrollBy(0, document.querySelector(".how").getBoundingClientRect().top - 76)`)
 	c.shoot(4 * time.Second)
 }
 
