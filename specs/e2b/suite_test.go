@@ -88,7 +88,9 @@ func (i *island) pytest(python, url string, args ...string) harness.Command {
 var _ = Describe("E2B's SDK, through a gateway and a worker,", func() {
 	It("passes the tests of this folder", func() {
 		python := harness.RequireVariable("SPEC_PYTHON")
-		place := newIsland("BRZ_POOL=0", "BRZ_PROFILES=default,data", "BRZ_SESSION_LIFETIME=20m")
+		profiles := filepath.Join(GinkgoT().TempDir(), "profiles.toml")
+		Expect(os.WriteFile(profiles, []byte("[brief]\nbase = 'default'\ntimeout = '300ms'\n"), 0o600)).To(Succeed())
+		place := newIsland("BRZ_POOL=0", "BRZ_PROFILE_FILE="+profiles, "BRZ_PROFILES=default,data,brief", "BRZ_SESSION_LIFETIME=20m")
 		audit := filepath.Join(place.folder, "audit.jsonl")
 		out, err := place.pytest(python, place.gateway("BRZ_AUDIT_FILE="+audit), "--tb=short", "--durations=5").Env(
 			"SPEC_SECOND_URL="+place.gateway("BRZ_API_KEYS=spec:rotated-key-0123456789,other:"+harness.OtherKey, "BRZ_KEY_CONCURRENCY=1"),

@@ -2,6 +2,7 @@ import base64
 
 import e2b
 import pytest
+from e2b_code_interpreter import Sandbox
 
 
 def test_output_streams_in_whole_lines_and_an_interrupt_keeps_the_state(box):
@@ -41,6 +42,13 @@ def test_a_limit_is_an_error_or_a_note(small):
     error = small.run_code("gone = b'x' * (1 << 30)").error
     assert error.name == "MemoryError" and "variables" in error.value
     assert small.run_code("import os; os.getcwd()").text == "/home/user"
+
+
+def test_the_profile_bounds_the_time_of_a_call():
+    with Sandbox.create("brief") as box:
+        assert box.run_code("while True: pass").error.name == "TimeoutError"
+        with pytest.raises(e2b.TimeoutException, match="profile's time limit"):
+            box.commands.run("sleep 100")
 
 
 def test_nothing_is_installed_or_fetched(box):

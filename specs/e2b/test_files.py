@@ -66,11 +66,11 @@ def test_a_listing_longer_than_the_limit_on_output(small):
         (lambda files: files.write("/tmp", "a"), e2b.SandboxException, "/tmp"),
         (lambda files: files.write("/etc/a", "a"), e2b.SandboxException, "only /home/user and /tmp"),
         (lambda files: files.write("/tmp/big", bytes(17 << 20), gzip=True), e2b.NotEnoughSpaceException, "/tmp/big"),
-        (lambda files: files.write("big", bytes(41 << 20), gzip=True), e2b.NotEnoughSpaceException, ""),
+        (lambda files: files.write("big", bytes(41 << 20)), e2b.NotEnoughSpaceException, "big"),
         (lambda files: files.write("a", "b", user="root"), e2b.InvalidArgumentException, "not root"),
     ],
 )
 def test_an_error_names_its_cause_and_leaves_nothing(small, call, error, words):
-    with pytest.raises(error, match=words or None):
+    with pytest.raises(error, match=words):
         call(small.files)
     assert small.commands.run("ls -A . /tmp").stdout.count(".e2b-") == 0

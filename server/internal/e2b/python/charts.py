@@ -5,6 +5,7 @@ A chart that is not wholly of one known kind is "unknown", with no elements: a p
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -39,8 +40,9 @@ def name_of(artist: Any, fallback: str) -> str:
 
 
 def drawn_lines(axes: Any) -> list[Any]:
-    """Leave out guides such as `axhline`, and the empty lines that stand in a legend."""
-    return [line for line in axes.lines if line.get_transform() == axes.transData and len(line.get_xydata())]
+    """Leave out guides such as `axhline`, and lines with no point to draw, which seaborn leaves for legends and error bars."""
+    lines = [line for line in axes.lines if line.get_transform() == axes.transData]
+    return [line for line in lines if any(math.isfinite(x + y) for x, y in line.get_xydata())]
 
 
 def axis_labels(axes: Any) -> Chart:
@@ -73,7 +75,8 @@ def label_at(axis: Any, position: float) -> str:
     scale, value = scale_of(axis)
     if scale == "categorical":
         return str(value(round(position)))
-    reach = 0.5 if is_a(axis.get_major_locator(), "FixedLocator") else 1e-9  # the bars of a group share one tick
+    named = is_a(axis.get_major_locator(), "FixedLocator") and not is_a(axis.get_major_formatter(), "ScalarFormatter")
+    reach = 0.5 if named else 1e-9  # the bars of a group share one name
     for tick, label in zip(axis.get_ticklocs(), axis.get_ticklabels()):
         if abs(tick - position) < reach and scale != "datetime":
             return str(label.get_text())
