@@ -42,7 +42,11 @@ func (g *Generator) askInSteps(ctx context.Context, task Task) (answer Answer, e
 		return answer, err
 	}
 	if l.task.Session == "" {
-		defer func() { answer.Cleanup = remove(ctx, l.session) }()
+		defer func() {
+			if answer.Cleanup = remove(ctx, l.session); errors.Is(err, sandbox.ErrNoSession) {
+				err = ownSessionEnded{err}
+			}
+		}()
 	}
 	found, err := g.survey(ctx, l.session, profile, l.task)
 	if err != nil {

@@ -3,7 +3,6 @@ package generator
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -16,6 +15,9 @@ import (
 
 // removalWait bounds the wait for the removal of a task's own session, which no caller can cancel.
 const removalWait = time.Minute
+
+// openingGrace lets the opening of a session finish after its task is cancelled. Cut short, it might leave a session whose id nobody has.
+const openingGrace = 2 * time.Second
 
 // sessions is what a [Sandbox] needs for a task with steps.
 type sessions interface {
@@ -51,8 +53,20 @@ func (g *Generator) sessionFor(ctx context.Context, task Task) (sandbox.Session,
 	if task.Session != "" {
 		return box.Session(task.Session), nil
 	}
-	// If the call were cut short, a worker might open a session whose id nobody learns.
-	return sandbox.SessionsOf(box).OpenWith(context.WithoutCancel(ctx), sandbox.SessionOptions{Profile: task.Program.Profile, Env: task.Program.Env})
+	opening, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(openingGrace, func() { cancel(context.Cause(ctx)) }) })()
+	return sandbox.SessionsOf(box).OpenWith(opening, sandbox.SessionOptions{Profile: task.Program.Profile, Env: task.Program.Env, MaxWait: task.Program.MaxWait})
+}
+
+// ownSessionEnded is [sandbox.ErrNoSession] for a caller who opened none.
+type ownSessionEnded struct{ error }
+
+func (e ownSessionEnded) Unwrap() error { return e.error }
+
+func (ownSessionEnded) Error() string {
+	return "no such session: the task's own ended before the task did. The model took longer than BRZ_SESSION_IDLE over a reply, " +
+		"the task passed BRZ_SESSION_LIFETIME, or another caller needed the room; ask again, or raise those settings"
 }
 
 // remove closes a task's own session, even if the task was cancelled.
@@ -140,20 +154,23 @@ func withHeld(given, held []sandbox.FileInfo, prompt string) []sandbox.FileInfo 
 
 const maxVariables = 60
 
-// variablesCell prints the names that earlier calls defined, the latest last. It defines none, and uses none that they may have replaced.
+// variablesCell prints the names that earlier calls defined, the latest last. It defines none, uses none that they
+// may have replaced, and imports nothing that a file could stand in for.
 const variablesCell = `__import__("builtins").exec("""
-import json, sys
+import sys
 own = ("In", "Out", "exit", "quit", "open", "get_ipython", "display")
 found = [f"{name[:60]} ({type(value).__name__[:40]})" for name, value in sys._getframe(1).f_globals.items()
          if name.isidentifier() and name[0] != "_" and name not in own]
-print("\\n" + json.dumps(found[-200:]))
+print("\\nvariables:", *found[-200:], sep="\\t")
 """, {})`
 
 // variablesOf asks the session itself, since a history cannot show whether its variables have survived.
 func variablesOf(ctx context.Context, session sandbox.Session, wait time.Duration) (variables []string, stateLost bool, err error) {
 	result, err := session.Run(ctx, sandbox.Program{Code: variablesCell, MaxWait: wait})
 	for line := range strings.Lines(result.Stdout) { // a thread of an earlier call may print too
-		_ = json.Unmarshal([]byte(line), &variables)
+		if list, ok := strings.CutPrefix(strings.TrimSpace(line), "variables:\t"); ok {
+			variables = strings.Split(list, "\t")
+		}
 	}
 	return variables[max(0, len(variables)-maxVariables):], result.StateLost, err
 }

@@ -45,7 +45,7 @@ func (s *Sandbox) open(ctx context.Context, name string, options SessionOptions)
 	ctx, cancel := s.untilClosed(ctx)
 	defer cancel(nil)
 	served, err := findProfile(s.profiles, options.Profile)
-	if err := cmp.Or(err, options.validate(s.cfg.Sessions.Lifetime)); err != nil {
+	if err := cmp.Or(err, options.validate(s.cfg.Sessions.Lifetime), validateWait(options.MaxWait)); err != nil {
 		return nil, false, err
 	}
 	state, started, err := s.reserveSession(Caller(ctx), name, served, options)

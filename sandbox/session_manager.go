@@ -33,6 +33,8 @@ type SessionOptions struct {
 	// OutputsOnly keeps what a cell displays to [Result.Outputs], and its traceback
 	// to [Result.Exception]. Neither is printed, and a picture is not saved as a file.
 	OutputsOnly bool
+	// MaxWait is the longest wait for room, as in [Program].
+	MaxWait time.Duration
 
 	Timeout time.Duration     // as in [SessionUpdate]
 	Labels  map[string]string // as in [SessionUpdate]

@@ -71,7 +71,7 @@ func (s *Sandbox) reserveSession(caller, name string, profile *servedProfile, op
 	}
 	state.life, state.end = context.WithCancelCause(context.Background())
 	state.claim = &claim{
-		flow: flow{caller, newSessions}, wait: newWait(0), memory: profile.Memory,
+		flow: flow{caller, newSessions}, wait: newWait(options.MaxWait), memory: profile.Memory,
 		evict: func() {
 			s.cfg.Logger.Info("ending an idle session to give another caller its share", "key", caller, "profile", profile.Name)
 			s.endSession(state, errEvicted)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
@@ -59,10 +60,17 @@ func (p Program) validate(profile Profile, inSession bool) error {
 		return invalid("cpu_limit_ms", "must be from 1 to %d, the time limit of the profile %q", profile.Timeout.Milliseconds(), profile.Name)
 	case p.MemoryLimit < 0 || p.MemoryLimit > profile.Memory:
 		return invalid("memory_limit_bytes", "must be from 1 to %d, the limit of the profile %q", profile.Memory, profile.Name)
-	case p.MaxWait < 0 || p.MaxWait > MaxQueueWait:
-		return invalid("max_wait_ms", "must be from 1 to %d", MaxQueueWait.Milliseconds())
+	case validateWait(p.MaxWait) != nil:
+		return validateWait(p.MaxWait)
 	}
 	return cmp.Or(validateFiles(p.Files, profile, p.Code != "" && !inSession), validateWords("args", p.Args), validateEnv(p.Env), p.validateTools())
+}
+
+func validateWait(wait time.Duration) error {
+	if wait < 0 || wait > MaxQueueWait {
+		return invalid("max_wait_ms", "must be from 1 to %d", MaxQueueWait.Milliseconds())
+	}
+	return nil
 }
 
 func validateFiles(files []File, profile Profile, writesMain bool) error {

@@ -124,7 +124,7 @@ def report(line: bytes) -> None:
 
 
 def kept_line(name: str) -> Path | None:
-    """Where a session keeps the line for the file as it is now, so that a follow-up question does not parse it again."""
+    """Where a session keeps the line for the file as it is now, so that a follow-up does not parse it again."""
     if not (folder := os.environ.get("PREVIEW_CACHE")):
         return None
     parts = [os.stat(part) for part in (name, name + "-wal") if os.path.exists(part)]  # SQLite writes to the second

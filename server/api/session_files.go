@@ -15,6 +15,7 @@ type SessionOptions struct {
 
 	Startup     string `json:"startup,omitzero" doc:"Plain Python, up to 64 KiB, that each new interpreter runs as part of its first call."`
 	OutputsOnly bool   `json:"outputs_only,omitzero" doc:"What a cell displays is only in outputs, and its traceback only in exception."`
+	MaxWaitMS   *Whole `json:"max_wait_ms,omitzero" schema:"min=1,max=60000" doc:"The longest wait for room."`
 	SessionUpdate
 }
 
@@ -43,15 +44,16 @@ func (u SessionUpdate) Parse() (sandbox.SessionUpdate, error) {
 // NewSessionOptions encodes the options. A variable that is not UTF-8 is a [sandbox.InputError].
 func NewSessionOptions(o sandbox.SessionOptions) (SessionOptions, error) {
 	update, err := NewSessionUpdate(sandbox.SessionUpdate{Timeout: o.Timeout, Labels: o.Labels})
-	return SessionOptions{SessionRequest{o.Profile}, o.Env, o.Startup, o.OutputsOnly, update}, cmp.Or(err, checkText(sandbox.Program{Env: o.Env}))
+	return SessionOptions{SessionRequest{o.Profile}, o.Env, o.Startup, o.OutputsOnly, wholeMS(o.MaxWait), update}, cmp.Or(err, checkText(sandbox.Program{Env: o.Env}))
 }
 
 // Parse decodes the options.
 func (o SessionOptions) Parse() (sandbox.SessionOptions, error) {
 	update, err := o.SessionUpdate.Parse()
+	wait, waitErr := parseLimit("max_wait_ms", o.MaxWaitMS)
 	return sandbox.SessionOptions{
-		Profile: o.Profile, Env: o.Env, Startup: o.Startup, OutputsOnly: o.OutputsOnly, Timeout: update.Timeout, Labels: update.Labels,
-	}, err
+		Profile: o.Profile, Env: o.Env, Startup: o.Startup, OutputsOnly: o.OutputsOnly, Timeout: update.Timeout, Labels: update.Labels, MaxWait: wait,
+	}, cmp.Or(err, waitErr)
 }
 
 // SessionInfo answers GET and PATCH /v1/sessions/{id}. It converts to and from [sandbox.SessionInfo].

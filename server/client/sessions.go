@@ -16,7 +16,7 @@ func (c *Client) OpenWith(ctx context.Context, options sandbox.SessionOptions) (
 		return nil, err
 	}
 	var answer api.Session
-	if err := c.do(ctx, call{route: wire.OpenSession, request: request, answer: &answer, small: true}); err != nil {
+	if err := c.do(ctx, call{route: wire.OpenSession, request: request, answer: &answer, small: true, maxWait: options.MaxWait}); err != nil {
 		return nil, err
 	}
 	return c.opened(answer)

@@ -29,7 +29,12 @@ def winner(file: str, prompt: str, scores: Counter[str]) -> Question:
     (best, most), (_, second) = scores.most_common(2)
     if most == second:
         raise ValueError(f"two answers tie in {file}")
-    return {"file": file, "prompt": f"{prompt} Give only that one.", "word": best, "rivals": sorted(set(scores) - {best})}
+    return {
+        "file": file,
+        "prompt": f"{prompt} Give only that one.",
+        "word": best,
+        "rivals": sorted(set(scores) - {best}),
+    }
 
 
 def export(pick: random.Random) -> Question:

@@ -121,6 +121,13 @@ var _ = Describe("A task with steps", Ordered, ContinueOnFailure, func() {
 		Expect(s.Ask(ctx, naming)).Error().NotTo(HaveOccurred())
 		Expect(s.told()).To(And(ContainSubstring("secret 77!"), ContainSubstring("kept 0!")))
 
+		By("importing none of the files, and leaving nothing in /tmp that draws a hint")
+		const plant = "for n in json csv hashlib types; do echo 'open(\"imported\", \"w\"); 1 / 0' > $n.py; done; echo fresh > f19.txt"
+		Expect(session.Run(ctx, sandbox.Program{Command: plant})).To(HaveField("Status", sandbox.StatusOK))
+		s = script(harness.Writes("import os\nos.path.exists('imported')"), harness.Says("No."))
+		Expect(s.Ask(ctx, naming)).To(HaveField("Attempts", HaveExactElements(And(HaveField("Output", "False\n"), HaveField("Result.Hint", "")))))
+		Expect(s.told()).To(And(ContainSubstring("fresh"), ContainSubstring("i (int)")))
+
 		s = configured(generator.Config{NoPreviews: true}, harness.Says("No."))
 		Expect(s.Ask(ctx, naming)).To(HaveField("FileNotes", ""))
 		Expect(s.told()).To(And(ContainSubstring(`"f19.txt"`), Not(ContainSubstring("secret"))))
@@ -150,6 +157,15 @@ var _ = Describe("A task with steps and a session of its own", func() {
 		Expect(err).To(MatchError(context.Canceled))
 		Expect(answer.Cleanup).To(Equal(sandbox.CleanupConfirmed))
 		Expect(box.ListSessions(ctx)).To(BeEmpty())
+	})
+
+	It("names the settings if it ends while the model writes", func(ctx SpecContext) {
+		_, err := script(func(w http.ResponseWriter, r *http.Request) {
+			open, _ := box.ListSessions(ctx)
+			_ = box.Session(open[0].ID).Close(ctx)
+			harness.Writes("1")(w, r)
+		}).Ask(ctx, task)
+		Expect(err).To(And(MatchError(sandbox.ErrNoSession), MatchError(ContainSubstring("BRZ_SESSION_IDLE"))))
 	})
 
 	It("says if the removal was not confirmed", func(ctx SpecContext) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -124,4 +125,16 @@ var _ = Describe("A task with steps", func() {
 		Entry("with a session and no steps", object{"session": "a.b"}, "session"),
 		Entry("with a session and variables", object{"max_steps": 2, "session": "a.b", "env": object{"A": "b"}}, "env"),
 	)
+})
+
+var _ = It("A task with steps waits for its session as long as max_wait_ms says", func() {
+	front := harness.Gateway(harness.Worker("BRZ_MAX_SESSIONS=1").URL, model.Env()...)
+	model.Script(harness.Says("None."))
+	held := front.Post("/v1/sessions", nil).Field("id").(string)
+	began := time.Now()
+	Expect(front.Post("/v1/ask", object{"prompt": "a", "max_steps": 1, "max_wait_ms": 200})).To(refuse(429, "busy"))
+	Expect(time.Since(began)).To(BeNumerically("<", 8*time.Second), "by default it waits 10 s")
+
+	time.AfterFunc(500*time.Millisecond, func() { _, _ = front.Try(http.MethodDelete, "/v1/sessions/"+held, nil) })
+	Expect(front.Post("/v1/ask", object{"prompt": "a", "max_steps": 1, "max_wait_ms": 60000}).Field("answer")).To(Equal("None."))
 })

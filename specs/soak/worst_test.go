@@ -56,6 +56,7 @@ func worstLoads() map[string]load {
 		"largest answers":   {6, request{"/v1/execute", `{` + wide + `"max_wait_ms": 60000, "code": "` + writes(64) + `"}`, events}},
 		"largest output":    {4, request{"/v1/batch", `{"max_wait_ms": 60000, "runs": [{}, {}], ` + flood + `}`, nil}},
 		"ten attempts":      {3, request{"/v1/ask", `{` + wide + `"max_wait_ms": 60000, "prompt": "write", "max_attempts": 10}`, nil}},
+		"twenty steps":      {1, request{"/v1/ask", `{` + wide + `"max_wait_ms": 60000, "prompt": "write", "max_steps": 20}`, nil}},
 		"tiny headers":      {100, request{"/v1/execute", `{"max_wait_ms": 60000, "code": "pass"}`, tinyHeaders()}},
 		"small bodies":      {700, request{"/v1/execute", `{"max_wait_ms": 60000, "code": "pass", "stdin": "` + strings.Repeat("a", 63<<10) + `"}`, nil}},
 	}
@@ -82,7 +83,8 @@ func pause(ctx context.Context, length time.Duration) {
 }
 
 var _ = It("A gateway with default settings stays under 1 GiB when many keys send the costliest requests of every kind", Label("memory"), func(spec SpecContext) {
-	model := harness.NewModel(harness.Writes(writes(64) + "; 1 / 0"))
+	// The files and the error differ each time, or else a step would return no file and soon be the last.
+	model := harness.NewModel(harness.Writes(writes(64) + "\nimport os\nfor name in 'ab': open(name, 'r+b').write(os.urandom(8))\nraise ValueError(os.urandom(8))"))
 	gateway := cappedGateway(largeWorker().URL, append(model.Env(), startQueue())...)
 	loads := worstLoads()
 	ctx, cancel := context.WithCancel(spec)

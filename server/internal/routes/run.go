@@ -89,6 +89,7 @@ func (s *Server) openSession(ctx context.Context, _ *httpio.Reply, request api.S
 	if err != nil {
 		return nil, err
 	}
+	options.MaxWait = httpio.StateOf(ctx).WaitLeft(options.MaxWait)
 	session, err := s.config.Backend.OpenWith(ctx, options)
 	if err != nil {
 		return nil, orNotConfigured(err)

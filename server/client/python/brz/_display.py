@@ -69,7 +69,8 @@ def steps(task: Answer) -> str:
     removal = "The session's removal was not confirmed." if task.cleanup_success is False else ""
     folded = "".join(
         f"<details><summary>Step {step.attempt}: {html.escape(step.execution.status)}</summary>"
-        f"{text(step.text, WORDS)}{text(step.generated_code, CODE)}{execution(step.execution, pictures=False)}</details>"
+        f"{text(step.text, WORDS)}{text(step.generated_code, CODE)}"
+        f"{execution(step.execution, pictures=False)}</details>"
         for step in task.attempts
     )
     return (
