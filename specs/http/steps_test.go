@@ -3,7 +3,11 @@ package http_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -127,14 +131,19 @@ var _ = Describe("A task with steps", func() {
 	)
 })
 
-var _ = It("A task with steps waits for its session as long as max_wait_ms says", func() {
-	front := harness.Gateway(harness.Worker("BRZ_MAX_SESSIONS=1").URL, model.Env()...)
-	model.Script(harness.Says("None."))
-	held := front.Post("/v1/sessions", nil).Field("id").(string)
-	began := time.Now()
-	Expect(front.Post("/v1/ask", object{"prompt": "a", "max_steps": 1, "max_wait_ms": 200})).To(refuse(429, "busy"))
-	Expect(time.Since(began)).To(BeNumerically("<", 8*time.Second), "by default it waits 10 s")
+var _ = It("A task with steps waits for its session's memory as long as max_wait_ms says", func() {
+	total, err := strconv.Atoi(strings.TrimSpace(harness.Program("docker", "info", "--format", "{{.MemTotal}}").Succeeds()))
+	Expect(err).NotTo(HaveOccurred())
+	profiles := filepath.Join(GinkgoT().TempDir(), "profiles.toml") // with room for one container
+	Expect(os.WriteFile(profiles, fmt.Appendf(nil, "[big]\nbase = 'default'\nmemory = '%dMiB'\ntimeout = '60s'\n", total>>20*2/5), 0o600)).To(Succeed())
+	front := harness.Gateway(harness.Worker("BRZ_PROFILE_FILE="+profiles, "BRZ_PROFILES=default,big", "BRZ_POOL=0").URL, model.Env()...)
+	holder := front.Stream("/v1/execute", object{"profile": "big", "code": "print(1)\nimport time\ntime.sleep(60)"})
+	holder.Until("stdout")
 
-	time.AfterFunc(500*time.Millisecond, func() { _, _ = front.Try(http.MethodDelete, "/v1/sessions/"+held, nil) })
-	Expect(front.Post("/v1/ask", object{"prompt": "a", "max_steps": 1, "max_wait_ms": 60000}).Field("answer")).To(Equal("None."))
+	model.Script(harness.Says("None."))
+	request := object{"prompt": "a", "profile": "big", "max_steps": 1, "max_wait_ms": 200}
+	Expect(front.Post("/v1/ask", request).Field("error.message")).To(MatchRegexp(`held the memory for \d+ms`))
+	time.AfterFunc(500*time.Millisecond, holder.Close)
+	request["max_wait_ms"] = 60000
+	Expect(front.Post("/v1/ask", request).Field("answer")).To(Equal("None."))
 })
