@@ -1,4 +1,4 @@
-"""Runs a solution and its tests under the conditions of OpenAI's human-eval harness, so that verdicts agree with its own.
+"""Runs a solution and its tests under the conditions of OpenAI's human-eval harness, so that the verdicts agree.
 
 The judged program only names the solution's text. A test is this file and one call of `run`.
 """
