@@ -121,6 +121,22 @@ var _ = Describe("The page loses nothing", func() {
 		t.sees(".attached", "kept.txt")
 	})
 
+	It("by leaving while a file is being stored, since the browser then asks first", func() {
+		asksFirst := func() bool { return eval[bool](t, `!dispatchEvent(new Event("beforeunload", {cancelable: true}))`) }
+		eval[chromedp.Void](t, `new Promise((resolve) => { indexedDB.open("brz").onsuccess = ({target: {result: db}}) => {
+			const store = db.transaction("parts", "readwrite").objectStore("parts");
+			const occupy = () => { if (!window.released) store.count().onsuccess = occupy };
+			resolve(occupy());
+		}})`)
+		t.do(chromedp.SetUploadFiles(chromedp.CSS("#ask [type=file]"), []string{saved("slow.txt", "slow")}))
+		t.sees(".attached [aria-busy=true]", "slow.txt")
+		Expect(asksFirst()).To(BeTrue())
+		eval[bool](t, `window.released = true`)
+		Eventually(asksFirst).Should(BeFalse())
+		t.reload()
+		t.sees(".attached", "slow.txt")
+	})
+
 	It("when a tab is duplicated, and each copy goes its own way", func() {
 		t.attach(saved("both.txt", "both"))
 		t.sees(".attached", "both.txt")

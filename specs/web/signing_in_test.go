@@ -28,6 +28,22 @@ var _ = Describe("Signing in", func() {
 		Expect(t.stored()).To(Equal("[]"), "what the closed tabs of other specs left should go too")
 	})
 
+	It("removes what a closed tab left more than three days ago, and nothing newer", func() {
+		t := signedIn(server)
+		t.paste("#task", "A draft of today")
+		eval[chromedp.Void](t, `new Promise((resolve) => { indexedDB.open("brz").onsuccess = ({target: {result: db}}) => {
+			const write = db.transaction(["tabs", "parts"], "readwrite");
+			for (const [id, hours] of [["stale", 73], ["recent", 71]]) {
+				write.objectStore("tabs").put({id, saved: Date.now() - hours * 3600_000}, id);
+				write.objectStore("parts").put({id: "the file of " + id}, [id, "part"]);
+			}
+			write.oncomplete = () => resolve(db.close());
+		}})`)
+		t.reload()
+		Eventually(t.stored).ShouldNot(ContainSubstring("stale"))
+		Expect(t.stored()).To(And(ContainSubstring("the file of recent"), ContainSubstring("A draft of today")))
+	})
+
 	It("is not undone by the Back button, which brings a page back whole from the browser's cache", func() {
 		t := signedIn(server)
 		t.toEditor()

@@ -260,6 +260,7 @@ func (t *tab) attach(paths ...string) {
 	GinkgoHelper()
 	t.do(chromedp.SetUploadFiles(chromedp.CSS("[role=tabpanel]:not([hidden]) [type=file]"), paths))
 	Eventually(t.text).WithArguments(".attached").ShouldNot(BeEmpty())
+	Eventually(t.texts).WithArguments(".attached [aria-busy=true]").Should(BeEmpty())
 }
 
 // copies clicks a button and returns the clipboard.

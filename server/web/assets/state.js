@@ -27,6 +27,7 @@ export class State {
   #timer = 0;
   #dirty = false;
   #closed = false;
+  #holds = 0;
 
   async load() {
     const { value, copied } = await this.#database.load().catch(() => {
@@ -45,6 +46,10 @@ export class State {
     if (copied || released) this.changed().then(() => this.unsaved || forgetReleased());
     this.#database.onRemoved(() => this.changed());
     this.#database.sweep(keptFor).catch(() => {}); // the next page tries again
+    addEventListener("beforeunload", (event) => {
+      const atRisk = this.#holds > 0 || (this.unsaved && this.data.entries.length > 0);
+      if (atRisk && !this.#closed) event.preventDefault();
+    });
     addEventListener("pagehide", () => {
       if (this.#dirty) this.#save();
       this.#closed = true;
@@ -71,6 +76,20 @@ export class State {
       this.#timer = 0;
       this.changed();
     }, streamingPause);
+  }
+
+  /**
+   * Has the browser ask before the page is left, until slow work and the storing of its outcome have ended.
+   * @param {Promise<void>} work
+   */
+  async hold(work) {
+    this.#holds++;
+    try {
+      await work;
+      await this.changed();
+    } finally {
+      this.#holds--;
+    }
   }
 
   /** Removes all that was stored, and stores nothing more. */

@@ -17,6 +17,7 @@ export class Inputs {
   /** @type {Profile[]} */
   #profiles = [];
   #reading = Promise.resolve();
+  #storing = 0;
   /** @type {{draft?: Draft, files?: Attachment[]}} */
   #shown = {};
   #select = el("select", { "aria-label": "Profile", hidden: "" });
@@ -112,8 +113,15 @@ export class Inputs {
       const said = [...refused, ...outcomes.flatMap(({ note }) => note ?? [])];
       const more = said.length > 3 ? [`The same or the like holds for ${said.length - 3} more.`] : [];
       this.say([...said.slice(0, 3), ...more].join(" "), refused.length > 0);
-      this.state.changed();
     });
+    this.#showStoring(1);
+    this.state.hold(this.#reading).finally(() => this.#showStoring(-1));
+  }
+
+  /** @param {1 | -1} change in the number of attachings that are not yet stored */
+  #showStoring(change) {
+    this.#storing += change;
+    this.#list.ariaBusy = String(this.#storing > 0);
   }
 
   /**
