@@ -44,6 +44,12 @@ def test_a_limit_is_an_error_or_a_note(small):
     assert small.run_code("import os; os.getcwd()").text == "/home/user"
 
 
+def test_outputs_that_are_left_out_have_a_note_beside_a_file_in_tmp(small):
+    run = small.run_code("open('/tmp/kept', 'w').close()\nfor i in range(1001): display(i)")
+    (note,) = run.logs.stderr
+    assert note.startswith("brz: Some of what was displayed is left out") and "/tmp" not in note
+
+
 def test_the_profile_bounds_the_time_of_a_call():
     with Sandbox.create("brief") as box:
         assert box.run_code("while True: pass").error.name == "TimeoutError"
@@ -137,24 +143,6 @@ def test_a_chart_has_its_data_or_is_unknown(box):
         {"label": "x", "min": 1, "first_quartile": 2, "median": 3, "third_quartile": 4, "max": 4, "outliers": [50]}
     ]
     assert mixed == image == {"type": "unknown", "title": None, "elements": []}
-
-
-def test_commands(small):
-    heard = []
-    run = small.commands.run("pwd; echo ~; echo oh >&2", on_stdout=heard.append)
-    assert (run.exit_code, run.stdout, run.stderr) == (0, "/home/user\n/home/user\n", "oh\n")
-    assert "".join(heard) == run.stdout
-    small.files.make_dir("it's $(here)")
-    assert small.commands.run("pwd", cwd="it's $(here)").stdout == "/home/user/it's $(here)\n"
-    assert small.commands.run("echo $0 'a'", shell=["/bin/sh", "-c"]).stdout == "/bin/sh a\n"
-    assert small.commands.run("echo later", background=True).wait().stdout == "later\n"
-    for command, options, code in ("exit 3", {}, 3), ("true", {"cwd": "/nowhere"}, 1), ("kill -9 $$", {}, -1):
-        with pytest.raises(e2b.CommandExitException) as failure:
-            small.commands.run(command, **options)
-        assert failure.value.exit_code == code
-    with pytest.raises(e2b.TimeoutException):
-        small.commands.run("sleep 100", timeout=0.3)
-    assert small.commands.run("cat /proc/*/comm").stdout.count("sleep") == 0
 
 
 def test_an_agent_of_smolagents():

@@ -38,6 +38,8 @@ func explain(err error, gone int) (status int, message string) {
 	switch {
 	case errors.Is(err, sandbox.ErrNoSession):
 		return gone, "the sandbox was not found (" + message + ")" // the SDK looks for these words
+	case errors.Is(err, sandbox.ErrBusy) && strings.Contains(message, "an earlier call"):
+		message += ". A sandbox does one thing at a time, and a command with background=True counts; " + leaveRunning
 	case status == http.StatusUnauthorized:
 		message = "the key or the sandbox's token is missing, wrong or revoked; set E2B_API_KEY to one of the gateway's BRZ_API_KEYS, without its name"
 	}
@@ -77,15 +79,18 @@ func rpcError(err error) (status int, body object) {
 
 type object = map[string]any
 
+const leaveRunning = `commands.run("server >log 2>&1 &") leaves one running beside later calls`
+
 // What brz cannot do, and what to do in its place.
 var (
 	errPause     = invalid("brz cannot pause, resume or snapshot a sandbox; keep it with set_timeout, or save its files and write them to a new one")
 	errFork      = invalid("brz cannot fork a sandbox; create another, and write the files to it")
 	errNetwork   = invalid("brz's sandboxes have no network, so they cannot reach the internet; fetch the data yourself, and send it with files.write")
 	errVolumes   = invalid("brz has no volumes; send the files with files.write")
+	errIdentity  = invalid("iam: brz issues no tokens to a sandbox, which has no network to use them on; leave it out")
 	errTerminal  = invalid("brz has no terminals, and a command takes no input while it runs; use commands.run, with its input in a file")
-	errProcesses = invalid("brz cannot list, signal, write to or reconnect to a command; disconnect() kills one, " +
-		"and commands.run(\"server >log 2>&1 &\") leaves one running")
+	errProcesses = invalid("brz cannot list, signal, write to or reconnect to a command, which runs until it ends or its timeout passes; " +
+		leaveRunning + ", and a later command can kill that")
 	errTemplates = invalid("brz cannot build templates: a template is the name of one of its profiles. " +
 		"The operator adds packages with `brz image build`, and profiles with BRZ_PROFILES")
 	errUser = invalid("user: brz runs everything as one user, who is not root and cannot install packages; leave it out")

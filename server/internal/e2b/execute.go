@@ -54,10 +54,11 @@ func (a adapter) execute(w http.ResponseWriter, r *http.Request) error {
 		return &lineWriter{emit: func(text string) { out.send(object{"type": kind, "text": text, "timestamp": time.Now().UnixNano()}) }}
 	}
 	stdout, stderr := lines("stdout"), lines("stderr")
-	program := call(request.Env, in.Folder)
+	program := call(r, request.Env, in.Folder)
 	program.Code, program.Context, program.Stdout, program.Stderr = cmp.Or(request.Code, "\n"), in.name(), stdout, stderr
 
-	out.serve(w, r, object{"type": "keepalive"}, func(ctx context.Context) {
+	keepAlive := func() { out.send(object{"type": "keepalive"}) }
+	out.serve(w, r, keepAlive, func(ctx context.Context) {
 		var result sandbox.Result
 		result, err = a.session(r).Run(budget.Forwarding(ctx), program)
 		stdout.flush()
@@ -66,7 +67,7 @@ func (a adapter) execute(w http.ResponseWriter, r *http.Request) error {
 		case err == nil:
 			sendResult(out, stderr, result)
 		case errors.Is(err, sandbox.ErrNoSession) && strings.Contains(err.Error(), "during this call"):
-			out.send(object{"type": "keepalive"})
+			keepAlive() // the SDK learns that its sandbox was killed under it from an answer that breaks off
 			return
 		case out.withdraw():
 			return
@@ -82,18 +83,18 @@ func (a adapter) execute(w http.ResponseWriter, r *http.Request) error {
 	if out.withdraw() {
 		return err
 	}
-	if errors.Is(err, sandbox.ErrNoSession) {
-		// The SDK learns that a sandbox was killed under it from an answer that breaks off. It would take one that ends for a success.
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0))
-	}
 	return nil
 }
 
+// turnWait is how long a cell or a command waits for its turn. It is less than the SDK's timeout of 60 s for a command,
+// so that a call behind a server in the background is told why, and does not run once that has been stopped.
+const turnWait = 30 * time.Second
+
 // call returns what cells and commands share. PWD names the folder as E2B does, and a new interpreter starts there.
-func call(env map[string]string, folder string) sandbox.Program {
+func call(r *http.Request, env map[string]string, folder string) sandbox.Program {
 	all := map[string]string{"PWD": folder}
 	maps.Copy(all, env)
-	return sandbox.Program{Env: all, TruncateOutput: true, MaxWait: sandbox.MaxQueueWait}
+	return sandbox.Program{Env: all, TruncateOutput: true, MaxWait: httpio.StateOf(r.Context()).WaitLeft(turnWait)}
 }
 
 // lineBreaks are those that JSON may hold as they are, and at which the SDK would split a line.

@@ -4,10 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
@@ -43,12 +48,12 @@ func readStart(w http.ResponseWriter, r *http.Request) (request startRequest, er
 	return request, err
 }
 
-func (s startRequest) program() (sandbox.Program, error) {
+func (s startRequest) program(r *http.Request) (sandbox.Program, error) {
 	if s.Terminal != nil || s.Stdin {
 		return sandbox.Program{}, errTerminal
 	}
 	folder, err := absolute(cmp.Or(s.Process.Folder, home))
-	program, words := call(s.Process.Env, home), append([]string{s.Process.Program}, s.Process.Args...)
+	program, words := call(r, s.Process.Env, home), append([]string{s.Process.Program}, s.Process.Args...)
 	if last := len(words) - 1; slices.Equal(words[:last], []string{"/bin/bash", "-l", "-c"}) { // the SDK's default, and a command is Bash's anyway
 		program.Command = cmp.Or(words[last], ":")
 	} else {
@@ -70,25 +75,45 @@ func quoted(words ...string) string {
 	return strings.Join(line, " ")
 }
 
-// startProcess runs a command. A caller that hangs up kills it.
+// startProcess runs a command. Its start is announced only once it has its turn, since
+// that is all that a caller with background=True hears of it.
 func (a adapter) startProcess(w http.ResponseWriter, r *http.Request) error {
 	request, err := readStart(w, r)
 	if err != nil {
 		return err
 	}
-	program, err := request.program()
+	program, err := request.program(r)
 	if err := cmp.Or(err, checkUser(r)); err != nil {
 		return err
 	}
 	out := &stream{contentType: "application/connect+json", frame: enveloped(0)}
-	stdout, stderr := dataWriter{out, "stdout"}, dataWriter{out, "stderr"}
-	program.Stdout, program.Stderr = stdout, stderr
-	out.serve(w, r, event("keepalive", object{}), func(ctx context.Context) {
-		out.send(event("start", object{"pid": 0})) // nothing takes a process's id, so it has none
+	program.Stdout, program.Stderr = dataWriter{out, "stdout"}, dataWriter{out, "stderr"}
+	var started atomic.Bool
+	keepAlive := func() {
+		if started.Load() {
+			out.send(event("keepalive", object{}))
+		}
+	}
+	out.serve(w, r, keepAlive, func(listening context.Context) {
+		ctx, cancel := untilTimeout(listening, r)
+		defer cancel()
+		outliveCaller := context.AfterFunc(listening, cancel)
+		announce := sync.OnceFunc(func() {
+			outliveCaller()                            // as on E2B, where a handle may be dropped
+			out.send(event("start", object{"pid": 0})) // nothing takes a process's id, so it has none
+			started.Store(true)
+		})
+		program.Describe, program.OnEvent = true, func(happened sandbox.Event) error {
+			if _, ok := happened.(sandbox.StartEvent); ok {
+				announce()
+			}
+			return nil
+		}
 		result, err := a.session(r).Run(budget.Forwarding(ctx), program)
-		_, limit := limitMet(result)
-		if result.Status == sandbox.StatusTimeout {
+		if _, limit := limitMet(result); result.Status == sandbox.StatusTimeout {
 			err = statusError{invalid("%s", limit), http.StatusGatewayTimeout}
+		} else if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			err = statusError{invalid("the command was stopped at its timeout"), http.StatusGatewayTimeout}
 		}
 		if err != nil {
 			httpio.StateOf(ctx).Failure = api.ErrorOf(err)
@@ -96,17 +121,32 @@ func (a adapter) startProcess(w http.ResponseWriter, r *http.Request) error {
 			out.write(object{"error": failure}, enveloped(endOfStream), true)
 			return
 		}
-		if notes := notesOn(result); notes != "" {
-			_, _ = io.WriteString(stderr, notes)
-		}
-		end := object{"exitCode": result.ExitCode, "exited": limit == "", "status": result.Status}
-		if limit != "" {
-			end["error"] = limit
-		}
-		out.send(event("end", end))
-		out.write(object{}, enveloped(endOfStream), true)
+		sendEnd(out, result)
 	})
 	return nil
+}
+
+// untilTimeout returns a context that ends at the timeout that the SDK sent, and not when the caller leaves.
+func untilTimeout(ctx context.Context, r *http.Request) (context.Context, context.CancelFunc) {
+	ctx = context.WithoutCancel(ctx)
+	if ms, err := strconv.ParseInt(r.Header.Get("Connect-Timeout-Ms"), 10, 32); err == nil && ms > 0 {
+		return context.WithTimeout(ctx, time.Duration(ms)*time.Millisecond)
+	}
+	return context.WithCancel(ctx)
+}
+
+// sendEnd sends what follows a command's output.
+func sendEnd(out *stream, result sandbox.Result) {
+	if notes := notesOn(result); notes != "" {
+		_, _ = io.WriteString(dataWriter{out, "stderr"}, notes)
+	}
+	_, limit := limitMet(result)
+	end := object{"exitCode": result.ExitCode, "exited": limit == "", "status": result.Status}
+	if limit != "" {
+		end["error"] = limit
+	}
+	out.send(event("end", end))
+	out.write(object{}, enveloped(endOfStream), true)
 }
 
 func event(kind string, content object) object { return object{"event": object{kind: content}} }

@@ -2,6 +2,7 @@ package e2b
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -64,6 +65,9 @@ func limitMet(result sandbox.Result) (name, value string) {
 	}
 }
 
+// strayAdvice is the part of a hint that does not hold here, where files.read reaches /tmp.
+var strayAdvice = regexp.MustCompile(`^Files in /tmp .* the current folder, /work\. ?`)
+
 // notesOn returns lines for what the SDK has no field for.
 func notesOn(result sandbox.Result) (notes string) {
 	if result.StateLost {
@@ -72,8 +76,8 @@ func notesOn(result sandbox.Result) (notes string) {
 	if result.OutputLimited {
 		notes += "brz: the middle of the output is left out, as it is over the profile's limit. Write it to a file.\n"
 	}
-	if result.Hint != "" && !strings.HasPrefix(result.Hint, "Files in /tmp") { // files.read reaches those
-		notes += "brz: " + result.Hint + "\n"
+	if hint := strayAdvice.ReplaceAllString(result.Hint, ""); hint != "" {
+		notes += "brz: " + hint + "\n"
 	}
 	return notes
 }

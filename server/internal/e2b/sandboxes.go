@@ -42,8 +42,11 @@ type createRequest struct {
 	AutoPause bool  `json:"autoPause"`
 	Volumes   []any `json:"volumeMounts"`
 	MCP       any   `json:"mcp"`
+	Identity  any   `json:"iam"`
 	Network   struct {
-		AllowOut []any `json:"allowOut"`
+		AllowOut []any          `json:"allowOut"`
+		Rules    map[string]any `json:"rules"`
+		Proxy    any            `json:"egressProxy"`
 	} `json:"network"`
 }
 
@@ -73,8 +76,12 @@ func (c createRequest) check(r *http.Request) error {
 		return errPause
 	case len(c.Volumes) > 0:
 		return errVolumes
-	case c.MCP != nil, len(c.Network.AllowOut) > 0:
+	case c.MCP != nil, len(c.Network.AllowOut)+len(c.Network.Rules) > 0, c.Network.Proxy != nil:
 		return errNetwork
+	case c.Identity != nil:
+		return errIdentity
+	case c.Seconds != nil && *c.Seconds == 0:
+		return invalid("timeout: a sandbox with 0 would end at once, and none lives for ever; give its seconds, or leave it out")
 	case r.Header.Get("Idempotency-Key") != "":
 		return invalid("idempotency_key: brz cannot tell a repeated request from a new one; leave it out, and find the sandbox by its metadata")
 	}

@@ -24,11 +24,14 @@ type stream struct {
 
 	mu           sync.Mutex
 	begun, ended bool
+	whole        bool // its last message has been sent
 }
 
-// serve runs work, and sends the keepAlive message every few seconds. The context ends if the caller stops reading.
+// serve runs work, and calls keepAlive every few seconds. The context ends if the caller stops reading.
 // A slow caller holds up nothing, since what it has not read waits in a spool.
-func (s *stream) serve(w http.ResponseWriter, r *http.Request, keepAlive any, work func(ctx context.Context)) {
+//
+// An answer that lacks its last message is broken off. The SDK would take one that simply ends for a success.
+func (s *stream) serve(w http.ResponseWriter, r *http.Request, keepAlive func(), work func(ctx context.Context)) {
 	httpio.WithWriteDeadline(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, stop := context.WithCancel(r.Context())
 		s.w, s.stop = w, stop
@@ -41,12 +44,15 @@ func (s *stream) serve(w http.ResponseWriter, r *http.Request, keepAlive any, wo
 				case <-ctx.Done():
 					return
 				case <-time.After(wait):
-					s.send(keepAlive)
+					keepAlive()
 				}
 			}
 		})
 		work(ctx)
 	})).ServeHTTP(w, r)
+	if !s.withdraw() && !s.whole {
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0))
+	}
 }
 
 func (s *stream) send(message any) { s.write(message, s.frame, false) }
@@ -62,10 +68,10 @@ func (s *stream) write(message any, frame func(io.Writer, []byte) error, last bo
 		s.w.Header().Set("Content-Type", s.contentType)
 		s.w.Header().Set("X-Accel-Buffering", "no")
 	}
-	s.begun, s.ended = true, last
+	s.begun, s.ended, s.whole = true, last, last
 	encoded, err := wire.Encode(message)
 	if err != nil || frame(s.w, encoded) != nil {
-		s.ended = true
+		s.ended, s.whole = true, false
 		s.stop()
 	}
 }
