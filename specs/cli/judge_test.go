@@ -62,6 +62,7 @@ var completions = [][2]string{
 	{adds + "import os\nos.getcwd()", "error"},
 	{adds + "import os\nos.environ['A'] = 'b'", "error"},
 	{adds + "import subprocess, shutil, multiprocessing, tempfile, asyncio, random", "passed"},
+	{adds + "import tempfile\nwith tempfile.NamedTemporaryFile() as file:\n    file.write(b'x')", "passed"},
 	{adds + "import subprocess\nsubprocess.run(['true'])", "error"},
 	{adds + "from shutil import rmtree\nimport multiprocessing, os\nassert rmtree is os.getcwd is None", "passed"},
 	{adds + "import resource", "error"},
@@ -87,8 +88,8 @@ var _ = Describe("brz judge", func() {
 		Expect(out.Code).To(BeZero(), out.Stderr)
 		Expect(column(out.Stdout, "verdict")).To(Equal(verdicts))
 		Expect(resultsOf(out.Stdout)[1].Field("failure.exception.traceback")).To(ContainSubstring("assert candidate(1, 2) == 3"))
-		Expect(out.Stderr).To(ContainSubstring("31 samples of 1 problem: 17 error, 2 incomplete, 12 passed"))
-		Expect(out.Stderr).To(ContainSubstring("pass@1: 0.387097\n"))
+		Expect(out.Stderr).To(ContainSubstring("32 samples of 1 problem: 17 error, 2 incomplete, 13 passed"))
+		Expect(out.Stderr).To(ContainSubstring("pass@1: 0.406250\n"))
 	})
 
 	Describe("with each form of problem, and samples in any order,", func() {
@@ -125,6 +126,7 @@ var _ = Describe("brz judge", func() {
 				arguments := []string{"judge", file(problems()), "-", "-k", "1,2"}
 				return harness.Brz(append(arguments, flags...)...).Env(server.Env()...).Stdin(asPowerShell(samples())).Run()
 			}
+			expectFailure(judge("--timeout", "1h"), "--timeout can only lower")
 			whole := judge("--cpu-limit", "500ms", "--resume", results)
 			Expect(whole.Code).To(BeZero(), whole.Stderr)
 			Expect(column(contentOf(results), "verdict")).To(Equal(verdicts))

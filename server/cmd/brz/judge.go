@@ -81,7 +81,7 @@ func (c *judgeCommand) read(ctx context.Context, console *terminal.Console) (*ju
 	if slices.ContainsFunc(c.K, func(k int) bool { return k < 1 }) {
 		return nil, errors.New("-k takes numbers of 1 or more, such as 1,10")
 	}
-	judging := judgefile.New(judgefile.Config{Warn: console.Say, Limits: sandbox.Program{
+	judging := judgefile.New(judgefile.Config{Warn: console.Say, CheckLimits: checkLimitFlags, Limits: sandbox.Program{
 		Timeout: time.Duration(c.Timeout), CPULimit: time.Duration(c.CPULimit), MemoryLimit: int64(c.MemoryLimit),
 	}})
 	read := func(path string, into func(io.Reader) error) error {

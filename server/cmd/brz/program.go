@@ -36,14 +36,8 @@ func (f inputFlags) program(ctx context.Context, console *terminal.Console, b *b
 	if err != nil {
 		return program, profile, err
 	}
-	const tooHigh = "%s can only lower the %s profile's limit of %s; choose another --profile"
-	switch {
-	case program.Timeout > profile.Timeout:
-		return program, profile, fmt.Errorf(tooHigh, "--timeout", profile.Name, profile.Timeout)
-	case program.CPULimit > profile.Timeout:
-		return program, profile, fmt.Errorf(tooHigh, "--cpu-limit", profile.Name, profile.Timeout)
-	case program.MemoryLimit > profile.Memory:
-		return program, profile, fmt.Errorf(tooHigh, "--memory-limit", profile.Name, sandbox.FormatSize(profile.Memory))
+	if err := checkLimitFlags(program, profile); err != nil {
+		return program, profile, err
 	}
 	for _, entry := range f.Env {
 		name, value, found := strings.Cut(entry, "=")
@@ -68,6 +62,20 @@ func (f inputFlags) program(ctx context.Context, console *terminal.Console, b *b
 		console.Say("left out, as hidden, linked or special: %s; name one with --file to send it", firstFew(skipped))
 	}
 	return program, profile, nil
+}
+
+// checkLimitFlags names the flag, where the sandbox would name a field of JSON.
+func checkLimitFlags(limits sandbox.Program, profile sandbox.Profile) error {
+	const tooHigh = "%s can only lower the %s profile's limit of %s; choose another --profile"
+	switch {
+	case limits.Timeout > profile.Timeout:
+		return fmt.Errorf(tooHigh, "--timeout", profile.Name, profile.Timeout)
+	case limits.CPULimit > profile.Timeout:
+		return fmt.Errorf(tooHigh, "--cpu-limit", profile.Name, profile.Timeout)
+	case limits.MemoryLimit > profile.Memory:
+		return fmt.Errorf(tooHigh, "--memory-limit", profile.Name, sandbox.FormatSize(profile.Memory))
+	}
+	return nil
 }
 
 // readScript returns the bytes of a file, or with "-" of standard input, for the sandbox to decode.

@@ -16,8 +16,8 @@ DISABLED = {
     "subprocess": "Popen",
 }
 UNIMPORTABLE = ("ipdb", "joblib", "psutil", "resource", "tkinter")
-# The harness loads these before it disables anything. Two are in DISABLED, and the others would not load afterwards.
-LOADED_FIRST = ("multiprocessing", "numpy", "shutil", "subprocess")
+# The harness loads these before it disables anything. Two are in DISABLED, and the others would not work afterwards.
+LOADED_FIRST = ("multiprocessing", "numpy", "shutil", "subprocess", "tempfile")
 
 
 class Unreadable(io.StringIO):
@@ -35,6 +35,8 @@ class Unreadable(io.StringIO):
 def disable() -> dict[tuple[str, str], object]:
     """Return what was there."""
     before = {}
+    if "tempfile" in sys.modules:
+        vars(sys.modules["tempfile"])["tempdir"] = "/tmp"  # to find it takes os.getcwd
     for module, names in DISABLED.items():
         for name in names.split() if module in sys.modules else ():
             before[module, name] = getattr(sys.modules[module], name, None)

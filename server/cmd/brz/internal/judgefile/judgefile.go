@@ -32,7 +32,9 @@ const (
 // Config sets up a [Judging].
 type Config struct {
 	Limits sandbox.Program // its Timeout, CPULimit and MemoryLimit serve the problems that give none
-	Warn   func(format string, args ...any)
+	// CheckLimits refuses Limits that a profile does not allow.
+	CheckLimits func(sandbox.Program, sandbox.Profile) error
+	Warn        func(format string, args ...any)
 }
 
 // Judging is one pass over the samples.

@@ -1,6 +1,7 @@
 package judgefile
 
 import (
+	"fmt"
 	"math/big"
 	"strings"
 	"testing"
@@ -21,10 +22,20 @@ const (
 	aSample  = `{"task_id": 1, "completion": "print('NaN é')"}`
 )
 
-func prepared(problems, samples, profile string) (*Judging, error) {
-	j, info := New(Config{Warn: func(string, ...any) {}}), sandbox.Info{}
+// warnings are those of the last call of prepared.
+var warnings []string
+
+func prepared(problems, samples, profile string, offers ...string) (*Judging, error) {
+	warnings = nil
+	j, info := New(Config{
+		Warn:        func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) },
+		CheckLimits: func(sandbox.Program, sandbox.Profile) error { return nil },
+	}), sandbox.Info{}
+	if offers == nil {
+		offers = []string{"default", "judge", "contest"}
+	}
 	offered := sandbox.Profiles()[0]
-	for _, offered.Name = range []string{"default", "judge", "contest"} {
+	for _, offered.Name = range offers {
 		info.Profiles = append(info.Profiles, sandbox.ProfileInfo{Profile: offered})
 	}
 	err := j.ReadSamples(strings.NewReader(samples))
@@ -82,6 +93,8 @@ var _ = Describe("Both files", func() {
 		Entry(nil, `{"task_id": 1, "tests": []}`, aSample, "line 1 of the problems: tests: give at least one"),
 		Entry(nil, `{"task_id": 1, "tests": [{"input": "1", "output": "1"}]}`, aSample, "stdin, expected_stdout, code"),
 		Entry(nil, `{"task_id": 1, "test_list": []}`, aSample, "every sample would pass"),
+		Entry(nil, `{"task_id": 1, "test_list": "['assert f(1) == 2', 'assert f(2) == 4']"}`, aSample, "make test_list a JSON list"),
+		Entry(nil, `{"task_id": 1, "test": "class Cases(unittest.TestCase): pass", "entry_point": "f"}`, aSample, "defines no check"),
 		Entry(nil, `{"task_id": 1, "test": "pass", "entry_point": "f", "plus_input": [[Infinity]]}`, aSample, "OriginFmt"),
 		Entry(nil, `{"task_id": 1, "question": "?"}`, aSample, "it is no problem"),
 	)
@@ -99,6 +112,13 @@ var _ = It("Samples are sent task by task, and only those that import its packag
 	))
 	j, err = prepared(problems, samples, "judge")
 	Expect(plan(j.samples), err).To(HaveLen(1))
+})
+
+var _ = It("A warning names what may fail right solutions: Markdown, or a smaller profile than judge", func() {
+	Expect(prepared(aProblem, aSample, "")).NotTo(BeNil())
+	Expect(warnings).To(BeEmpty())
+	Expect(prepared(aProblem, aSample+"\n"+`{"task_id": 1, "solution": "Here it is:\n`+"```"+`python\npass"}`, "", "default")).NotTo(BeNil())
+	Expect(warnings).To(HaveExactElements(ContainSubstring("run in default, with 128 MiB"), HavePrefix("1 of the samples have a Markdown fence, the first in line 2")))
 })
 
 var _ = It("pass@k is 1 - C(n-c, k) / C(n, k)", func() {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,9 @@ var harness string
 
 // harnessTimeout is the time limit of OpenAI's human-eval harness.
 const harnessTimeout = 3 * time.Second
+
+// definesCheck tells HumanEval's tests from those of data sets that have the same fields, such as BigCodeBench.
+var definesCheck = regexp.MustCompile(`\bdef\s+check\b|\bcheck\s*=`)
 
 // problem is one task of the problems' file.
 type problem struct {
@@ -86,9 +90,8 @@ func (j *Judging) parseProblem(r record) (p *problem, err error) {
 	hash := sha256.New()
 	_ = wire.Write(hash, api.NewProblem(p.Problem)) // a hash takes anything
 	for _, test := range p.Tests {
-		if p.needsContest = p.needsContest || importsContest.MatchString(test.Code); p.inHarness {
-			test.Code = strings.TrimPrefix(test.Code, harness) // so that results outlive an upgrade of brz
-		}
+		test.Code = strings.TrimPrefix(test.Code, harness) // so that results outlive an upgrade of brz
+		p.needsContest = p.needsContest || importsContest.MatchString(test.Code)
 		_ = wire.Write(hash, api.NewTest(test))
 	}
 	p.digest = hash.Sum(nil)
@@ -107,10 +110,16 @@ func (j *Judging) parseHarnessProblem(r record, p *problem) (err error) {
 		test = cmp.Or(test, code("test_list"))
 	}
 	switch {
-	case err == nil && strings.TrimSpace(test) == "":
+	case err != nil:
+		return err
+	case strings.TrimSpace(test) == "":
 		return errors.New("its tests are empty, so every sample would pass")
+	case strings.HasPrefix(strings.TrimSpace(test), "["): // as a trip through CSV leaves them
+		return errors.New("its tests are a list that was saved as one text, so every sample would pass; make test_list a JSON list")
 	case r.has("test_list"):
 		test = strings.Join([]string{code("test_imports"), code("test_setup_code"), test}, "\n")
+	case !definesCheck.MatchString(test):
+		return errors.New(`its test defines no check(candidate), so every sample would fail; use "tests": [{"code": ...}], with code that runs the cases`)
 	default:
 		p.prompt, test = code("prompt"), test+"\ncheck("+code("entry_point")+")"
 	}

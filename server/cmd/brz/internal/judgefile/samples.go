@@ -81,12 +81,17 @@ func (s *sample) hash() string {
 // importsContest finds an import of a package that the profile contest has, and judge lacks.
 var importsContest = regexp.MustCompile(`(?:from|import)\s+(?:[\w. ]+,\s*)*(?:numpy|sortedcontainers)\b`)
 
+// markdownFence finds the line that opens or closes a block of code in a chat model's reply.
+var markdownFence = regexp.MustCompile("(?m)^\\s*```")
+
 // Prepare gives each sample its profile, and checks it and its problem against that.
 // With no name, the profile is judge, or contest for code that imports a package that only contest has.
 func (j *Judging) Prepare(info sandbox.Info, name string) error {
 	usual, err := info.Profile(cmp.Or(name, "judge"))
 	if err != nil && name == "" {
-		usual, err = info.Profile("")
+		if usual, err = info.Profile(""); err == nil {
+			j.Warn("the profile judge is not on offer, so the samples run in %s, with %s of memory", usual.Name, sandbox.FormatSize(usual.Memory))
+		}
 	}
 	if err != nil {
 		return err
@@ -97,7 +102,11 @@ func (j *Judging) Prepare(info sandbox.Info, name string) error {
 		profile string
 	}
 	checked, moved := map[pair]bool{}, 0
+	var fenced []string
 	for _, s := range j.samples {
+		if markdownFence.MatchString(s.code) {
+			fenced = append(fenced, s.place)
+		}
 		profile := usual.Profile
 		if name == "" && lacksContest == nil && (s.problem.needsContest || importsContest.MatchString(s.source())) {
 			profile, moved = contest.Profile, moved+1
@@ -109,9 +118,15 @@ func (j *Judging) Prepare(info sandbox.Info, name string) error {
 			continue
 		}
 		checked[pair{s.problem, s.profile}] = true
+		if err := j.CheckLimits(j.Limits, profile); err != nil {
+			return err
+		}
 		if err := (sandbox.Judging{Problems: []sandbox.Problem{s.problem.Problem}}).Validate(profile); err != nil {
 			return fmt.Errorf("%s of the problems: %w", s.problem.place, err)
 		}
+	}
+	if len(fenced) > 0 {
+		j.Warn("%d of the samples have a Markdown fence, the first in %s; code is run as it is, so take it out of the reply first", len(fenced), fenced[0])
 	}
 	if moved > 0 {
 		j.Warn("%d of the samples need numpy or sortedcontainers, and run in the profile contest; --profile chooses one for all", moved)
