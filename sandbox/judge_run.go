@@ -77,7 +77,7 @@ func (j *judge) test(ctx context.Context, e *entry, test Test) (outcome testOutc
 	case result.Status != StatusOK:
 		outcome.Verdict = Verdict(result.Status)
 	case test.Code != "" && !result.Completed:
-		outcome.Verdict = VerdictIncomplete
+		outcome.Verdict, result.Hint = VerdictIncomplete, incompleteHint(test)
 	case test.Code != "":
 	case e.problem.Checker != "":
 		c := checking{judge: j, run: run, code: e.problem.Checker, test: test}

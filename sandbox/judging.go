@@ -162,7 +162,7 @@ func (p Problem) validate(profile Profile) error {
 			return within(fmt.Sprintf("tests[%d]", i), err)
 		}
 	}
-	return p.program("", Test{}).Validate(profile)
+	return cmp.Or(refuseIdle("checker", p.Checker), p.program("", Test{}).Validate(profile))
 }
 
 func (t Test) validate(profile Profile, hasChecker bool) error {
@@ -177,7 +177,7 @@ func (t Test) validate(profile Profile, hasChecker bool) error {
 		return tooLarge("expected_stdout", "has %d bytes, and a program may print only %s in the profile %q; choose a larger profile",
 			len(t.ExpectedStdout), FormatSize(profile.Output), profile.Name)
 	}
-	return Program{Code: emptyProgram, Stdin: t.Stdin}.Validate(profile)
+	return cmp.Or(refuseIdle("code", t.Code), Program{Code: emptyProgram, Stdin: t.Stdin}.Validate(profile))
 }
 
 // within puts the name of the part that has the field before an [InputError]'s.

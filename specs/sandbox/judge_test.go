@@ -59,6 +59,10 @@ func judgeCases() []judgeCase {
 	byOutput, byCode := sandbox.Problem{Tests: doubles}, sandbox.Problem{Tests: callsF}
 	one := func(expected string) []sandbox.Test { return []sandbox.Test{{Stdin: "in", ExpectedStdout: expected}} }
 	checked := func(checker string) sandbox.Problem { return sandbox.Problem{Tests: one("1 2"), Checker: checker} }
+	const runsUnittest = "assert unittest.main(exit=False).result.wasSuccessful()"
+	byUnittest := func(last string) sandbox.Problem {
+		return sandbox.Problem{Tests: []sandbox.Test{{Code: "import unittest\nclass T(unittest.TestCase):\n def test(self): assert f(1) == 2\n" + last}}}
+	}
 	return []judgeCase{
 		{"right", "print(2 * int(input()), ' ')", byOutput, "passed passed passed"},
 		{"wrong", "print(int(input()) + 1)", byOutput, "passed wrong_answer skipped"},
@@ -84,6 +88,9 @@ func judgeCases() []judgeCase {
 		{"os._exit(0)", "import os; os._exit(0)", byCode, "incomplete skipped"},
 		{"exit 0 after the failure", "import atexit, os; atexit.register(os._exit, 0)", byCode, "incomplete skipped"},
 		{"unittest.main()", definesF + "import unittest\nclass T(unittest.TestCase):\n def test(self): pass\nunittest.main()", byCode, "incomplete skipped"},
+		{"unittest.main() in the test", definesF, byUnittest("unittest.main()"), "incomplete"},
+		{"right, by unittest", definesF, byUnittest(runsUnittest), "passed"},
+		{"wrong, by unittest", "f = abs", byUnittest(runsUnittest), "error"},
 		{"cut short in a block", "if False: \\", sandbox.Problem{Tests: callsF[:1]}, "error"},
 		{"a test that is indented", "def f(x):\n    return 0", sandbox.Problem{Tests: []sandbox.Test{{Code: "    assert f(1)"}}}, "error"},
 		{"builtins redefined", "\ufeff" + definesF + "exec = open = compile = globals = None\nimport os; os.chdir('/tmp')", byCode, "passed passed"},
@@ -137,6 +144,8 @@ var _ = DescribeTableSubtree("A judge", Ordered, ContinueOnFailure, func(open fu
 		Expect(judged["wrong, on all tests"].Failure.Stdout).To(Equal("1\n"))
 		Expect(judged["a flood on stdout"].Failure.Stdout).To(Equal(strings.Repeat("x", 1024) + "[...]"))
 		Expect(judged["a wrong function"].Failure.Exception).To(And(HaveField("Message", "not four"), HaveField("Traceback", ContainSubstring(`brz_test.py", line 2`))))
+		Expect(judged["unittest.main() in the test"].Failure.Hint).To(ContainSubstring("exit=False"))
+		Expect(judged["unittest.main()"].Failure.Hint).To(BeEmpty())
 		Expect(judged["rejected"].Failure.Hint).To(HaveSuffix("other numbers"))
 		Expect(judged["a checker that always crashes"].Err).To(MatchError(ContainSubstring("ZeroDivisionError")))
 	})
@@ -182,6 +191,12 @@ var _ = DescribeTableSubtree("A judge", Ordered, ContinueOnFailure, func(open fu
 			Expect(err).To(asInputError("problems[1]." + field))
 			Expect(judgements).To(BeEmpty())
 		}
+	})
+
+	It("refuses a test or a checker that is never called", func() {
+		const idle = "def check():\n    assert False"
+		Expect(judgeAll(ctx, judge, sandbox.Problem{Programs: []string{"pass"}, Tests: []sandbox.Test{{Code: idle}}})).Error().To(asInputError("tests[0].code"))
+		Expect(judgeAll(ctx, judge, sandbox.Problem{Programs: []string{"pass"}, Tests: doubles, Checker: idle})).Error().To(asInputError("checker"))
 	})
 
 	It("ends with the context's cause, after the judgements so far", func() {

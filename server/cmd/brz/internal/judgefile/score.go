@@ -33,7 +33,8 @@ func (s *Score) add(task string, r *result) {
 	}
 	s.tasks[task] = t
 	s.verdicts[r.Verdict]++
-	if f := r.Failure; f != nil && f.Status != sandbox.StatusOK && f.Hint != "" && (s.hints[f.Hint] > 0 || len(s.hints) < maxWarnings) {
+	isAdvice := r.Verdict != sandbox.VerdictWrongAnswer && r.Verdict != sandbox.VerdictNotJudged // and not what a checker printed
+	if f := r.Failure; f != nil && isAdvice && f.Hint != "" && (s.hints[f.Hint] > 0 || len(s.hints) < maxWarnings) {
 		s.hints[f.Hint]++
 	}
 }
