@@ -22,8 +22,8 @@ type judgeCommand struct {
 	K           []int          `short:"k" placeholder:"K" help:"Print pass@k for these, such as 1,8. The default is 1,5,10,100."`
 	Resume      string         `placeholder:"FILE" help:"Add the results that FILE lacks to it, in place of printing them."`
 	Profile     string         `short:"p" placeholder:"NAME" help:"The image and limits. The default is judge, and contest for code that imports its packages."`
-	Timeout     setting.Period `short:"t" placeholder:"TIME" help:"For each test. The default is 3s for HumanEval and MBPP, and else the profile's."`
-	CPULimit    setting.Period `placeholder:"TIME" help:"CPU time for each test. For HumanEval and MBPP the default is the timeout."`
+	Timeout     setting.Period `short:"t" placeholder:"TIME" help:"For each test. The default is 3s for HumanEval, 10s for MBPP, 30s for EvalPlus, and else the profile's."`
+	CPULimit    setting.Period `placeholder:"TIME" help:"CPU time for each test. For those data sets the default is the timeout."`
 	MemoryLimit setting.Size   `placeholder:"SIZE" help:"Lower the profile's memory limit: 256MiB."`
 }
 

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -34,8 +35,8 @@ func prepared(problems, samples, profile string, offers ...string) (*Judging, er
 	if offers == nil {
 		offers = []string{"default", "judge", "contest"}
 	}
-	offered := sandbox.Profiles()[0]
-	for _, offered.Name = range offers {
+	for _, name := range offers {
+		offered, _ := sandbox.FindProfile(sandbox.Profiles(), name)
 		info.Profiles = append(info.Profiles, sandbox.ProfileInfo{Profile: offered})
 	}
 	err := j.ReadSamples(strings.NewReader(samples))
@@ -113,6 +114,17 @@ var _ = It("Samples are sent task by task, and only those that import its packag
 	j, err = prepared(problems, samples, "judge")
 	Expect(plan(j.samples), err).To(HaveLen(1))
 })
+
+var _ = DescribeTable("A data set's time limit leaves room for its own solutions", func(fields, profile string, limit time.Duration) {
+	j, err := prepared(`{"task_id": 1, `+fields+`}`, aSample, profile)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(j.samples[0].problem.Problem).To(And(HaveField("Timeout", limit), HaveField("CPULimit", limit)))
+},
+	Entry("for HumanEval", `"entry_point": "f", "test": "def check(f): pass"`, "", 3*time.Second),
+	Entry("for MBPP", `"test_list": ["assert f()"]`, "", 10*time.Second),
+	Entry("for EvalPlus", `"entry_point": "f", "test": "\ndef assertion(): pass\ndef check(f): pass"`, "", 30*time.Second),
+	Entry("as far as the profile does", `"test_list": [], "test": "\ndef assertion(): pass"`, "default", 10*time.Second),
+)
 
 var _ = It("A warning names what may fail right solutions: Markdown, or a smaller profile than judge", func() {
 	Expect(prepared(aProblem, aSample, "")).NotTo(BeNil())

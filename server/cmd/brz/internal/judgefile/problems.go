@@ -23,8 +23,15 @@ import (
 //go:embed harness.py
 var harness string
 
-// harnessTimeout is the time limit of OpenAI's human-eval harness.
-const harnessTimeout = 3 * time.Second
+// The time limits of the known data sets, where the profile allows as much.
+const (
+	humanEvalTimeout = 3 * time.Second  // as in OpenAI's harness
+	mbppTimeout      = 10 * time.Second // one of its own solutions takes about 3 s
+	evalPlusTimeout  = 30 * time.Second // a test has hundreds of inputs, and one of its own solutions takes about 17 s
+)
+
+// evalPlusMark is how EvalPlus's tests compare results.
+const evalPlusMark = "\ndef assertion("
 
 // definesCheck tells HumanEval's tests from those of data sets that have the same fields, such as BigCodeBench.
 var definesCheck = regexp.MustCompile(`\bdef\s+check\b|\bcheck\s*=`)
@@ -105,9 +112,12 @@ func (j *Judging) parseHarnessProblem(r record, p *problem) (err error) {
 		err = cmp.Or(err, fieldErr)
 		return text
 	}
-	test := code("test")
+	test, timeout := code("test"), humanEvalTimeout
 	if r.has("test_list") { // its prompt is English, and its set-up may use the solution's classes
-		test = cmp.Or(test, code("test_list"))
+		test, timeout = cmp.Or(test, code("test_list")), mbppTimeout
+	}
+	if strings.Contains(test, evalPlusMark) {
+		timeout = evalPlusTimeout
 	}
 	switch {
 	case err != nil:
@@ -125,7 +135,7 @@ func (j *Judging) parseHarnessProblem(r record, p *problem) (err error) {
 	}
 	p.inHarness, p.Tests = true, []sandbox.Test{{Code: harness + "\nTEST = " + strconv.Quote("\n"+test) + "\nrun(SOLUTION + TEST)\n"}}
 	// With a limit on CPU time, the clock leaves out the waits for a CPU.
-	p.Timeout = cmp.Or(j.Limits.Timeout, max(harnessTimeout, j.Limits.CPULimit))
+	p.Timeout = cmp.Or(j.Limits.Timeout, max(timeout, j.Limits.CPULimit))
 	p.CPULimit = cmp.Or(j.Limits.CPULimit, p.Timeout)
 	return err
 }

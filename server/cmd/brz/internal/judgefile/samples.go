@@ -121,6 +121,9 @@ func (j *Judging) Prepare(info sandbox.Info, name string) error {
 		if err := j.CheckLimits(j.Limits, profile); err != nil {
 			return err
 		}
+		if p := s.problem; p.inHarness { // the flags fit, so this lowers only a default
+			p.Timeout, p.CPULimit = min(p.Timeout, profile.Timeout), min(p.CPULimit, profile.Timeout)
+		}
 		if err := (sandbox.Judging{Problems: []sandbox.Problem{s.problem.Problem}}).Validate(profile); err != nil {
 			return fmt.Errorf("%s of the problems: %w", s.problem.place, err)
 		}
