@@ -50,6 +50,13 @@ def test_outputs_that_are_left_out_have_a_note_beside_a_file_in_tmp(small):
     assert note.startswith("brz: Some of what was displayed is left out") and "/tmp" not in note
 
 
+def test_a_text_that_is_cut_has_a_note(box, small):
+    for sandbox in box, small:
+        whole, cut = sandbox.run_code("'é' * 65_531 + '...'"), sandbox.run_code("'é' * 65_535")
+        assert (whole.text, whole.logs.stderr) == ("é" * 65_531 + "...", [])
+        assert "cut at 65,536 characters" in cut.logs.stderr[0]
+
+
 def test_the_profile_bounds_the_time_of_a_call():
     with Sandbox.create("brief") as box:
         assert box.run_code("while True: pass").error.name == "TimeoutError"

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 import struct
 
 import e2b
@@ -65,3 +66,31 @@ def test_a_server_runs_beside_later_calls_until_a_command_kills_it(small):
     small.commands.run("until : </dev/tcp/127.0.0.1/8000; do sleep 0.1; done 2>/dev/null")
     assert small.run_code("import urllib.request as u; u.urlopen('http://127.0.0.1:8000').status").text == "200"
     small.commands.run(f"kill {pid}; while : </dev/tcp/127.0.0.1/8000; do sleep 0.1; done")
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("apt-get install cowsay", "brz image build"),
+        ("apt install cowsay", "brz image build"),
+        ("sudo true", "nothing runs as root"),
+        ("curl 127.0.0.1", "no internet.*files.write"),
+        ("python -c 'raise OSError(101, \"Network is unreachable\")'", "no internet.*files.write"),
+        ("node a.js", "only Python and Bash"),
+        ("cd /tmp; echo : >a.sh; chmod +x a.sh; ./a.sh", "bash script.sh"),
+    ],
+)
+def test_a_habit_from_e2b_gets_advice(box, command, advice):
+    with pytest.raises(e2b.CommandExitException, match=f"brz: .*{advice}"):
+        box.commands.run(command)
+    assert re.match(f"brz: .*{advice}", "".join(box.run_code("!" + command).logs.stderr))
+
+
+def test_the_same_words_in_a_success_get_none(small):
+    assert small.commands.run("echo Network is unreachable >&2").stderr == "Network is unreachable\n"
+    assert small.run_code("print('Network is unreachable')").logs.stderr == []
+
+
+def test_the_exception_names_the_limit_that_ended_a_command(small):
+    with pytest.raises(e2b.CommandExitException, match="profile's memory limit"):
+        small.commands.run("python -c 'b\"x\" * (1 << 30)'")

@@ -74,3 +74,31 @@ def test_an_error_names_its_cause_and_leaves_nothing(small, call, error, words):
     with pytest.raises(error, match=words):
         call(small.files)
     assert small.commands.run("ls -A . /tmp").stdout.count(".e2b-") == 0
+
+
+@pytest.mark.parametrize("path", ["/tmp", "/work", "~", "/", "/etc/passwd"])
+def test_what_cannot_be_removed_is_left_whole(small, path):
+    small.commands.run("touch kept /tmp/kept")
+    for call in small.files.remove, lambda path: small.files.rename(path, "/dev/shm/moved"):
+        with pytest.raises(e2b.SandboxException, match="Only what is inside /home/user and /tmp"):
+            call(path)
+    assert small.commands.run("rm kept /tmp/kept && ls -A /dev/shm").stdout == ""
+
+
+def test_a_file_in_tmp_needs_room_in_the_home_folder(small):
+    small.commands.run("head -c 2M /dev/zero >/tmp/out; ! cat /dev/zero >full")
+    for call in lambda: small.files.read("/tmp/out"), lambda: small.files.write("/tmp/out", CONTENT):
+        with pytest.raises(e2b.NotEnoughSpaceException, match="^/tmp/out passes through /home/user"):
+            call()
+    small.files.remove("full")
+    assert small.files.read("/tmp/out", format="bytes") == bytes(2 << 20)
+    small.files.remove("/tmp/out")
+
+
+def test_a_write_follows_no_link(small):
+    small.commands.run("mkdir -p l/real && cd l && echo old >target && ln -s target file && ln -s real folder")
+    small.files.write("l/file", "new")
+    assert (small.files.read("l/file"), small.files.read("l/target")) == ("new", "old\n")
+    with pytest.raises(e2b.InvalidArgumentException, match="link"):
+        small.files.write("l/folder/a", "new")
+    small.files.remove("l")

@@ -65,7 +65,7 @@ func (a adapter) execute(w http.ResponseWriter, r *http.Request) error {
 		stderr.flush()
 		switch {
 		case err == nil:
-			sendResult(out, stderr, result)
+			sendResult(out, stderr, request.Code, result)
 		case errors.Is(err, sandbox.ErrNoSession) && strings.Contains(err.Error(), "during this call"):
 			keepAlive() // the SDK learns that its sandbox was killed under it from an answer that breaks off
 			return

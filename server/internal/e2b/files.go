@@ -25,6 +25,18 @@ func staged(ctx context.Context, session sandbox.Session) (name string, remove f
 	return name, func() { _ = sandbox.FilesOf(session).DeleteFile(context.WithoutCancel(ctx), name) } // it may never have come to be
 }
 
+// noRoomToStage is the error for a file that does not fit under the name that [staged] gave it.
+func noRoomToStage(name string) error {
+	return statusError{invalid("%.200s passes through /home/user on its way, which has no room for it; remove files there, "+
+		"or name a larger profile as the template", name), http.StatusInsufficientStorage}
+}
+
+func tooLarge(err error) bool {
+	refusal, ok := errors.AsType[*sandbox.InputError](err)
+	own, _ := errors.AsType[statusError](err)
+	return (ok && refusal.TooLarge) || own.status == http.StatusInsufficientStorage
+}
+
 func (a adapter) readFile(w http.ResponseWriter, r *http.Request) error {
 	name, err := absolute(r.URL.Query().Get("path"))
 	if err := cmp.Or(err, checkUser(r)); err != nil {
@@ -35,7 +47,9 @@ func (a adapter) readFile(w http.ResponseWriter, r *http.Request) error {
 	if _, refused := errors.AsType[*sandbox.InputError](err); refused {
 		copied, remove := staged(ctx, session)
 		defer remove()
-		if _, err := operate(ctx, session, "copy", name, copied); err != nil {
+		if _, err := operate(ctx, session, "copy", name, copied); tooLarge(err) {
+			return noRoomToStage(name)
+		} else if err != nil {
 			return err
 		}
 		content, size, err = sandbox.FilesOf(session).GetFile(ctx, copied)
@@ -118,13 +132,15 @@ func (a adapter) writeFile(r *http.Request, name string, content io.Reader, size
 		err = sandbox.FilesOf(session).PutFile(ctx, name, content, size)
 	} else {
 		uploaded, remove := staged(ctx, session)
-		if err = sandbox.FilesOf(session).PutFile(ctx, uploaded, content, size); err == nil {
+		if err = sandbox.FilesOf(session).PutFile(ctx, uploaded, content, size); tooLarge(err) {
+			return nil, noRoomToStage(name)
+		} else if err == nil {
 			if _, err = operate(ctx, session, "move", uploaded, name); err != nil {
 				remove()
 			}
 		}
 	}
-	if refusal, ok := errors.AsType[*sandbox.InputError](err); ok && refusal.TooLarge {
+	if tooLarge(err) {
 		err = statusError{err, http.StatusInsufficientStorage}
 	}
 	return object{"name": path.Base(name), "path": name, "type": "file"}, err

@@ -137,13 +137,18 @@ func untilTimeout(ctx context.Context, r *http.Request) (context.Context, contex
 
 // sendEnd sends what follows a command's output.
 func sendEnd(out *stream, result sandbox.Result) {
-	if notes := notesOn(result); notes != "" {
-		_, _ = io.WriteString(dataWriter{out, "stderr"}, notes)
+	var shell string
+	if result.ExitCode != 0 {
+		shell = result.Stderr
 	}
+	notes := notesOn(result, shell)
 	_, limit := limitMet(result)
 	end := object{"exitCode": result.ExitCode, "exited": limit == "", "status": result.Status}
 	if limit != "" {
-		end["error"] = limit
+		end["error"], notes = limit, "brz: "+limit+".\n"+notes // the SDK's exception shows only stderr
+	}
+	if notes != "" {
+		_, _ = io.WriteString(dataWriter{out, "stderr"}, notes)
 	}
 	out.send(event("end", end))
 	out.write(object{}, enveloped(endOfStream), true)

@@ -19,13 +19,19 @@ var (
 	jsonForms = map[string]string{"application/json": "json", "e2b/data": "data", "e2b/chart": "chart"}
 )
 
+var shellLine = regexp.MustCompile(`(?m)^\s*!`)
+
 // sendResult sends what follows a cell's output.
-func sendResult(out *stream, stderr *lineWriter, result sandbox.Result) {
+func sendResult(out *stream, stderr *lineWriter, code string, result sandbox.Result) {
 	out.send(object{"type": "number_of_executions", "execution_count": result.Cell})
 	for _, output := range result.Outputs {
 		out.send(resultLine(output))
 	}
-	notes := notesOn(result)
+	var shell string
+	if shellLine.MatchString(code) {
+		shell = result.Stdout // as in Jupyter, such a line fails with no error, and all that it prints is there
+	}
+	notes := notesOn(result, shell)
 	switch name, value := limitMet(result); {
 	case name != "":
 		out.send(errorLine(name, strings.TrimSpace(value+". "+notes), tracebackOf(result)))
@@ -63,23 +69,6 @@ func limitMet(result sandbox.Result) (name, value string) {
 	default:
 		return "", ""
 	}
-}
-
-// strayAdvice is the part of a hint that does not hold here, where files.read reaches /tmp.
-var strayAdvice = regexp.MustCompile(`^Files in /tmp .* the current folder, /work\. ?`)
-
-// notesOn returns lines for what the SDK has no field for.
-func notesOn(result sandbox.Result) (notes string) {
-	if result.StateLost {
-		notes += "brz: the interpreter has ended, and its variables with it.\n"
-	}
-	if result.OutputLimited {
-		notes += "brz: the middle of the output is left out, as it is over the profile's limit. Write it to a file.\n"
-	}
-	if hint := strayAdvice.ReplaceAllString(result.Hint, ""); hint != "" {
-		notes += "brz: " + hint + "\n"
-	}
-	return notes
 }
 
 func resultLine(output sandbox.Output) object {

@@ -63,8 +63,15 @@ def make_dir(path: str) -> dict[str, object]:
     return about(path)
 
 
+def check_removable(path: str) -> None:
+    """Fail before a folder is emptied or a file is copied, and not afterwards."""
+    if os.statvfs(os.path.dirname(path)).f_flag & os.ST_RDONLY or os.path.ismount(path):
+        raise OSError(errno.EACCES, "Only what is inside /home/user and /tmp can be moved or removed", path)
+
+
 def move(source: str, destination: str) -> dict[str, object]:
     os.lstat(source)
+    check_removable(source)
     if not os.path.lexists(os.path.dirname(destination)):
         os.makedirs(os.path.dirname(destination))
     try:
@@ -100,9 +107,12 @@ def copy(source: str, destination: str) -> dict[str, object]:
 
 def remove(path: str) -> dict[str, object]:
     """What is not there counts as removed."""
+    if not os.path.lexists(path):
+        return {}
+    check_removable(path)
     if os.path.isdir(path) and not os.path.islink(path):
         shutil.rmtree(path)
-    elif os.path.lexists(path):
+    else:
         os.unlink(path)
     return {}
 
