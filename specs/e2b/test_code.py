@@ -31,8 +31,9 @@ def test_text_arrives_whole(small):
 def test_an_error_is_whole_and_is_not_in_the_logs(box):
     run = box.run_code("raise KeyError('x' * 200_000)")
     assert (run.error.name, len(run.error.value), run.logs.stderr) == ("KeyError", 200_002, [])
+    assert len(box.run_code("raise ValueError('x' * 2_000_000)").error.value) == 1 << 20
     assert "<cell " in run.error.traceback
-    assert box.run_code("1").execution_count == run.execution_count + 1
+    assert box.run_code("1").execution_count == run.execution_count + 2
     assert (error := box.run_code("exit(3)").error) and (error.name, error.value) == ("SystemExit", "3")
 
 

@@ -1,13 +1,14 @@
 import asyncio
 import json
 import os
+import pathlib
 import re
 import struct
 
 import e2b
 import httpx
 import pytest
-from e2b_code_interpreter import AsyncSandbox
+from e2b_code_interpreter import AsyncSandbox, Sandbox
 
 
 def test_a_command_has_its_output_folder_exit_code_and_timeout(small):
@@ -44,6 +45,18 @@ def test_a_command_in_the_background_outlives_its_handle(small):
 def test_its_timeout_stops_a_command_that_nobody_listens_to(small):
     small.commands.run("sleep 5; touch late", background=True, timeout=1).disconnect()
     assert not small.files.exists("late")
+    lines = map(json.loads, pathlib.Path(os.environ["SPEC_FOLDER"], "audit.jsonl").read_text().splitlines())
+    assert [line.get("error") for line in lines if line["route"].endswith("/Start")][-1] == "canceled"
+
+
+def test_a_kill_ends_a_command_and_a_silent_cell_with_an_error():
+    box = Sandbox.create("default")
+    handle = box.commands.run("sleep 100", background=True)
+    box.kill()
+    with pytest.raises(e2b.SandboxNotRunningException):
+        handle.wait()
+    with pytest.raises(e2b.TimeoutException, match="sandbox was killed|was not found"):
+        Sandbox.create("default", timeout=1).run_code("import time; time.sleep(100)")
 
 
 def test_a_call_behind_a_command_is_told_why_and_is_not_announced(small):

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -112,7 +111,7 @@ func (a adapter) startProcess(w http.ResponseWriter, r *http.Request) error {
 		result, err := a.session(r).Run(budget.Forwarding(ctx), program)
 		if _, limit := limitMet(result); result.Status == sandbox.StatusTimeout {
 			err = statusError{invalid("%s", limit), http.StatusGatewayTimeout}
-		} else if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		} else if err != nil && ctx.Err() != nil && (started.Load() || listening.Err() == nil) {
 			err = statusError{invalid("the command was stopped at its timeout"), http.StatusGatewayTimeout}
 		}
 		if err != nil {
@@ -127,12 +126,14 @@ func (a adapter) startProcess(w http.ResponseWriter, r *http.Request) error {
 }
 
 // untilTimeout returns a context that ends at the timeout that the SDK sent, and not when the caller leaves.
+// It is canceled and has no deadline, which the audit file would take for a fault of the worker.
 func untilTimeout(ctx context.Context, r *http.Request) (context.Context, context.CancelFunc) {
-	ctx = context.WithoutCancel(ctx)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	if ms, err := strconv.ParseInt(r.Header.Get("Connect-Timeout-Ms"), 10, 32); err == nil && ms > 0 {
-		return context.WithTimeout(ctx, time.Duration(ms)*time.Millisecond)
+		timer := time.AfterFunc(time.Duration(ms)*time.Millisecond, cancel)
+		context.AfterFunc(ctx, func() { timer.Stop() })
 	}
-	return context.WithCancel(ctx)
+	return ctx, cancel
 }
 
 // sendEnd sends what follows a command's output.
