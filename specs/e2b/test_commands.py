@@ -43,7 +43,7 @@ def test_a_command_in_the_background_outlives_its_handle(small):
 
 
 def test_its_timeout_stops_a_command_that_nobody_listens_to(small):
-    small.commands.run("sleep 5; touch late", background=True, timeout=1).disconnect()
+    small.commands.run("sleep 8; touch late", background=True, timeout=2).disconnect()
     assert not small.files.exists("late")
     lines = map(json.loads, pathlib.Path(os.environ["SPEC_FOLDER"], "audit.jsonl").read_text().splitlines())
     assert [line.get("error") for line in lines if line["route"].endswith("/Start")][-1] == "canceled"
@@ -61,7 +61,11 @@ def test_a_kill_ends_a_command_and_a_silent_cell_with_an_error():
 
 def test_a_call_behind_a_command_is_told_why_and_is_not_announced(small):
     url = os.environ["E2B_SANDBOX_URL"]
-    headers = {"E2b-Sandbox-Id": small.sandbox_id, "X-Access-Token": small.traffic_access_token, "Brz-Max-Wait-Ms": "50"}
+    headers = {
+        "E2b-Sandbox-Id": small.sandbox_id,
+        "X-Access-Token": small.traffic_access_token,
+        "Brz-Max-Wait-Ms": "50",
+    }
     start = json.dumps({"process": {"cmd": "true"}}).encode()
     with httpx.Client(base_url=url, headers={**headers, "Content-Type": "application/connect+json"}) as client:
         handle = small.commands.run("sleep 3", background=True)

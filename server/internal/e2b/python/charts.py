@@ -40,7 +40,7 @@ def name_of(artist: Any, fallback: str) -> str:
 
 
 def drawn_lines(axes: Any) -> list[Any]:
-    """Leave out guides such as `axhline`, and lines with no point to draw, which seaborn leaves for legends and error bars."""
+    """Leave out guides such as `axhline`, and lines with no point to draw, as in seaborn's legends."""
     lines = [line for line in axes.lines if line.get_transform() == axes.transData]
     return [line for line in lines if any(math.isfinite(x + y) for x, y in line.get_xydata())]
 
