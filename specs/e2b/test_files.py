@@ -2,6 +2,7 @@ import io
 import random
 
 import e2b
+import httpx
 import pytest
 
 CONTENT = random.Random(1).randbytes(1 << 20)
@@ -102,3 +103,9 @@ def test_a_write_follows_no_link(small):
     with pytest.raises(e2b.InvalidArgumentException, match="link"):
         small.files.write("l/folder/a", "new")
     small.files.remove("l")
+
+
+def test_the_addresses_that_the_sdk_makes_lead_nowhere(small):
+    assert small.get_host(8000).endswith(".invalid")
+    assert httpx.get(small.download_url("/etc/passwd")).status_code == 404
+    assert httpx.post(small.upload_url("a"), files={"file": b"a"}).status_code == 404
