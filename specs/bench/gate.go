@@ -25,5 +25,5 @@ func (b *bench) gate() {
 	}
 	rates := b.inTurn(rateRounds, b.sustainedRate(ways[0]), b.sustainedRate(ways[1]))
 	b.rateTable(fmt.Sprintf("The gate's cost, sustained, %d at once", direct.concurrency), []string{ways[0].name, ways[1].name}, rates)
-	b.atLeast("Sustained rate behind the gate, over the direct one", rates[0].median()/rates[1].median(), 0.85, 0.95)
+	b.atLeast("Sustained rate behind the gate, over the direct one", ratio(rates[0], rates[1]), 0.85, 0.95)
 }

@@ -1,5 +1,6 @@
 """Usage: llm_sandbox_pool.py IMAGE SIZE. Runs each POSTed program in llm-sandbox's pool, until SIGTERM."""
 
+import json
 import signal
 import sys
 import time
@@ -18,9 +19,9 @@ class Handler(BaseHTTPRequestHandler):
         code = self.rfile.read(int(self.headers["Content-Length"])).decode()
         with SandboxSession(lang="python", pool=pool) as session:
             result = session.run(code)
-        self.send_response(200 if result.exit_code == 0 else 500)
+        self.send_response(200)
         self.end_headers()
-        self.wfile.write((result.stdout + result.stderr).encode())
+        self.wfile.write(json.dumps({"stdout": result.stdout, "code": result.exit_code}).encode())
 
 
 def warm(count):

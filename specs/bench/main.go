@@ -50,7 +50,8 @@ func main() {
 
 func (b *bench) run() {
 	sections := []section{
-		{"latency", b.latency}, {"single", b.singleUse}, {"gate", b.gate}, {"batch", b.batches}, {"memory", b.memory},
+		{"latency", b.latency}, {"cold", b.cold}, {"single", b.singleUse}, {"gate", b.gate},
+		{"batch", b.batches}, {"kinds", b.eachKind}, {"job", b.job}, {"memory", b.memory},
 		{"session", b.session}, {"chart", b.chart}, {"tools", b.tools}, {"scale", b.scale}, {"gvisor", b.gVisor},
 	}
 	var names []string

@@ -9,16 +9,11 @@ import (
 	"time"
 )
 
-// workload is a program and its right output.
-type workload struct{ code, want string }
-
-func factorial() workload { return workload{"import math\nprint(math.factorial(5))\n", "120\n"} }
-
 // way is one way to run a workload. A wrong output fails the benchmark.
 type way struct {
 	name    string
 	want    string
-	run     func() (stdout string, err error)
+	run     func() (outcome string, err error)
 	settle  func() // if set, waits for the work that it left in the background
 	workers int    // how many runs at once keep it busy
 }
@@ -51,6 +46,15 @@ func (s sample) percentile(p float64) float64 {
 }
 
 func (s sample) median() float64 { return s.percentile(50) }
+
+// ratio is the median of the rounds' own ratios.
+func ratio(over, under sample) float64 {
+	var ratios sample
+	for i := range min(len(over), len(under)) {
+		ratios = append(ratios, over[i]/under[i])
+	}
+	return ratios.median()
+}
 
 // inTurn takes each measurement once a round, so that a change in the machine's speed meets all alike.
 func (b *bench) inTurn(rounds int, measurements ...func() float64) []sample {

@@ -28,7 +28,7 @@ func (b *bench) memory() {
 	}
 	b.inTurn(rateRounds, b.rate(s.way("brz", factorial(), sandbox.CleanupConfirmed)))
 	singleUse := size(s.pid, "status", "VmHWM")
-	reusing, load := b.reusing()
+	reusing, load := b.reusing(factorial())
 	b.inTurn(rateRounds, b.rate(load))
 	reuse := size(reusing.pid, "status", "VmHWM")
 

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -26,18 +28,25 @@ func (b *bench) quickestPython() string {
 	if _, err := os.Stat(system); err != nil {
 		return onPath
 	}
-	if times := b.latencies(10, b.unsandboxed(onPath), b.unsandboxed(system)); times[0].median() < times[1].median() {
+	if times := b.latencies(10, b.unsandboxed(onPath)(factorial()), b.unsandboxed(system)(factorial())); times[0].median() < times[1].median() {
 		return onPath
 	}
 	return system
 }
 
-func (b *bench) unsandboxed(python string) way {
-	j, script := factorial(), filepath.Join(b.folder, "main.py")
-	b.check(os.WriteFile(script, []byte(j.code), 0o600))
-	return way{name: "`python3`, no sandbox", want: j.want, workers: runtime.NumCPU(), run: func() (string, error) {
-		return capture(b.command(python, "-u", script))
-	}}
+func (b *bench) unsandboxed(python string) runner {
+	return func(j workload) way {
+		folder, err := os.MkdirTemp(b.folder, "program")
+		script := filepath.Join(folder, "main.py")
+		b.check(errors.Join(err, os.WriteFile(script, []byte(j.code), 0o600)))
+		return way{name: "`python3`, no sandbox", want: j.want, workers: runtime.NumCPU(), run: func() (string, error) {
+			stdout, err := capture(b.command(python, "-u", script))
+			if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+				return outcome(stdout, exit.ExitCode()), nil
+			}
+			return stdout, err
+		}}
+	}
 }
 
 // plainDocker has the profile's fixed flags, and then only the extra ones.
@@ -57,27 +66,36 @@ func (b *bench) plainDocker(profile string, j workload, workers int, extra ...st
 }
 
 // otherSandboxes returns the peers that the options name.
-func (b *bench) otherSandboxes() (ways []way) {
+func (b *bench) otherSandboxes() (peers []runner) {
 	if b.goJudge != "" {
-		ways = append(ways, b.judge())
+		peers = append(peers, b.judge)
 	}
 	if b.peerPython != "" {
-		ways = append(ways, b.llmSandbox())
+		peers = append(peers, b.llmSandbox())
 	}
-	return ways
+	return peers
 }
 
-func (b *bench) llmSandbox() way {
-	j, workers := factorial(), 2*runtime.NumCPU()
+func (b *bench) llmSandbox() runner {
+	workers := 2 * runtime.NumCPU()
 	url, _ := b.listener(b.command(b.peerPython, "-u", "-c", llmSandboxPool, "brz-default", strconv.Itoa(workers)))
-	return way{name: "llm-sandbox, pooled", want: j.want, workers: workers, run: func() (string, error) {
-		return b.fetch(http.MethodPost, url, "", strings.NewReader(j.code))
-	}}
+	return func(j workload) way {
+		return way{name: "llm-sandbox, pooled", want: j.want, workers: workers, run: func() (string, error) {
+			answer, err := b.fetch(http.MethodPost, url, "", strings.NewReader(j.code))
+			var result struct {
+				Stdout string
+				Code   int
+			}
+			if err == nil {
+				err = json.Unmarshal([]byte(answer), &result)
+			}
+			return outcome(result.Stdout, result.Code), err
+		}}
+	}
 }
 
-func (b *bench) judge() way {
+func (b *bench) judge(j workload) way {
 	type object = map[string]any
-	j := factorial()
 	request, err := json.Marshal(object{"cmd": []object{{
 		"args":     []string{"/usr/bin/python3", "-u", "main.py"},
 		"files":    []object{{"content": ""}, {"name": "stdout", "max": 1 << 16}, {"name": "stderr", "max": 1 << 16}},
@@ -91,12 +109,12 @@ func (b *bench) judge() way {
 			return "", err
 		}
 		var results []struct {
-			Status string
-			Files  struct{ Stdout string }
+			ExitStatus int
+			Files      struct{ Stdout string }
 		}
-		if json.Unmarshal([]byte(answer), &results) != nil || len(results) != 1 || results[0].Status != "Accepted" {
+		if json.Unmarshal([]byte(answer), &results) != nil || len(results) != 1 {
 			return "", fmt.Errorf("it answered %s", answer)
 		}
-		return results[0].Files.Stdout, nil
+		return outcome(results[0].Files.Stdout, results[0].ExitStatus), nil
 	}}
 }

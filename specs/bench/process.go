@@ -40,6 +40,18 @@ func (b *bench) output(name string, args ...string) string {
 	return strings.TrimSpace(stdout)
 }
 
+// background starts a command for the rest of the section.
+func (b *bench) background(cmd *exec.Cmd) {
+	if err := cmd.Start(); err != nil {
+		b.fail(err)
+		return
+	}
+	b.afterSection(func() {
+		_ = cmd.Cancel()
+		_ = cmd.Wait()
+	})
+}
+
 // listener starts a server for the rest of the section, and returns the first URL that it prints.
 func (b *bench) listener(cmd *exec.Cmd) (url string, pid int) {
 	log, err := os.CreateTemp(b.folder, "log")
@@ -51,14 +63,9 @@ func (b *bench) listener(cmd *exec.Cmd) (url string, pid int) {
 	}
 	defer log.Close()
 	cmd.Stderr = log
-	if err := cmd.Start(); err != nil {
-		b.fail(err)
+	if b.background(cmd); !b.ok() {
 		return "", 0
 	}
-	b.afterSection(func() {
-		_ = cmd.Cancel()
-		_ = cmd.Wait()
-	})
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
 		if at := strings.Index(lines.Text(), "http://"); at >= 0 {
 			return strings.TrimSuffix(lines.Text()[at:], "/"), cmd.Process.Pid

@@ -97,34 +97,18 @@ func (b *bench) fetch(method, url, bearer string, body io.Reader) (string, error
 func (s *server) way(name string, j workload, cleanup sandbox.Cleanup) way {
 	return way{name: name, want: j.want, settle: s.settle, workers: s.concurrency, run: func() (string, error) {
 		result, err := s.client.Run(s.ctx, sandbox.Program{Code: j.code, SkipCleanupWait: cleanup == sandbox.CleanupUnchecked})
-		if err == nil && (result.Status != sandbox.StatusOK || result.Cleanup != cleanup) {
+		if err == nil && result.Cleanup != cleanup {
 			err = fmt.Errorf("status %q, cleanup %q: %s", result.Status, result.Cleanup, result.Stderr)
 		}
-		return result.Stdout, err
+		return outcome(result.Stdout, result.ExitCode), err
 	}}
 }
 
 // reusing starts a server whose key shares containers, and warms it up.
-func (b *bench) reusing() (*server, way) {
+func (b *bench) reusing(programs ...workload) (*server, way) {
 	s := b.serve(false, "BRZ_REUSE_KEYS=bench")
-	w := s.way("brz, single runs with reuse", factorial(), sandbox.CleanupUnchecked)
+	w := b.inRotation(func(j workload) way { return s.way("brz, single runs with reuse", j, sandbox.CleanupUnchecked) }, programs...)
 	w.settle = nil // its containers stay
 	b.rate(w)()
 	return s, w
-}
-
-// batchRate times one batch, up to the checked removal of its containers and the refilling of the pool.
-func (s *server) batchRate() float64 {
-	j, start, done := factorial(), time.Now(), 0
-	programs := slices.Repeat([]sandbox.Program{{Code: j.code}}, s.runs)
-	for outcome, err := range s.client.Batch(s.ctx, slices.Values(programs)) {
-		if s.check(errors.Join(err, outcome.Err)); outcome.Passes(j.want) {
-			done++
-		}
-	}
-	if done != s.runs {
-		s.fail(fmt.Errorf("%d of a batch's %d programs passed", done, s.runs))
-	}
-	s.settle()
-	return float64(done) / time.Since(start).Seconds()
 }

@@ -10,7 +10,7 @@ import (
 const sessionCalls = 10
 
 func (b *bench) session() {
-	ways := []way{b.serve(true).sessionWay("brz, a new session and ten calls", ""), b.unsandboxed(b.python)}
+	ways := []way{b.serve(true).sessionWay("brz, a new session and ten calls", ""), b.unsandboxed(b.python)(factorial())}
 	times := b.latencies(b.samples, ways...)
 	b.latencyTable("A session", ways, times)
 	b.atMost("A new session and ten calls, over one start of unsandboxed Python", times[0].median()/times[1].median(), 2, 1)

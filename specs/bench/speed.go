@@ -14,17 +14,35 @@ func (b *bench) slowSamples() int { return max(1, b.samples/10) }
 
 func (b *bench) latency() {
 	pooled, cold := b.serve(true), b.serve(false)
-	ways := append([]way{
+	ways := []way{
 		pooled.way("brz, result known", factorial(), sandbox.CleanupUnchecked),
 		pooled.way("brz, cleanup checked", factorial(), sandbox.CleanupConfirmed),
 		cold.way("brz, pool empty, cleanup checked", factorial(), sandbox.CleanupConfirmed),
-		b.unsandboxed(b.python),
+		b.unsandboxed(b.python)(factorial()),
 		b.plainDocker("default", factorial(), 1),
-	}, b.otherSandboxes()...)
+	}
+	for _, peer := range b.otherSandboxes() {
+		ways = append(ways, peer(factorial()))
+	}
 	times := b.latencies(b.samples, ways...)
 	b.latencyTable("One short program", ways, times)
 	b.atMost("Result known, over unsandboxed Python's time", times[0].median()/times[3].median(), 1, 0.5)
 	b.atMost("Cleanup checked, over plain `docker run`'s time", times[1].median()/times[4].median(), 0.35, 0.25)
+}
+
+func (b *bench) cold() {
+	j := factorial()
+	ways := []way{
+		{name: "`brz run`", want: j.want, run: func() (string, error) {
+			cmd := b.command(b.brz, "run", "-")
+			cmd.Stdin = strings.NewReader(j.code)
+			return capture(cmd)
+		}},
+		b.plainDocker("default", j, 1),
+	}
+	times := b.latencies(max(1, b.samples/4), ways...)
+	b.latencyTable("One short program, with no server", ways, times)
+	b.atMost("`brz run` from cold, over plain `docker run`'s time", ratio(times[0], times[1]), 1.2, 1.05)
 }
 
 func (b *bench) singleUse() {
@@ -33,18 +51,7 @@ func (b *bench) singleUse() {
 	plain := b.plainDocker("default", factorial(), s.concurrency)
 	rates := b.inTurn(rateRounds, b.sustainedRate(ours), b.sustainedRate(plain))
 	b.rateTable(fmt.Sprintf("A container for each program, %d at once", s.concurrency), []string{ours.name, plain.name}, rates)
-	b.atLeast("Sustained single-use rate, over plain `docker run`'s", rates[0].median()/rates[1].median(), 0.85, 1)
-}
-
-func (b *bench) batches() {
-	names, measurements := []string{fmt.Sprintf("brz, a batch of %d", b.runs)}, []func() float64{b.serve(true).batchRate}
-	_, reuse := b.reusing()
-	for _, w := range append([]way{reuse, b.unsandboxed(b.python)}, b.otherSandboxes()...) {
-		names, measurements = append(names, w.name), append(measurements, b.rate(w))
-	}
-	rates := b.inTurn(rateRounds, measurements...)
-	b.rateTable("Many short programs, on all cores", names, rates)
-	b.atLeast("Batch rate, over unsandboxed Python's", rates[0].median()/rates[2].median(), 2, 4)
+	b.atLeast("Sustained single-use rate, over plain `docker run`'s", ratio(rates[0], rates[1]), 0.9, 1)
 }
 
 func (b *bench) chart() {

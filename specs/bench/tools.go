@@ -13,7 +13,7 @@ import (
 const callsInARun = 1000
 
 func (b *bench) tools() {
-	s, python := b.serve(true), b.unsandboxed(b.python)
+	s, python := b.serve(true), b.unsandboxed(b.python)(factorial())
 	samples := b.inTurn(b.slowSamples(), s.roundTrip, func() float64 { return b.latencies(b.slowSamples(), python)[0].median() })
 	b.latencyTable(fmt.Sprintf("One tool call, as the mean of %d in a row", callsInARun), []way{{name: "brz, over HTTP"}, python}, samples)
 	b.atMost("A tool call's round trip, over unsandboxed Python's time", samples[0].median()/samples[1].median(), 0.25, 0.1)
