@@ -83,6 +83,9 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 	request := run.request(run.profile, false)
 	request.StderrTail = run.stderrTail
 	request.Wipe = run.tenant != tenant{} && !run.profile.gVisor // under gVisor a program can reach into PID 1
+	if request.Wipe {
+		request.Imports = importsOf(request)
+	}
 	defer s.offerTools(ctx, &request, run.Tools, run.profile.Profile, run.claim, out)()
 	for {
 		asked := time.Now()

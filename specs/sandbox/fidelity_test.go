@@ -89,8 +89,9 @@ var _ = Describe("A program behaves as under plain Python", Ordered, ContinueOnF
 
 	It("except that it skips the interpreter's teardown where that has no visible effect", func() {
 		const spy = "import os, sys\nsys.addaudithook(lambda event, _, write=os.write: event.endswith('_Clear') and write(1, b'teardown'))\n"
-		Expect(printed(box, spy+"sys.exit()")).To(Equal("teardown"))
+		Expect(printed(box, spy+"f = open('main.py')")).To(Equal("teardown"))
 		Expect(printed(box, spy)).To(BeEmpty())
+		Expect(run(box, sandbox.Program{Code: spy + "assert False"})).To(And(HaveField("Stdout", ""), HaveField("ExitCode", 1)))
 	})
 
 	It("with an environment variable that Python reads as it starts", func() {

@@ -13,16 +13,19 @@ from .signals import signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     from . import frames
     from .container import Container
 
-MAIN = "/work/main.py"
 BUFFER_SIZE = DEFAULT_BUFFER_SIZE if sys.version_info >= (3, 14) else os.fstat(1).st_blksize  # as `open` chooses
 
 # A ready container may become a session, whose first cell would spend most of its time on these.
 FOR_CELLS = ("_ast", "linecache")
+# Since 3.13 Python prints an exception with this, whose import takes five times as long as a short program.
+FOR_EXCEPTIONS = ("traceback",) if sys.version_info >= (3, 13) else ()
+# What these import only once they are used.
+LATE_IMPORTS = {"traceback": ("ast", "tokenize"), "unittest": ("locale", "shutil")}
 
 # Variables that the interpreter, the C library or a preloaded package reads only as it starts.
 START_UP = (
@@ -48,17 +51,29 @@ class Template:
         if "matplotlib.pyplot" in sys.modules:
             rehearse_chart()
         self.reseeds = find_reseeds()
-        self.loaded = {name.partition(".")[0] for name in sys.modules}
-        sys.path_importer_cache[MAIN] = None  # what Python would find out in each child
+        self.loaded = loaded_packages()
+        self.tried: set[str] = set()
+
+    def load(self, names: Iterable[str]) -> bool:
+        """Import more modules, and say whether any was new. Scratch must be empty, so that none is a program's."""
+        new = [name for name in names if name not in self.tried]
+        for name in new:
+            try:
+                for module in name, *LATE_IMPORTS.get(name, ()):
+                    __import__(module)
+            except ImportError:
+                pass  # the program will find that out by itself
+        if new:
+            self.tried.update(new)
+            self.loaded = loaded_packages()
+        return bool(new)
 
     def needs_new_interpreter(self, env: dict[str, str], names: list[str]) -> bool:
         """Say whether a fork would miss a variable, or an input file that shadows a module."""
         if not env and len(names) == 1:
             return False  # main.py alone
         return any(name.startswith(START_UP) for name in env) or any(
-            name.partition("/")[0].partition(".")[0] in self.loaded
-            for name in names
-            if "/" in name or name.endswith((".py", ".pyc"))
+            part.partition(".")[0] in self.loaded for name in names for part in importable_parts(name)
         )
 
     def adopt(self, streams: list[int]) -> None:
@@ -108,6 +123,16 @@ class Template:
             return {**env, "PYTHONPATH": ending.FOLDER}
         # An empty one adds nothing to sys.path, where an empty part of a longer one would add /work.
         return {**env, "PYTHONPATH": f"{ending.FOLDER}:{env['PYTHONPATH'] or ending.FOLDER}"}
+
+
+def loaded_packages() -> set[str]:
+    return {name.partition(".")[0] for name in sys.modules}
+
+
+def importable_parts(path: str) -> list[str]:
+    """Return the parts of an input file's path that could be imported, if the program adds a folder to `sys.path`."""
+    parts = path.split("/")
+    return parts if path.endswith((".py", ".pyc")) else parts[:-1][:1]
 
 
 def buffer_streams() -> None:

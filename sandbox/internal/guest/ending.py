@@ -17,7 +17,7 @@ from sys import setprofile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import FrameType
+    from types import FrameType, TracebackType
 
 # The host has the same, in protocol/display.go.
 MAX_NAME, MAX_MESSAGE, MAX_TRACEBACK = 1 << 10, 1 << 20, 64 << 10
@@ -89,7 +89,7 @@ class Ending:
         if self.exits_differ:
             return "__file__" not in self.main and "__cached__" not in self.main and "__loader__" in self.main
         frame, self.frame = self.frame, None
-        return frame is not None and frame.f_code.co_code[frame.f_lasti] == RETURN
+        return frame is not None and has_returned(frame)
 
     def report(self) -> None:
         error = sys.__dict__.get("last_value")
@@ -112,7 +112,19 @@ def is_uncaught(error: BaseException) -> bool:
         return isinstance(error, (SyntaxError, MemoryError, RecursionError)) and (
             getattr(error, "filename", None) in (None, "main.py", "/work/main.py")  # which did not compile
         )
-    return trace.tb_frame.f_back is None and trace.tb_frame.f_code.co_name == "<module>"
+    return ended_main(trace)
+
+
+def ended_main(trace: "TracebackType | None") -> bool:
+    """Say whether a traceback starts in main.py's own frame, and that frame did not go on to its end."""
+    if trace is None:
+        return False
+    frame = trace.tb_frame
+    return frame.f_back is None and frame.f_code.co_name == "<module>" and not has_returned(frame)
+
+
+def has_returned(frame: "FrameType") -> bool:
+    return frame.f_code.co_code[frame.f_lasti] == RETURN
 
 
 def describe_quietly(error: BaseException) -> bytes:

@@ -13,12 +13,13 @@ import sys
 from _io import BufferedRandom, BufferedReader, BufferedWriter, BytesIO, FileIO, StringIO, TextIOWrapper
 from _thread import _count as thread_count
 from _weakref import CallableProxyType, ProxyType, ReferenceType
-from gc import get_objects, get_referrers, unfreeze
+from gc import freeze, get_objects, get_referrers, unfreeze
 from os import _exit
-from sys import _getframe, getallocatedblocks, getprofile, gettrace
+from sys import _getframe, getallocatedblocks, getprofile, gettrace, modules
 from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodType
 
 from . import arrow
+from .ending import ended_main
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,25 +73,27 @@ class GuardedExit:
         if not self.marker or not get_referrers(self.marker[0]):
             return  # the program froze the heap itself, marker and all
         try:
-            if _getframe().f_back is None and self.ended_well() and self.nothing_to_finalise():
+            if _getframe().f_back is None and self.nothing_to_finalise():
                 for stream in self.streams:
                     stream.flush()
                 if "_ctypes" in self.vetted:
                     self.flush_c_streams()
-                _exit(0)
+                if (code := self.exit_code()) is not None:
+                    _exit(code)
+                return hide_heap()
         except Exception:
             pass
         unfreeze()  # teardown frees the modules by collecting them, __main__ too
 
-    def ended_well(self) -> bool:
-        """Say whether main.py ran to its last line, the one case in which the exit code is known."""
-        return (
-            self.exits_differ
-            and "__file__" not in self.main
-            and "__cached__" not in self.main
-            and type(self.main["__loader__"]).__name__ == "SourceFileLoader"
-            and not hasattr(sys, "last_value")
-        )
+    def exit_code(self) -> int | None:
+        """Return the code that Python is about to exit with, if it is certain. After SystemExit only C code knows."""
+        if not self.exits_differ or "__file__" in self.main or "__cached__" in self.main:
+            return None
+        if type(self.main["__loader__"]).__name__ != "SourceFileLoader":
+            return None
+        if not hasattr(sys, "last_value"):
+            return 0
+        return 1 if isinstance(sys.last_value, Exception) and ended_main(sys.last_traceback) else None
 
     def nothing_to_finalise(self) -> bool:
         if thread_count() or gettrace() or getprofile() or gc.callbacks or gc.get_debug():
@@ -105,6 +108,14 @@ class GuardedExit:
         suspects = set(filter(may_act, set(map(type, objects))))
         out, err = (stream.buffer for stream in self.streams)  # new if the run is buffered, and flushed with them
         return not any(acts(item) for item in objects if type(item) in suspects and item is not out and item is not err)
+
+
+def hide_heap() -> None:
+    """Leave the teardown no module to clear and no object to collect. It then ends with Python's own exit code."""
+    kept: list[object] = [modules.copy()]
+    kept.append(kept)  # a cycle, so it is never freed
+    modules.clear()
+    freeze()
 
 
 def is_harmless(name: str) -> bool:

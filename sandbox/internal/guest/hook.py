@@ -1,6 +1,6 @@
-"""Installed as `sitecustomize`, which Python imports just before it runs main.py.
+"""Installed as `sitecustomize`, from where it hooks the last step that Python takes before it runs main.py.
 
-PID 1 never gets past this import. Each child that it forks does, and so main.py is run by the
+PID 1 never gets past that step. Each child that it forks does, and so main.py is run by the
 interpreter's own code: with no frame beneath it, and with the real exit sequence after it.
 """
 
@@ -8,32 +8,47 @@ import os
 import site
 import sys
 
+FOLDER = os.path.dirname(__file__)
 
-def hide(folder: str) -> None:
+
+def hide() -> None:
     """Take the supervisor out of the import system, and let in the image's own hooks."""
     for name in [name for name in sys.modules if name.partition(".")[0] in ("guest", __name__)]:
         del sys.modules[name]
-    for path in [path for path in sys.path_importer_cache if path.startswith(folder)]:
+    for path in [path for path in sys.path_importer_cache if path.startswith(FOLDER)]:
         del sys.path_importer_cache[path]
-    sys.path.remove(folder)
+    sys.path.remove(FOLDER)
     if inherited := os.environ.pop("PYTHONPATH").partition(":")[2]:
         os.environ["PYTHONPATH"] = inherited
     site.execsitecustomize()
-    if site.ENABLE_USER_SITE:  # the last step of start-up, done once here and not in every child
-        real = site.execusercustomize
-        real()
-        site.execusercustomize = lambda: setattr(site, "execusercustomize", real)
+
+
+def take_over(path: str) -> None:
+    """Python asks the path hooks whether main.py is a folder or an archive. Each child answers that it is neither."""
+    if path != "/work/main.py":
+        raise ImportError
+    sys.path_hooks.remove(take_over)  # type: ignore[arg-type]
+    try:
+        supervisor = Supervisor(FOLDER)
+        vars(supervisor)["itself"] = supervisor, take_over  # a cycle, so that a child spends no time on freeing it
+        supervisor.serve()
+    except BaseException as error:
+        fail(error)
+
+
+def fail(error: BaseException) -> None:
+    """Left to Python, a failure would be a warning, and PID 1 would go on to run main.py."""
+    sys.excepthook(type(error), error, error.__traceback__)
+    os._exit(70)
 
 
 try:
     from guest.supervisor import Supervisor
 
-    hide(os.path.dirname(__file__))
-    Supervisor(os.path.dirname(__file__)).serve()
+    hide()
+    sys.path_hooks.insert(0, take_over)  # type: ignore[arg-type]
 except BaseException as error:
-    # Left to `site`, the failure would be a warning, and PID 1 would go on to run main.py.
-    sys.excepthook(type(error), error, error.__traceback__)
-    os._exit(70)
+    fail(error)
 
 if __name__ not in sys.modules:
     raise ModuleNotFoundError(name=__name__)  # how `site` learns that the image has no hook

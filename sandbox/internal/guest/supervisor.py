@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from . import ending, frames, limits, mail, plainjson, relay, scratch, shell
-from .child import Template
+from .child import FOR_EXCEPTIONS, Template
 from .container import Container, signal_all
 from .exit import GuardedExit
 from .notebook import Notebook
@@ -61,6 +61,7 @@ class Supervisor:
         self.transfers = Transfers(self.link, self.work, self.container)
         self.stdin = -1
         self.contexts: dict[str, Interpreter] = {}  # a session's, by name
+        self.wanted: tuple[str, ...] = ()  # modules that a run has needed, to import before the next
 
         # A signal with no handler never reaches PID 1 from inside its container.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -70,12 +71,12 @@ class Supervisor:
         signal.pthread_sigmask(signal.SIG_BLOCK, [ending.COMPLETED])
 
         exits_differ = os.path.exists(f"{folder}/exits-differ")
-        guard = GuardedExit(exits_differ, self.container.flush_c_streams)
+        self.guard = GuardedExit(exits_differ, self.container.flush_c_streams)
         self.bare_memory = limits.own_memory()
         self.template = Template(setup["preload"], exits_differ)
         self.work.wipe()
         self.pristine = self.container.state()
-        guard.freeze()
+        self.guard.freeze()
 
     def serve(self) -> None:
         """Serve requests until the host hangs up. This returns only in a child, to run main.py."""
@@ -91,6 +92,8 @@ class Supervisor:
             if kind not in handlers:
                 continue  # an interrupt with nothing left to stop
             request = plainjson.loads(payload)
+            if self.template.load([*request.get("imports", ()), *self.wanted]):
+                self.guard.freeze()
             if not self.take_input(request):
                 continue
             if kind == frames.CELL:
@@ -154,6 +157,7 @@ class Supervisor:
         self.stdin = -1
         if watch.status and (exception := ending.collect()):
             self.link.after_exit.append((frames.EXCEPTION, exception))
+            self.wanted = FOR_EXCEPTIONS
         return {**watch.verdict(), "completed": signal.sigtimedwait([ending.COMPLETED], 0) is not None}
 
     def prepare_context(self, request: frames.Request) -> None:

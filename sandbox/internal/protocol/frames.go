@@ -98,6 +98,8 @@ type Request struct {
 	Buffered bool   `json:"buffered,omitempty"` // run Python without -u
 	Tools    *Tools `json:"tools,omitempty"`
 
+	Imports []string `json:"imports,omitempty"` // modules for the supervisor to import first, for this run and later ones
+
 	// These are for a session's call.
 	Context     string `json:"context,omitempty"`      // names the interpreter
 	Reset       bool   `json:"reset,omitempty"`        // end that interpreter first
