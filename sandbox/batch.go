@@ -30,6 +30,7 @@ func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Se
 		defer cancel(nil)
 		b := s.newBatch(ctx)
 		defer b.end()
+		b.seriesName = Series(ctx)
 		finish := sync.OnceValue(func() error {
 			cancel(nil)
 			return b.removeContainers()
@@ -62,6 +63,9 @@ type batch struct {
 	drained chan struct{}
 	running sync.RWMutex // read-locked by each run, so that the batch can wait for them all
 
+	seriesName string
+	series     *series // whose containers it uses
+
 	place   *claim                  // among the batches
 	shutOut map[*servedProfile]bool // the profiles whose last run was refused
 }
@@ -72,7 +76,7 @@ func (s *Sandbox) newBatch(ctx context.Context) *batch {
 	return &batch{
 		Sandbox: s, pending: make(chan chan Outcome, batchWindow), drained: make(chan struct{}, 1),
 		place:   &claim{flow: flow{Caller(ctx), liveCalls}, weight: s.profiles[0].weight(), startsBatch: true},
-		shutOut: map[*servedProfile]bool{},
+		shutOut: map[*servedProfile]bool{}, series: &series{},
 	}
 }
 
@@ -148,10 +152,14 @@ func (b *batch) admit(ctx context.Context, run *pendingRun, first bool) error {
 	if !first && !b.shutOut[run.profile] { // one wait in vain speaks for the runs that follow
 		wait.deadline = time.Now().Add(wait.limit)
 	}
-	run.tenant, run.arrived = tenant{batch: b}, time.Now()
+	run.arrived = time.Now()
 	run.claim = run.profile.runClaim(flow{b.place.caller, batchRuns}, wait)
 	err := b.admission.acquire(ctx, run.claim)
 	b.shutOut[run.profile] = err != nil
+	if err == nil && b.seriesName != "" {
+		b.allSeries.join(ctx, b)
+	}
+	run.tenant = tenant{series: b.series}
 	return err
 }
 
@@ -187,7 +195,10 @@ func (b *batch) next(ctx context.Context) (outcome Outcome, more bool, err error
 func (b *batch) removeContainers() error {
 	b.running.Lock()
 	defer b.running.Unlock()
-	return confirmGone(context.Background(), b.containers.discardAll(func(c *container) bool { return c.tenant.batch == b }))
+	if handedOn := b.allSeries.leave(b); handedOn {
+		return ErrHandedOn
+	}
+	return confirmGone(context.Background(), b.containers.discardAll(func(c *container) bool { return c.tenant.series == b.series }))
 }
 
 func (r Result) size() int64 {

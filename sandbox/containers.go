@@ -19,11 +19,11 @@ const (
 )
 
 // tenant names the runs that may follow each other in one container: those of a caller in
-// Config.Reuse, of a batch or of a session. The zero tenant means a single use.
+// Config.Reuse, of a series of batches or of a session. The zero tenant means a single use.
 type tenant struct {
 	caller  string
 	reuse   bool // tells the caller "" from the zero tenant
-	batch   *batch
+	series  *series
 	checker bool // a judge's checkers, which see the expected output, are a tenant of their own
 	session *session
 }

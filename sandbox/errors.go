@@ -18,6 +18,8 @@ var (
 	ErrNoToolCall = errors.New("no such tool call: it has been answered, its time or its run has ended, or it is another caller's")
 	// ErrCleanup means that the engine did not confirm that a container is gone.
 	ErrCleanup = errors.New("the engine did not confirm that every container is gone")
+	// ErrHandedOn is the [ErrCleanup] of a batch that left its containers to another of its series: see [WithSeries].
+	ErrHandedOn = fmt.Errorf("%w: another batch of the series has them", ErrCleanup)
 )
 
 // InputError says which part of a [Program] was refused. Nothing ran.

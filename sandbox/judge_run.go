@@ -143,7 +143,7 @@ func (c *checking) check(ctx context.Context, output string) (accepted bool, sai
 }
 
 func (c *checking) try(ctx context.Context, output string) (Result, error) {
-	run := pendingRun{profile: c.profile, claim: c.run.claim, tenant: tenant{batch: c.batch, checker: true}, arrived: time.Now()}
+	run := pendingRun{profile: c.profile, claim: c.run.claim, tenant: tenant{series: c.series, checker: true}, arrived: time.Now()}
 	run.Program = Program{Code: c.code, Buffered: true, TruncateOutput: true, Files: []File{
 		{"input.txt", []byte(c.test.Stdin)}, {"expected.txt", []byte(c.test.ExpectedStdout)}, {"output.txt", []byte(output)},
 	}}

@@ -69,7 +69,7 @@ func (s *Sandbox) execute(ctx context.Context, run pendingRun) (Result, error) {
 	case discarded == nil:
 	case err != nil:
 		closedWithin(discarded.removed, stopWait)
-	case !run.SkipCleanupWait && run.tenant.batch == nil: // a batch checks all its containers at its end
+	case !run.SkipCleanupWait && run.tenant.series == nil: // a batch checks all its containers at its end
 		result.Cleanup = discarded.awaitCleanup(ctx)
 	}
 	return result, err
@@ -119,7 +119,7 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 // needsPreloads says whether a new container should import them. They would only delay a program that is waiting, unless
 // others follow it, or it has a limit of its own, whose verdict must not depend on whether the pool was empty.
 func (run pendingRun) needsPreloads() bool {
-	return run.tenant.reuse || run.tenant.batch != nil || run.CPULimit > 0 || run.MemoryLimit > 0
+	return run.tenant.reuse || run.tenant.series != nil || run.CPULimit > 0 || run.MemoryLimit > 0
 }
 
 // readyContainer returns a container whose supervisor is waiting. If one fails to start it tries once

@@ -28,6 +28,7 @@ type Sandbox struct {
 	containers *containers
 	admission  *admission
 	sessions   sessions
+	allSeries  allSeries
 	health     health
 	openCalls  sync.Map // from callKey to openCall
 
@@ -110,7 +111,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 }
 
 func assemble(cfg Config, engine docker.Engine) (*Sandbox, error) {
-	s := &Sandbox{cfg: cfg, sessions: sessions{open: map[string]*session{}}}
+	s := &Sandbox{cfg: cfg, sessions: sessions{open: map[string]*session{}}, allSeries: allSeries{named: map[seriesKey]*series{}}}
 	budget := engine.Memory / 4 * 3 // the rest is for the engine, its clients and this process
 	for i, profile := range cfg.Profiles {
 		served, err := newServedProfile(profile, cfg, engine, budget)

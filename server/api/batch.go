@@ -76,6 +76,7 @@ func (r BatchRequest) Parse(maxRuns int) (programs []sandbox.Program, refusals [
 type BatchResponse struct {
 	Results        []BatchResult `json:"results" doc:"In order. Their output and files come to 32 MiB at most."`
 	CleanupSuccess bool          `json:"cleanup_success"`
+	HandedOn       bool          `json:"handed_on,omitzero" doc:"Only from a worker to its gateway: another chunk of the job has the containers, and will report on them."`
 }
 
 // BatchResult has a Result or, for a run that brz could not make, an Error.

@@ -33,6 +33,8 @@ func (c *Client) Batch(ctx context.Context, programs iter.Seq[sandbox.Program]) 
 		}
 		if err = cmp.Or(err, context.Cause(ctx)); err == nil && b.unconfirmed {
 			err = sandbox.ErrCleanup
+		} else if err == nil && b.handedOn {
+			err = sandbox.ErrHandedOn
 		}
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(sandbox.Outcome{}, afterLoss(b.unconfirmed, err))
@@ -47,6 +49,7 @@ type batch struct {
 	started     bool // an outcome was yielded
 	busyTries   int  // since the last one
 	unconfirmed bool // some container is not known to be gone
+	handedOn    bool // or is left to another batch of the series
 }
 
 // run yields an outcome for each program. If the server refuses the request, it finds the programs at fault.
@@ -117,7 +120,9 @@ func (b *batch) send(ctx context.Context, programs []packedRun) (left []packedRu
 	if err == nil && len(left) > 0 {
 		err = b.client.malformed(errIncomplete)
 	}
-	b.unconfirmed = b.unconfirmed || lost || (err == nil && !answer.CleanupSuccess)
+	handedOn := answer.HandedOn && sandbox.Series(ctx) != ""
+	b.handedOn = b.handedOn || handedOn
+	b.unconfirmed = b.unconfirmed || lost || (err == nil && !answer.CleanupSuccess && !handedOn)
 	return left, err
 }
 

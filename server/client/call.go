@@ -108,6 +108,9 @@ func (c *Client) newRequest(ctx context.Context, call call) (*http.Request, erro
 		request.Header.Set(wire.CallerHeader, url.PathEscape(sandbox.Caller(ctx)))
 		request.Header.Set(wire.HeartbeatHeader, "1")
 	}
+	if name := sandbox.Series(ctx); c.config.Worker && name != "" {
+		request.Header.Set(wire.SeriesHeader, url.PathEscape(name))
+	}
 	if c.config.Worker && wire.CheckedTools(ctx) {
 		request.Header.Set(wire.CheckedToolsHeader, "1")
 	}

@@ -58,6 +58,7 @@ func (a *attempt) run(ctx, saving context.Context) error {
 		return a.save(saving)
 	}
 	ctx = api.WithRequestID(sandbox.WithCaller(ctx, a.job.Caller), fmt.Sprint(a.job.id, ".", a.ticket.Chunk))
+	ctx = sandbox.WithSeries(ctx, a.job.id)
 	account := budget.Behind(a.config.Backend).Open(a.job.Caller)
 	defer account.Close()
 	ctx, saving = budget.With(ctx, account), budget.With(saving, account)
@@ -74,6 +75,9 @@ func (a *attempt) run(ctx, saving context.Context) error {
 	err := a.whileHeld(ctx, func(ctx context.Context) error { return a.runRemaining(ctx, saving) })
 	if errors.Is(err, errChanged) || errors.Is(err, errNoJob) {
 		return err
+	}
+	if errors.Is(err, sandbox.ErrHandedOn) { // to another chunk, which counts as unconfirmed until they are gone
+		err = nil
 	}
 	a.settle(err, ctx.Err() != nil, a.results() > before)
 	if failure := a.save(saving); failure != nil || c.ended() {

@@ -18,7 +18,7 @@ import (
 const (
 	formatHeader  = "Brz-Format"
 	formatVersion = "1"
-	chunkRuns     = 100 // enough to pay for the containers that a chunk starts, few enough to spread a job over workers
+	chunkRuns     = 100 // few enough to spread a job over workers
 )
 
 const (

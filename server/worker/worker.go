@@ -89,6 +89,9 @@ func guard(token routes.Secret, bounds httpio.Bounds) func(http.Handler) http.Ha
 			if r.Header.Get(wire.CheckedToolsHeader) != "" {
 				r = r.WithContext(wire.WithCheckedTools(r.Context()))
 			}
+			if name := r.Header.Get(wire.SeriesHeader); name != "" {
+				r = r.WithContext(sandbox.WithSeries(r.Context(), name))
+			}
 			next.ServeHTTP(w, r)
 		})
 	}

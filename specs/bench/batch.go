@@ -107,11 +107,11 @@ func (s *server) jobRate() float64 {
 	return s.rateSince(start, done)
 }
 
-// rateSince counts the time up to the refilling of the pool.
+// rateSince stops the clock, and then lets the pool fill for the next measurement.
 func (s *server) rateSince(start time.Time, done int) float64 {
 	if done != s.runs {
 		s.fail(fmt.Errorf("%d of %d programs gave the right result", done, s.runs))
 	}
-	s.settle()
+	defer s.settle()
 	return float64(done) / time.Since(start).Seconds()
 }

@@ -3,9 +3,12 @@ package fleet_test
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -191,4 +194,30 @@ var _ = Describe("A job", Ordered, func() {
 		_, err = remote.SubmitJob(ctx, api.BatchRequest{})
 		Expect(errors.Unwrap(err)).To(BeAssignableToTypeOf(&sandbox.InputError{}))
 	}, SpecTimeout(harness.Patience))
+})
+
+var _ = It("A job's chunks share their containers on a worker, and only the last claims their cleanup", func() {
+	audit, worker := filepath.Join(GinkgoT().TempDir(), "audit"), harness.Worker(patientProfile(), "BRZ_CONCURRENCY=2")
+	gateway := startQueue("").gateway(worker.URL, "BRZ_AUDIT_FILE="+audit)
+	cleanups := func() (claims []*bool) {
+		text, _ := os.ReadFile(audit)
+		for line := range strings.Lines(string(text)) {
+			var entry struct {
+				Cleanup *bool `json:"cleanup_success"`
+			}
+			if strings.Contains(line, `"batch_end"`) && json.Unmarshal([]byte(line), &entry) == nil {
+				claims = append(claims, entry.Cleanup)
+			}
+		}
+		return claims
+	}
+	held := submit(gateway.Client, numbered(301, only(0, 600)))
+	Eventually(cleanups).Should(HaveExactElements(BeNil(), BeNil(), BeNil()))
+	Expect(worker.Containers()).To(HaveLen(2))
+	held.cancel()
+	Eventually(worker.Containers).Should(BeEmpty())
+
+	Expect(submit(gateway.Client, numbered(201, each(0))).ends(api.JobDone)).To(HaveField("CleanupSuccess", HaveValue(BeTrue())))
+	Expect(worker.Containers()).To(BeEmpty())
+	Expect(cleanups()).To(ContainElement(HaveValue(BeTrue())))
 })

@@ -2,6 +2,7 @@
 package batches
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ func Each(ctx context.Context, backend api.Backend, request api.BatchRequest, gi
 	}
 	for outcome, err := range backend.Batch(ctx, valid) {
 		if errors.Is(err, sandbox.ErrCleanup) {
-			return errors.Join(err, giveRefusals())
+			return cmp.Or(giveRefusals(), err)
 		}
 		if err == nil {
 			err = giveRefusals()

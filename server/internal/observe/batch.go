@@ -34,6 +34,7 @@ func (b *Backend) Batch(ctx context.Context, programs iter.Seq[sandbox.Program])
 			case err == nil:
 				b.Metrics.run("batch", outcome)
 				lines.end(outcome)
+			case errors.Is(err, sandbox.ErrHandedOn):
 			case errors.Is(err, sandbox.ErrCleanup):
 				b.Metrics.unconfirmed.Inc()
 			default:
@@ -129,9 +130,10 @@ func (l *batchLines) close(err error) {
 		}
 	}
 	if run := l.written; run != nil {
-		l.audit.write(auditLine{
-			Time: time.Now().UTC(), RequestID: run.RequestID, Key: run.Key, Route: run.Route,
-			Kind: "batch_end", Batch: l.id, CleanupSuccess: new(err == nil),
-		})
+		line := auditLine{Time: time.Now().UTC(), RequestID: run.RequestID, Key: run.Key, Route: run.Route, Kind: "batch_end", Batch: l.id}
+		if !errors.Is(err, sandbox.ErrHandedOn) {
+			line.CleanupSuccess = new(err == nil)
+		}
+		l.audit.write(line)
 	}
 }

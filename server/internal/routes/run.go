@@ -79,7 +79,7 @@ func (s *Server) batch(ctx context.Context, reply *httpio.Reply, request api.Bat
 		return reply.Send(api.RunEvent{Index: i, BatchResult: result})
 	})
 	if errors.Is(err, sandbox.ErrCleanup) {
-		return api.BatchResponse{}, nil
+		return api.BatchResponse{HandedOn: errors.Is(err, sandbox.ErrHandedOn)}, nil
 	}
 	return api.BatchResponse{CleanupSuccess: true}, err
 }

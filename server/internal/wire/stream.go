@@ -16,6 +16,8 @@ const (
 	RequestIDHeader = "X-Request-Id"
 	// CallerHeader carries a key's name, path-escaped, from gateway to worker.
 	CallerHeader = "Brz-Caller"
+	// SeriesHeader carries the name from [sandbox.WithSeries], path-escaped, from gateway to worker.
+	SeriesHeader = "Brz-Series"
 	// HeartbeatHeader asks for a 102 Processing every HeartbeatInterval until the answer starts.
 	HeartbeatHeader = "Brz-Heartbeat"
 	// MaxWaitHeader lowers a request's max_wait_ms to what is left of it. Unlike that, it is known before the body is read.
