@@ -86,7 +86,7 @@ func startContainer(cli docker.Client, run docker.Invocation, profile *servedPro
 func (c *container) startSupervisor(preload bool, env map[string]string) error {
 	bytecode, err := c.conn.Start(c.profile.startScript(c.image, preload, env), c.profile.startTimeout)
 	if bytecode != nil {
-		c.profile.compiled.Store(&compiled{c.image, bytecode})
+		c.profile.bytecode.set(c.image, bytecode)
 	}
 	switch {
 	case err == nil, errors.Is(err, os.ErrClosed):

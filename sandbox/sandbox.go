@@ -88,12 +88,18 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	engine, err := cfg.client().Engine(ctx, cfg.Runtime)
+	cli, hangUp := cfg.client(), func() {}
+	if slices.Equal(cfg.Docker, []string{"docker"}) { // another command, such as the gate, is there to see each question
+		cli, hangUp = cli.Connect()
+	}
+	engine, err := cli.Engine(ctx, cfg.Runtime)
 	if err != nil {
+		hangUp()
 		return nil, cmp.Or(context.Cause(ctx), unavailable("%w", err))
 	}
-	s, err := assemble(cfg, engine)
+	s, err := assemble(cfg, cli, hangUp, engine)
 	if err != nil {
+		hangUp()
 		return nil, err
 	}
 	var swept sync.WaitGroup
@@ -110,7 +116,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	return s, nil
 }
 
-func assemble(cfg Config, engine docker.Engine) (*Sandbox, error) {
+func assemble(cfg Config, cli docker.Client, hangUp func(), engine docker.Engine) (*Sandbox, error) {
 	s := &Sandbox{cfg: cfg, sessions: sessions{open: map[string]*session{}}, allSeries: allSeries{named: map[seriesKey]*series{}}}
 	budget := engine.Memory / 4 * 3 // the rest is for the engine, its clients and this process
 	for i, profile := range cfg.Profiles {
@@ -136,13 +142,14 @@ func assemble(cfg Config, engine docker.Engine) (*Sandbox, error) {
 		// each slot, since a batch is often waiting for its reader.
 		maxBatches: 2*slots + queue,
 	}}
-	s.images = &images{cli: cfg.client(), build: cfg.MissingImage, life: life, resolved: map[string]docker.Image{}}
+	s.images = &images{cli: cli, build: cfg.MissingImage, life: life, resolved: map[string]docker.Image{}}
 	s.containers = &containers{
-		cli: cfg.client(), engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget, withhold: s.admission.withhold,
+		cli: cli, engine: engine, owner: newOwner(), log: cfg.Logger, budget: budget, withhold: s.admission.withhold,
 		life: life, engineCalls: engineCalls, wake: make(chan struct{}, 1),
 		live: map[string]*container{}, changed: make(chan struct{}),
 	}
 	s.close = sync.OnceValue(func() error {
+		defer hangUp()
 		defer giveUp()
 		defer time.AfterFunc(s.containers.cli.Patience, giveUp).Stop()
 		endLife(errClosed)

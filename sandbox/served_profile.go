@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
@@ -21,7 +21,7 @@ type servedProfile struct {
 	concurrency int
 	pool        int
 	inUse       bool // only then does it have a pool; under the lock of [containers]
-	compiled    atomic.Pointer[compiled]
+	bytecode    bytecode
 
 	startTimeout, transferTimeout time.Duration
 }
@@ -36,13 +36,10 @@ func newServedProfile(profile Profile, cfg Config, engine docker.Engine, budget 
 		p.concurrency = max(1, min(int(float64(engine.CPUs)/profile.CPUs), int(budget/profile.Memory)))
 	}
 	p.pool = orDefault(cfg.Pool, p.concurrency)
+	if cfg.Cache != "" {
+		p.bytecode.file = filepath.Join(cfg.Cache, profile.Name+".bytecode")
+	}
 	return p, nil
-}
-
-// compiled is the supervisor as one image's Python compiled it, before any program had run there.
-type compiled struct {
-	image    string
-	bytecode []byte
 }
 
 // startScript is the first thing that a new container reads.
@@ -51,10 +48,6 @@ func (p *servedProfile) startScript(image string, preload bool, more map[string]
 	if preload {
 		modules = append(modules, p.Preload...)
 	}
-	var bytecode []byte
-	if known := p.compiled.Load(); known != nil && known.image == image {
-		bytecode = known.bytecode
-	}
 	// Libraries would size their thread pools by the host's cores, and meet the process limit.
 	cpus := strconv.Itoa(int(math.Ceil(p.CPUs)))
 	env := map[string]string{
@@ -62,7 +55,7 @@ func (p *servedProfile) startScript(image string, preload bool, more map[string]
 		"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus,
 	}
 	maps.Copy(env, more)
-	return guest.Script(guest.Setup{Preload: modules, Output: p.Output, Files: p.Files, Env: env, Stack: p.Stack}, bytecode)
+	return guest.Script(guest.Setup{Preload: modules, Output: p.Output, Files: p.Files, Env: env, Stack: p.Stack}, p.bytecode.get(image))
 }
 
 // orDefault reads a count in which zero means the default, and [None] zero.

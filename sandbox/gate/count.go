@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,11 +33,11 @@ func reserve(ctx context.Context, cli docker.Client, lockFile, name string, limi
 	if err != nil {
 		return nil, err
 	}
-	listed, err := cli.Names(ctx)
+	listed, err := cli.Owners(ctx)
 	if err != nil {
 		return nil, err
 	}
-	names := slices.Compact(slices.Sorted(slices.Values(append(listed, reserved...))))
+	names := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(reserved, maps.Keys(listed)))))
 	if slices.Contains(names, name) {
 		return nil, refuse("the name %s is in use", name)
 	}

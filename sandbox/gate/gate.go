@@ -97,7 +97,7 @@ func admit(ctx context.Context, cli docker.Client, cfg Config, args []string) (r
 	if !ok {
 		return nil, refuse("the run lacks brz's name, owner or image id")
 	}
-	cli, done := cli.Connect(ctx)
+	cli, done := cli.Connect()
 	defer done()
 	if err := checkRun(ctx, cli, cfg, asked, args); err != nil {
 		return nil, err

@@ -2,8 +2,13 @@ package sandbox_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
+	"syscall"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -28,6 +33,49 @@ var _ = Describe("The engine", func() {
 		Expect(err).NotTo(HaveOccurred())
 		shown, _, _ := strings.Cut(strings.Join(info.Profiles[0].Command[1:], " "), "brz-NAME")
 		Expect(string(words)).To(HavePrefix(shown + result.Container))
+	})
+
+	It("is asked through one process, which is started again if it ends, and is gone at Close", func() {
+		docker, err := exec.LookPath("docker")
+		Expect(err).NotTo(HaveOccurred())
+		log := filepath.Join(GinkgoT().TempDir(), "log")
+		spy := harness.DockerWrapper(`echo "$1 $$" >>` + log + `; exec ` + docker + ` "$@"`)
+		GinkgoT().Setenv("PATH", filepath.Dir(spy)+":"+os.Getenv("PATH"))
+		started := func(command string) (pids []int) {
+			lines, _ := os.ReadFile(log)
+			for _, found := range regexp.MustCompile(`(?m)^(?:`+command+`) (\d+)`).FindAllStringSubmatch(string(lines), -1) {
+				pid, _ := strconv.Atoi(found[1])
+				pids = append(pids, pid)
+			}
+			return pids
+		}
+		box := newBox(sandbox.Config{})
+		Expect(run(box, sandbox.Program{Code: "pass"}).Cleanup).To(Equal(sandbox.CleanupConfirmed))
+		Expect(started("system")).To(HaveLen(1))
+		Expect(started("info|image|ps")).To(BeEmpty())
+
+		Expect(syscall.Kill(started("system")[0], syscall.SIGKILL)).To(Succeed())
+		Expect(run(box, sandbox.Program{Code: "pass"}).Cleanup).To(Equal(sandbox.CleanupConfirmed))
+		Expect(box.Close()).To(Succeed())
+		Expect(started("system")).To(HaveLen(2))
+		Expect(syscall.Kill(started("system")[1], 0)).To(MatchError(syscall.ESRCH))
+	})
+
+	It("compiles the supervisor once for a cache, and again if that is damaged or cannot be written", func() {
+		cache := GinkgoT().TempDir()
+		saved := filepath.Join(cache, "default.bytecode")
+		compiles := func(cache string) bool {
+			_ = os.Chtimes(saved, time.Time{}, time.Unix(1, 0))
+			Expect(printed(newBox(sandbox.Config{Cache: cache}), "print(1)")).To(Equal("1\n"))
+			info, err := os.Stat(saved)
+			Expect(err).NotTo(HaveOccurred())
+			return info.ModTime().Unix() != 1
+		}
+		Expect(compiles(cache)).To(BeTrue())
+		Expect(compiles(cache)).To(BeFalse())
+		Expect(os.Truncate(saved, 1000)).To(Succeed())
+		Expect(compiles(cache)).To(BeTrue())
+		Expect(compiles(filepath.Join(saved, "not a folder"))).To(BeFalse())
 	})
 
 	It("does not pass the Docker client's proxy settings to the program", func() {

@@ -108,45 +108,47 @@ func (c Client) Remove(ctx context.Context, name string) error {
 
 // Exists asks the engine whether one of brz's containers exists.
 func (c Client) Exists(ctx context.Context, name string) (bool, error) {
-	out, err := c.output(ctx, FindArgs(name))
-	return slices.Contains(strings.Fields(string(out)), name), err
+	owners, err := c.list(ctx, `,"name":["`+name+`"]`, FindArgs(name))
+	_, exists := owners[name]
+	return exists, err
+}
+
+// Owners returns the owner of each of brz's containers, in any state, by name; "" for one that has none.
+func (c Client) Owners(ctx context.Context) (map[string]string, error) {
+	return c.list(ctx, "", ListArgs())
 }
 
 // Docker prints labels as a=b,c=d and Podman as map[a:b c:d].
 var ownerInLabels = regexp.MustCompile(`[ ,\[]` + regexp.QuoteMeta(OwnerLabel) + `[=:]([^ ,\]]*)`)
 
-// Owners returns the owner of each of brz's containers, by name; "" for one that has none.
-func (c Client) Owners(ctx context.Context) (map[string]string, error) {
-	out, err := c.output(ctx, ListArgs())
-	owners := map[string]string{}
-	for line := range strings.Lines(string(out)) {
-		name, _, _ := strings.Cut(line, " ")
-		if !NamePattern.MatchString(name) {
-			continue
-		}
-		owners[name] = ""
-		if match := ownerInLabels.FindStringSubmatch(strings.TrimSpace(line)); match != nil {
-			owners[name] = match[1]
-		}
+// list takes one question in two forms: as more of the API's filters, and as a command.
+func (c Client) list(ctx context.Context, filters string, args []string) (owners map[string]string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	defer cancel()
+	var listed []struct {
+		Names  []string
+		Labels map[string]string
 	}
-	return owners, err
-}
-
-// Names lists brz's containers, in any state.
-func (c Client) Names(ctx context.Context) (names []string, err error) {
-	var listed []struct{ Names []string }
-	if json.Unmarshal(c.connection.get("/containers/json?all=1&filters="+url.QueryEscape(`{"label":["`+Label+`"]}`)), &listed) != nil {
-		owners, err := c.Owners(ctx)
-		return slices.Collect(maps.Keys(owners)), err
-	}
-	for _, container := range listed {
-		for _, name := range container.Names {
-			if name = strings.TrimPrefix(name, "/"); NamePattern.MatchString(name) {
-				names = append(names, name)
+	owners = map[string]string{}
+	if json.Unmarshal(c.connection.get(ctx, "/containers/json?all=1&filters="+url.QueryEscape(`{"label":["`+Label+`"]`+filters+`}`)), &listed) == nil {
+		for _, container := range listed {
+			for _, name := range container.Names {
+				owners[strings.TrimPrefix(name, "/")] = container.Labels[OwnerLabel]
+			}
+		}
+	} else {
+		var out []byte
+		out, err = c.output(ctx, args)
+		for line := range strings.Lines(string(out)) {
+			line = strings.TrimSpace(line)
+			name, _, _ := strings.Cut(line, " ")
+			if owners[name] = ""; ownerInLabels.MatchString(line) {
+				owners[name] = ownerInLabels.FindStringSubmatch(line)[1]
 			}
 		}
 	}
-	return names, nil
+	maps.DeleteFunc(owners, func(name, _ string) bool { return !NamePattern.MatchString(name) })
+	return owners, err
 }
 
 // Tail keeps the last screenful of what a command writes to it.

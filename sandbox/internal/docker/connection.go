@@ -1,60 +1,92 @@
 package docker
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
-// connection is a running `docker system dial-stdio`, whose pipes lead to the engine's HTTP API.
+// connection reaches the engine's HTTP API through the pipes of `docker system dial-stdio`.
 type connection struct {
-	requests io.Writer
-	answers  *bufio.Reader
+	transport     http.Transport
+	worked, fails atomic.Bool // it is given up only if it has never worked
 }
 
 // Connect returns a client that puts its questions through one process, since starting Docker's client
-// costs far more than an answer. The engine is still asked each time. It is for one goroutine, until done.
+// costs far more than an answer. The engine is still asked each time. Calling done ends the process.
 //
 // A question that gets no plain answer that way is asked again by its own command. So errors read the
 // same with and without a connection, and a client that has no such command works too.
-func (c Client) Connect(ctx context.Context) (_ Client, done func()) {
-	ctx, cancel := context.WithTimeout(ctx, c.Patience)
-	cmd := c.Command(ctx, "system", "dial-stdio")
-	requests, requestsErr := cmd.StdinPipe()
-	answers, answersErr := cmd.StdoutPipe()
-	if requestsErr != nil || answersErr != nil || cmd.Start() != nil {
-		return c, cancel
-	}
-	c.connection = &connection{requests, bufio.NewReader(answers)}
+func (c Client) Connect() (_ Client, done func()) {
+	life, end := context.WithCancel(context.Background())
+	var running sync.RWMutex // read-locked by each process
+	c.connection = &connection{transport: http.Transport{
+		MaxConnsPerHost: 1, DisableCompression: true,
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			running.RLock()
+			ours, theirs := net.Pipe()
+			go func() {
+				defer running.RUnlock()
+				c.relay(life, theirs)
+			}()
+			return ours, nil
+		},
+	}}
 	return c, func() {
-		cancel()
-		_ = cmd.Wait() // it was killed
+		end()
+		running.Lock()
+		defer running.Unlock()
+		c.connection.transport.CloseIdleConnections()
 	}
+}
+
+// relay joins conn to the engine until either hangs up.
+func (c CLI) relay(ctx context.Context, conn net.Conn) {
+	defer conn.Close()
+	ctx, kill := context.WithCancel(ctx)
+	defer kill()
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	cmd := c.Command(ctx, "system", "dial-stdio")
+	cmd.Stdout = conn
+	requests, err := cmd.StdinPipe()
+	if err != nil {
+		return
+	}
+	go func() {
+		defer kill()
+		_, _ = io.Copy(requests, conn)
+	}()
+	_ = cmd.Run() // the question's own command will say what is wrong
 }
 
 // get returns the body of a whole and successful answer from Docker's own engine, or else nil.
 // Podman's imitation of this API does not say that it is Podman, which needs other flags.
-func (c *connection) get(path string) []byte {
-	if c == nil || c.requests == nil {
+func (c *connection) get(ctx context.Context, path string) []byte {
+	if c == nil || (c.fails.Load() && !c.worked.Load()) {
 		return nil
 	}
-	requests := c.requests
-	c.requests = nil // after a failure, the next answer might be the rest of this one
-	if _, err := fmt.Fprintf(requests, "GET %s HTTP/1.1\r\nHost: docker\r\n\r\n", path); err != nil {
-		return nil
-	}
-	answer, err := http.ReadResponse(c.answers, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://docker"+path, http.NoBody)
 	if err != nil {
 		return nil
 	}
-	defer answer.Body.Close()
-	body, err := io.ReadAll(answer.Body)
-	if err != nil || answer.StatusCode != http.StatusOK || !strings.HasPrefix(answer.Header.Get("Server"), "Docker/") {
+	answer, err := c.transport.RoundTrip(request)
+	if err != nil {
+		c.fails.Store(true)
 		return nil
 	}
-	c.requests = requests
+	defer answer.Body.Close()
+	if !strings.HasPrefix(answer.Header.Get("Server"), "Docker/") {
+		c.fails.Store(true)
+		return nil
+	}
+	c.worked.Store(true)
+	body, err := io.ReadAll(answer.Body)
+	if err != nil || answer.StatusCode != http.StatusOK {
+		return nil
+	}
 	return body
 }

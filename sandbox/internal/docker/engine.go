@@ -43,7 +43,9 @@ type engineInfo struct {
 // Engine describes the engine, and refuses one that would drop a limit with only a warning.
 // An empty runtime means the engine's default.
 func (c Client) Engine(ctx context.Context, runtime string) (Engine, error) {
-	out := c.connection.get("/info")
+	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	defer cancel()
+	out := c.connection.get(ctx, "/info")
 	if out == nil {
 		var err error
 		if out, err = c.output(ctx, InfoArgs()); err != nil {

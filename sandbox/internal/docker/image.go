@@ -50,7 +50,9 @@ type Image struct {
 // Image resolves a name. It refuses an image with a volume, which would be writable,
 // unbounded and on the host's disk.
 func (c Client) Image(ctx context.Context, name string) (Image, error) {
-	out := c.connection.get("/images/" + name + "/json")
+	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	defer cancel()
+	out := c.connection.get(ctx, "/images/"+name+"/json")
 	if out == nil {
 		var err error
 		if out, err = Inspect(func(args []string) ([]byte, error) { return c.output(ctx, args) }, asJSON, name); err != nil {

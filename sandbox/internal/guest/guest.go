@@ -31,6 +31,15 @@ func Script(setup Setup, bytecode []byte) []byte {
 	return fmt.Appendf(nil, "%d\n%s%s", len(script), script, bytecode)
 }
 
+// Sources returns all that bytecode is made from.
+func Sources() (all []byte) {
+	entries, _ := sources.ReadDir(".") // embedded, so it cannot fail
+	for _, entry := range entries {
+		all = append(append(all, entry.Name()...), source(entry.Name())...)
+	}
+	return all
+}
+
 // modules returns the sources by their names in the container.
 func modules() map[string]string {
 	modules := map[string]string{"sitecustomize.py": source("hook.py")}

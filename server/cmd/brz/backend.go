@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 
 	"github.com/blast-radius-zero/brz/sandbox"
 	"github.com/blast-radius-zero/brz/server/api"
@@ -31,6 +33,9 @@ func connect(ctx context.Context, console *terminal.Console, s *setting.Settings
 		return nil, err
 	}
 	config.MissingImage = imageBuilder(s, console.Quote())
+	if cache, err := os.UserCacheDir(); err == nil && os.Getenv("SUDO_USER") == "" { // sudo may have kept the user's HOME
+		config.Cache = filepath.Join(cache, "brz", "supervisor")
+	}
 	if !pool {
 		config.Pool = sandbox.None
 	}
