@@ -104,6 +104,7 @@ func (j *judge) runOnce(ctx context.Context, run pendingRun) (Result, error) {
 	if result.Status == StatusKilled && c != nil && isClosed(c.exited) && c.exitCode == killedExit {
 		err = unavailable("the container %s was killed from outside; try again", c.name) // a program cannot signal PID 1
 	}
+	result.Hint = "" // so far it is about files to return, and a judged run returns none
 	return j.finish(run.profile, result, out, err)
 }
 

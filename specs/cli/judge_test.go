@@ -146,6 +146,23 @@ var _ = Describe("brz judge", func() {
 		})
 	})
 
+	It("names the contest profile for a thread that recurses too deep, and keeps a checker's words out of the hints", func() {
+		const deep = `import functools, sys, threading
+sys.setrecursionlimit(10**6)
+depth = functools.cache(lambda n: n and depth(n - 1) + 1)
+threading.Thread(target=lambda: print(depth(10_000))).start()`
+		tests := []harness.Object{{"expected_stdout": "10000"}}
+		problems := asLines(harness.Object{"task_id": 1, "tests": tests}, harness.Object{"task_id": 2, "tests": tests, "checker": "exit('no')"})
+		samples := asLines(
+			harness.Object{"task_id": 1, "solution": deep}, harness.Object{"task_id": 1, "solution": "open('/tmp/stray', 'w').write('x')"},
+			harness.Object{"task_id": 2, "solution": "print(1)"},
+		)
+		out := harness.Brz("judge", file(problems), file(samples)).Run()
+		Expect(column(out.Stdout, "verdict")).To(Equal([]any{"wrong_answer", "wrong_answer", "wrong_answer"}))
+		Expect(out.Stderr).To(MatchRegexp(`1 sample failed with this hint: .*"contest"`))
+		Expect(strings.Count(out.Stderr, "with this hint")).To(Equal(1), out.Stderr)
+	})
+
 	It("scores no sample as a failure for a broken checker, and shows a bar on a terminal", func() {
 		problems := asLines(harness.Object{"task_id": 1, "checker": "import nothing", "tests": []harness.Object{{"stdin": "1"}}})
 		samples := asLines(harness.Object{"task_id": 1, "solution": "print(1)"}, harness.Object{"task_id": 1, "solution": "1 / 0"})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/blast-radius-zero/brz/sandbox"
+	"github.com/blast-radius-zero/brz/server/api"
 )
 
 // Score counts results.
@@ -33,8 +34,12 @@ func (s *Score) add(task string, r *result) {
 	}
 	s.tasks[task] = t
 	s.verdicts[r.Verdict]++
-	isAdvice := r.Verdict != sandbox.VerdictWrongAnswer && r.Verdict != sandbox.VerdictNotJudged // and not what a checker printed
-	if f := r.Failure; f != nil && isAdvice && f.Hint != "" && (s.hints[f.Hint] > 0 || len(s.hints) < maxWarnings) {
+	f := r.Failure
+	if f == nil || f.Hint == "" {
+		return
+	}
+	isCheckers := f.Status == sandbox.StatusOK && slices.ContainsFunc(r.Tests, func(t api.TestResult) bool { return len(t.CheckerRuns) > 0 })
+	if !isCheckers && (s.hints[f.Hint] > 0 || len(s.hints) < maxWarnings) {
 		s.hints[f.Hint]++
 	}
 }
