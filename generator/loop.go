@@ -87,6 +87,7 @@ func (l *loop) run(ctx context.Context) error {
 
 // ask gets one reply.
 func (l *loop) ask(ctx context.Context, problem string, last bool) (move, Draft, error) {
+	defer keepAwake(ctx, l.session)()
 	live := &liveCode{out: l.task.Code}
 	if last {
 		live.out = nil // none of its code will run

@@ -37,7 +37,8 @@ var modules = []string{
 // loader runs the modules on its standard input, the last as the program. They are not files,
 // which would count against the user's, and /work leaves the path, so no user's file is imported.
 const loader = `import sys
-del sys.path[0]
+if not getattr(sys.flags, "safe_path", False):
+    del sys.path[0]
 import json, types
 for name, source in json.load(sys.stdin):
     module = sys.modules[name] = types.ModuleType(name)

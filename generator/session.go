@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox"
@@ -18,6 +19,9 @@ const removalWait = time.Minute
 
 // openingGrace lets the opening of a session finish after its task is cancelled. Cut short, it might leave a session whose id nobody has.
 const openingGrace = 2 * time.Second
+
+// awakePause is how long a session goes without a call while the model writes.
+const awakePause = time.Second
 
 // sessions is what a [Sandbox] needs for a task with steps.
 type sessions interface {
@@ -59,14 +63,39 @@ func (g *Generator) sessionFor(ctx context.Context, task Task) (sandbox.Session,
 	return sandbox.SessionsOf(box).OpenWith(opening, sandbox.SessionOptions{Profile: task.Program.Profile, Env: task.Program.Env, MaxWait: task.Program.MaxWait})
 }
 
+// keepAwake stops the session from ending as idle, until the function that it returns is called. It makes calls, and sets
+// no deadline: that would outlast a process that is killed, and replace the caller's own.
+func keepAwake(task context.Context, session sandbox.Session) (stop func()) {
+	// Without the task's other values, by which a server would hold room for a listing until the model has replied.
+	ctx, cancel := context.WithCancel(sandbox.WithCaller(context.Background(), sandbox.Caller(task)))
+	detach, done := context.AfterFunc(task, cancel), make(chan struct{})
+	var calls sync.WaitGroup
+	calls.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(awakePause):
+				_, _ = sandbox.FilesOf(session).ListFiles(ctx) // it needs no slot; the next step reports any trouble
+			}
+		}
+	})
+	return func() {
+		close(done)
+		calls.Wait() // a step that may not wait would find the session busy
+		detach()
+		cancel()
+	}
+}
+
 // ownSessionEnded is [sandbox.ErrNoSession] for a caller who opened none.
 type ownSessionEnded struct{ error }
 
 func (e ownSessionEnded) Unwrap() error { return e.error }
 
 func (ownSessionEnded) Error() string {
-	return "no such session: the task's own ended before the task did. The model took longer than BRZ_SESSION_IDLE over a reply, " +
-		"the task passed BRZ_SESSION_LIFETIME, or another caller needed the room; ask again, or raise those settings"
+	return "no such session: the task's own ended before the task did. It passed BRZ_SESSION_LIFETIME, it was closed, " +
+		"or another caller needed the room; ask again"
 }
 
 // remove closes a task's own session, even if the task was cancelled.
@@ -111,9 +140,9 @@ func (g *Generator) survey(ctx context.Context, session sandbox.Session, profile
 	if err != nil {
 		return found, err
 	}
-	// As a command it leaves the interpreter alone.
+	// As a command it leaves the interpreter alone. From Python 3.13 on, -c imports linecache before its code has run.
 	result, err := session.Run(ctx, sandbox.Program{
-		Command: `PREVIEW_CACHE=/tmp/.brz-previews exec python3 -c "$@"`, Args: append([]string{script.Code}, script.Args...), Stdin: script.Stdin,
+		Command: `PYTHONSAFEPATH=1 PREVIEW_CACHE=/tmp/.brz-previews exec python3 -c "$@"`, Args: append([]string{script.Code}, script.Args...), Stdin: script.Stdin,
 		Files: task.Program.Files, MaxWait: task.Program.MaxWait,
 	})
 	read := readFindings(result.Stdout)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -122,7 +123,8 @@ var _ = Describe("A task with steps", Ordered, ContinueOnFailure, func() {
 		Expect(s.told()).To(And(ContainSubstring("secret 77!"), ContainSubstring("kept 0!")))
 
 		By("importing none of the files, and leaving nothing in /tmp that draws a hint")
-		const plant = "for n in json csv hashlib types; do echo 'open(\"imported\", \"w\"); 1 / 0' > $n.py; done; echo fresh > f19.txt"
+		const plant = `for n in sitecustomize usercustomize $(python3 -c 'import sys; print(*sys.stdlib_module_names)'); do
+			echo 'open("imported", "w"); 1 / 0' > $n.py; done; echo fresh > f19.txt`
 		Expect(session.Run(ctx, sandbox.Program{Command: plant})).To(HaveField("Status", sandbox.StatusOK))
 		s = script(harness.Writes("import os\nos.path.exists('imported')"), harness.Says("No."))
 		Expect(s.Ask(ctx, naming)).To(HaveField("Attempts", HaveExactElements(And(HaveField("Output", "False\n"), HaveField("Result.Hint", "")))))
@@ -159,13 +161,28 @@ var _ = Describe("A task with steps and a session of its own", func() {
 		Expect(box.ListSessions(ctx)).To(BeEmpty())
 	})
 
-	It("names the settings if it ends while the model writes", func(ctx SpecContext) {
+	It("names the causes if it ends while the model writes", func(ctx SpecContext) {
 		_, err := script(func(w http.ResponseWriter, r *http.Request) {
 			open, _ := box.ListSessions(ctx)
 			_ = box.Session(open[0].ID).Close(ctx)
 			harness.Writes("1")(w, r)
 		}).Ask(ctx, task)
-		Expect(err).To(And(MatchError(sandbox.ErrNoSession), MatchError(ContainSubstring("BRZ_SESSION_IDLE"))))
+		Expect(err).To(And(MatchError(sandbox.ErrNoSession), MatchError(ContainSubstring("BRZ_SESSION_LIFETIME"))))
+	})
+
+	It("keeps it while the model takes longer than a session may be idle", func(ctx SpecContext) {
+		hasty, err := sandbox.New(ctx, sandbox.Config{Pool: sandbox.None, Sessions: sandbox.SessionLimits{Idle: 3 * time.Second}})
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(hasty.Close)
+		model := harness.NewModel(func(w http.ResponseWriter, r *http.Request) {
+			defer GinkgoRecover()
+			Expect(hasty.Open(ctx, "")).Error().NotTo(HaveOccurred())
+			Eventually(hasty.ListSessions).WithContext(ctx).Should(BeEmpty(), "a later session should end as idle")
+			harness.Writes("6 * 7")(w, r)
+		}, harness.Says("42."))
+		gen, err := generator.New(generator.Config{URL: model.URL}, hasty)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(gen.Ask(sandbox.WithCaller(ctx, "patient"), task)).To(And(HaveField("Text", "42."), HaveField("Computed", true)))
 	})
 
 	It("says if the removal was not confirmed", func(ctx SpecContext) {
