@@ -20,6 +20,7 @@ func modelDown(w http.ResponseWriter, _ *http.Request) {
 var _ = Describe("The page loses nothing", func() {
 	var t *tab
 	BeforeEach(func() { t = signedIn(server) })
+	asksFirst := func() bool { return eval[bool](t, `!dispatchEvent(new Event("beforeunload", {cancelable: true}))`) }
 
 	It("over a reload: not the thread, a large file, the draft, the profile or the switches", func() {
 		large := saved("large.txt", strings.Repeat("1234567\n", 1<<20))
@@ -114,6 +115,7 @@ var _ = Describe("The page loses nothing", func() {
 			IDBObjectStore.prototype.put = function (...args) { put.apply(this, args); this.transaction.abort() }; undefined`)
 		t.attach(saved("kept.txt", "kept"))
 		t.sees("#unsaved", "will be lost if you reload")
+		Expect(asksFirst()).To(BeTrue())
 		eval[chromedp.Void](t, `IDBObjectStore.prototype.put = put; undefined`)
 		t.paste("#task", "There is room again")
 		Eventually(t.texts).WithArguments("#unsaved").Should(BeEmpty())
@@ -122,7 +124,6 @@ var _ = Describe("The page loses nothing", func() {
 	})
 
 	It("by leaving while a file is being stored, since the browser then asks first", func() {
-		asksFirst := func() bool { return eval[bool](t, `!dispatchEvent(new Event("beforeunload", {cancelable: true}))`) }
 		eval[chromedp.Void](t, `new Promise((resolve) => { indexedDB.open("brz").onsuccess = ({target: {result: db}}) => {
 			const store = db.transaction("parts", "readwrite").objectStore("parts");
 			const occupy = () => { if (!window.released) store.count().onsuccess = occupy };

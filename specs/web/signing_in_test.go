@@ -60,6 +60,28 @@ var _ = Describe("Signing in", func() {
 		Expect(t.stored()).NotTo(ContainSubstring("private"))
 	})
 
+	It("is not undone by the browser's memory of what a form held, which Back restores without that cache", func() {
+		t := signedIn(server)
+		t.paste("#task", "a private task")
+		t.toEditor()
+		t.click("Standard input")
+		t.paste("#stdin", "private input")
+		t.paste("#code", "print('private')")
+		eval[chromedp.Void](t, `new Promise((held) => navigator.locks.request("keeps the page out of the cache", () => new Promise(() => held())))`)
+		t.do(chromedp.Navigate(server.URL + "/?again"))
+		t.sees("#code", "print('private')")
+		eval[chromedp.Void](t, `navigator.locks.request("keeps the page out of the cache", () => {})`)
+		t.signOut()
+
+		t.untilLoaded(func() { eval[chromedp.Void](t, `setTimeout(() => history.back()); undefined`) })
+		t.paste("#key", harness.Key)
+		t.click("Continue")
+		t.sees("#about", "Runtime")
+		Expect(eval[string](t, `performance.getEntriesByType("navigation")[0].type`)).To(Equal("back_forward"))
+		Expect(eval[[]string](t, `[...document.querySelectorAll("textarea")].map((e) => e.value)`)).To(HaveEach(BeEmpty()))
+		Expect(t.stored()).NotTo(ContainSubstring("private"))
+	})
+
 	It("asks for a key, says when it is wrong, and takes a pasted one with stray spaces", func() {
 		t := open(server.URL)
 		t.sees("dialog", "Sign in")

@@ -30,6 +30,29 @@ func closeSessions() {
 	}
 }
 
+// behindSlowUpload signs in through a proxy that counts uploads, and holds back the first one's answer until held is closed.
+func behindSlowUpload(held <-chan struct{}) (*tab, *atomic.Int32) {
+	GinkgoHelper()
+	uploads := new(atomic.Int32)
+	target, err := url.Parse(server.URL)
+	Expect(err).NotTo(HaveOccurred())
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ModifyResponse = func(response *http.Response) error {
+		if request := response.Request; request.Method == http.MethodPut && uploads.Add(1) == 1 {
+			select {
+			case <-held:
+			case <-request.Context().Done():
+			}
+		}
+		return nil
+	}
+	front := httptest.NewServer(proxy)
+	DeferCleanup(front.Close)
+	t := open(front.URL + "/#key=" + harness.Key)
+	t.sees("#about", "Runtime")
+	return t, uploads
+}
+
 var _ = Describe("A thread with files works in steps, and", Ordered, func() {
 	var t *tab
 	BeforeAll(func() {
@@ -164,6 +187,97 @@ var _ = Describe("A thread's session", func() {
 		Eventually(sessions).Should(BeEmpty())
 	})
 
+	It("can still be brought back after a question in a new one came to nothing, in the profile that the box shows", func() {
+		t := signedIn(server)
+		t.attach(saved("n.txt", "20"))
+		model.Script(harness.Writes("n = 20"), harness.Says("Set."))
+		t.ask("Set it")
+		t.finishes(1)
+		t.click("End session")
+		model.Script(modelDown, harness.Says("I cannot tell."))
+		t.ask("Double it")
+		t.sees(".notice", "The model did not answer")
+		t.click("Try again")
+		t.finishes(2)
+		Expect(t.text(".card:last-child header")).To(ContainSubstring("In a new session"))
+		t.snapshot("afresh")
+
+		t.choose("judge")
+		t.click("Run the steps again")
+		t.sees(".session", "The steps were run again")
+		model.Script(harness.Writes("n * 2"), harness.Says("Doubled."))
+		t.ask("Now double it")
+		t.finishes(3)
+		Expect(lastModelRequest()).To(ContainSubstring("```\n40\n"))
+		Expect(t.text(".card:last-child header")).NotTo(ContainSubstring("In a new session"))
+		Expect(sessions()).To(HaveExactElements(HaveKeyWithValue("profile", "judge")))
+
+		By("saying beforehand when the next question would not get it, and taking the steps to another profile")
+		t.click("One-shot")
+		t.sees(".session", "a one-shot task gets only the attached files")
+		t.click("One-shot")
+		t.choose("default")
+		t.sees(".session", "gets a new container, in the default profile, without this one's variables")
+		t.snapshot("other-profile")
+		t.click("Run the steps again there")
+		t.sees(".session", "The steps were run again. The container is still alive, for your next question.")
+		Expect(t.texts(".notice")).To(BeEmpty())
+		Expect(sessions()).To(HaveExactElements(HaveKeyWithValue("profile", "default")))
+	})
+
+	It("is refused with advice at the key's limit, and is not called alive while the server is down", func() {
+		narrow := harness.Serve(append(model.Env(), "BRZ_MAX_SESSIONS_PER_KEY=1")...)
+		other, t := signedIn(narrow), signedIn(narrow)
+		model.Script(harness.Writes("n = 20"), harness.Says("Set."))
+		t.attach(saved("n.txt", "20"))
+		t.ask("Set it")
+		t.finishes(1)
+		other.attach(saved("m.txt", "22"))
+		other.ask("Mine too")
+		other.sees(".notice", "This key has too many sessions open\n\nUse End session in another tab")
+
+		narrow.Stop()
+		t.ask("Double it")
+		t.sees(".session", "The server has not said whether the container is still alive")
+		Expect(t.text(".containment .fate")).To(Equal("Not known"))
+		t.snapshot("unheard")
+		narrow.Restart()
+		t.reload()
+		t.sees(".expired", "the server was restarted")
+	})
+
+	It("may end in the middle of a step, whose code and output then stay, in the notebook too", func() {
+		t := signedIn(server)
+		t.attach(saved("n.txt", "20"))
+		model.Script(harness.Says("A guess."), harness.Writes("n = 20"), harness.Writes(endless))
+		t.ask("Guess")
+		t.finishes(1)
+		t.ask("Work it out")
+		t.sees(".stdout", "started")
+		closeSessions()
+		t.finishes(2)
+		t.sees(".expired", "from 1 step are gone")
+		Expect(t.text(".source")).To(Equal(endless))
+		Expect(t.text(".stdout pre")).To(Equal("started\n"))
+		Expect(t.text(".card:last-child")).NotTo(ContainSubstring("not yet"))
+		t.snapshot("cut-short")
+		t.click("Download notebook")
+		Expect(downloaded("guess.ipynb")).To(MatchRegexp(`(?s)read it first.*Warning:\*\* No code ran.*A guess\..*n = 20.*Not run here.*time\.sleep`))
+	})
+
+	It("loses a removed file that arrived though its upload was stopped", func() {
+		t, uploads := behindSlowUpload(nil)
+		t.attach(saved("secret.txt", "do not send"), saved("kept.txt", "kept"))
+		model.Script(harness.Says("Nothing."))
+		t.ask("List them")
+		Eventually(uploads.Load).Should(BeEquivalentTo(1))
+		t.click("Stop")
+		t.click("Remove secret.txt")
+		t.click("Try again")
+		t.finishes(1)
+		Expect(lastModelRequest()).To(And(ContainSubstring("kept.txt"), Not(MatchRegexp("secret|do not send"))))
+	})
+
 	It("names a step that ends differently when it is run again", func() {
 		t := signedIn(server)
 		t.attach(saved("n.txt", "20"))
@@ -181,24 +295,8 @@ var _ = Describe("A thread's session", func() {
 	})
 
 	It("takes a file too large for one call, shows its progress, and has only the files that are attached", func() {
-		// The proxy holds back the large upload's answer, so that there is time to see it.
-		held, uploads := make(chan struct{}), atomic.Int32{}
-		target, err := url.Parse(server.URL)
-		Expect(err).NotTo(HaveOccurred())
-		proxy := httputil.NewSingleHostReverseProxy(target)
-		proxy.ModifyResponse = func(response *http.Response) error {
-			if request := response.Request; request.Method == http.MethodPut && uploads.Add(1) == 1 {
-				select {
-				case <-held:
-				case <-request.Context().Done():
-				}
-			}
-			return nil
-		}
-		front := httptest.NewServer(proxy)
-		DeferCleanup(front.Close)
-		t := open(front.URL + "/#key=" + harness.Key)
-		t.sees("#about", "Runtime")
+		held := make(chan struct{})
+		t, uploads := behindSlowUpload(held)
 
 		large := saved("large #1?.bin", "")
 		Expect(os.Truncate(large, 16<<20+1)).To(Succeed())
@@ -228,23 +326,36 @@ var _ = Describe("A thread's session", func() {
 		t.click("Download huge.bin")
 		Expect(len(downloaded("huge.bin"))).To(Equal(17 << 20))
 
-		By("saying so when the steps' files leave no room for an upload")
-		more := saved("more.bin", "")
+		By("saying so when the steps' files leave no room for an upload, which then costs no step its file")
+		more := saved("huge.bin", "")
 		Expect(os.Truncate(more, 30<<20)).To(Succeed())
 		t.attach(more)
 		t.ask("And this?")
 		t.sees(".notice", "That is too large")
-		t.click("Remove more.bin")
+		t.click("Remove huge.bin")
 
 		By("keeping what a stopped step had made, for Try again")
-		model.Script(harness.Writes("half = 21\n"+endless), harness.Writes("half * 2"), harness.Says("Doubled."))
+		model.Script(harness.Writes("half = 21\n"+endless), harness.Writes("half * 2, os.path.getsize('huge.bin')"), harness.Says("Doubled."))
 		t.click("Try again")
 		t.sees(".stdout", "started")
 		t.click("Stop")
 		t.sees(".verdict", "The server interrupts this step")
 		t.click("Try again")
 		t.sees(".markdown", "Doubled.")
-		Expect(lastModelRequest()).To(And(ContainSubstring("This code was cut short"), MatchRegexp(`\b42\b`)))
+		Expect(lastModelRequest()).To(And(ContainSubstring("This code was cut short"), ContainSubstring("(42, 17825792)")))
+
+		By("offering no later file under an earlier answer")
+		model.Script(harness.Says("Noted."), harness.Writes("os.truncate('huge.bin', 2)"), harness.Says("Shrunk."))
+		t.attach(saved("huge.bin", "mine"))
+		t.ask("Take mine")
+		t.sees(".markdown", "Noted.")
+		t.click("Download huge.bin")
+		t.sees("#thread-foot .notice", "“huge.bin” was replaced by a file that you attached")
+		t.ask("Shrink it")
+		t.sees(".markdown", "Shrunk.")
+		t.click("Remove huge.bin")
+		t.click("Download huge.bin")
+		t.sees("#thread-foot .notice", "“huge.bin” was changed by a later question")
 
 		By("giving way to a new one when the profile is changed")
 		model.Script(harness.Writes("import os\nprint('anew', os.listdir())"), harness.Says("Listed again."))

@@ -88,7 +88,7 @@ export class AskPane {
     const busy = this.runner.isBusy(entry);
     relabel(this.#go, busy ? "stop" : "arrow", busy ? "Stop" : "Ask");
     this.node.classList.toggle("empty", !entry);
-    this.thread.update(entry);
+    this.thread.update(entry, this.#route === "steps");
   }
 
   submit() {

@@ -75,6 +75,7 @@ class Page {
     };
     this.#paint();
     this.#signIn.start();
+    this.#checkSession();
   }
 
   get #pane() {
@@ -85,6 +86,7 @@ class Page {
   #connected(info) {
     const first = !this.#shownInfo;
     fill(find("#banner", HTMLElement));
+    if (state.shown("ask")?.sessions.at(-1)?.unheard) this.#checkSession();
     if (JSON.stringify(info) === this.#shownInfo) return;
     this.#shownInfo = JSON.stringify(info);
     this.#panes.ask.showInfo(info);
@@ -98,7 +100,6 @@ class Page {
     if (first && !info.model && !state.shown("ask")) state.data.mode = "run";
     this.#paint();
     if (!first) return;
-    this.#checkSession();
     const idle = document.activeElement === document.body || document.activeElement?.id === "key";
     if (idle && !matchMedia("(pointer: coarse)").matches) this.#pane.focus(); // on a phone it raises the keyboard
   }
@@ -106,6 +107,7 @@ class Page {
   /** @param {Problem | undefined} problem */
   #ended(problem) {
     if (problem?.code === "unauthorized") return this.#signIn.refused();
+    if (problem) this.#checkSession();
     // The server may have come back, or changed its profiles. If it has not, the run says so.
     this.#api.info().then(
       (info) => this.#connected(info),

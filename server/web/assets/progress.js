@@ -1,6 +1,6 @@
 // Turns a call's events into its run's attempts.
 
-import { lastAttempt, most } from "./request.js";
+import { lastAttempt, mayHaveRun, most } from "./request.js";
 
 /** @import { Attempt, Execution, Run } from "./types.js" */
 
@@ -112,7 +112,7 @@ export class Progress {
     const attempt = lastAttempt(run);
     if (run.route === "generate") this.#drafted(attempt, answer);
     else if (run.route === "execute") this.#finished(attempt, answer);
-    else run.attempts = run.attempts.filter(({ result }) => result); // the last reply was words, or broke off
+    else run.attempts = run.attempts.filter(mayHaveRun); // the last reply was words, or its code never ran
     run.model = answer.model ?? run.model;
     run.fileNotes = answer.file_notes ?? run.fileNotes;
     Object.assign(run, {

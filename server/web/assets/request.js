@@ -23,10 +23,13 @@ export function newRun(route, { files, profile, stdin }, fields) {
 export const lastAttempt = (run) => run.attempts[run.attempts.length - 1];
 
 /**
- * Whether any of a run's code may have reached a container.
- * @param {Run} run
+ * Whether its code may have reached a container.
+ * @param {Attempt} attempt
  */
-export const anyRan = (run) => run.attempts.some(({ stage }) => stage !== "generated" && stage !== "sent");
+export const mayHaveRun = ({ stage }) => stage !== "generated" && stage !== "sent";
+
+/** @param {Run} run */
+export const anyRan = (run) => run.attempts.some(mayHaveRun);
 
 /**
  * The request that makes a run. Without a session it carries the files.

@@ -18,13 +18,29 @@ export function openSession(entry) {
 }
 
 /**
- * The steps that made the state of a thread's last session. One that met a limit would only meet it again.
+ * The last of a thread's sessions in which steps made something. One that was opened after it, for a question that
+ * then came to nothing, does not count.
  * @param {Entry} entry
  */
-export function stepsToReplay(entry) {
-  const id = entry.sessions.at(-1)?.id;
+const workedIn = (entry) => entry.sessions.findLast((session) => stepsIn(entry, session).length > 0);
+
+/**
+ * That session, if it has ended.
+ * @param {Entry} entry
+ */
+export function lostSession(entry) {
+  const session = workedIn(entry);
+  return session?.end ? session : undefined;
+}
+
+/**
+ * The steps that made a session's state. One that met a limit would only meet it again.
+ * @param {Entry} entry
+ * @param {Session | undefined} session
+ */
+export function stepsIn(entry, session) {
   return entry.runs
-    .filter((run) => id && (run.replayedIn ?? run.session) === id)
+    .filter((run) => session && (run.replayedIn ?? run.session) === session.id)
     .flatMap((run) => run.attempts.map(({ code, result }, i) => ({ run, number: i + 1, code, status: result?.status })))
     .filter(({ status }) => status === "ok" || status === "error");
 }
@@ -56,11 +72,11 @@ export class Sessions {
   async prepare(entry, run, signal) {
     let session = openSession(entry);
     if (session?.profile !== run.input.profile) {
-      run.afresh = stepsToReplay(entry).length > 0;
       this.#report(entry, "Starting a container");
       await this.close(entry, "It was closed because the profile was changed.");
       session = await this.#open(entry, run.input.profile, signal);
     }
+    run.afresh = lostSession(entry) !== undefined;
     run.session = session.id;
     await this.#sendFiles(entry, session, run.input.files, signal);
     entry.activity = undefined;
@@ -69,12 +85,14 @@ export class Sessions {
   }
 
   /**
+   * Runs the steps again, in the profile that the box now shows, since the next question will need that one.
    * @param {Entry} entry
    * @param {AbortSignal} signal
    */
   async replay(entry, signal) {
-    const [steps, old] = [stepsToReplay(entry), entry.sessions[entry.sessions.length - 1]];
-    const session = await this.#open(entry, old.profile, signal);
+    const steps = stepsIn(entry, workedIn(entry));
+    await this.close(entry, "It was closed to run the earlier steps again.");
+    const session = await this.#open(entry, entry.draft.profile, signal);
     /** @type {string[]} */
     const differences = [];
     try {
@@ -88,7 +106,6 @@ export class Sessions {
       }
     } catch (error) {
       this.close(entry, "Its steps were not all run again.");
-      entry.sessions.pop(); // so that the offer stands
       throw error;
     }
     for (const { run } of steps) run.replayedIn = session.id;
@@ -96,14 +113,19 @@ export class Sessions {
   }
 
   /**
-   * Asks whether a thread's session is still open. Without an answer it is taken to be.
+   * Asks whether a thread's session is still open. Without an answer the next question still tries it.
    * @param {Entry | undefined} entry
    */
   async check(entry) {
     const session = entry && openSession(entry);
     if (!session || this.isBusy(entry)) return;
     const problem = await this.api.call("GET", `sessions/${session.id}`).then(() => undefined, problemOf);
-    if (problem && isGone(problem) && session === openSession(entry)) this.lost(entry, problem);
+    if (session !== openSession(entry)) return;
+    if (problem && isGone(problem)) this.lost(entry, problem);
+    else if (Boolean(problem) !== Boolean(session.unheard)) {
+      session.unheard = Boolean(problem);
+      this.state.changed();
+    }
   }
 
   /**
@@ -150,10 +172,25 @@ export class Sessions {
   }
 
   /**
-   * @param {Session} session
+   * Downloads a file that a run left behind, unless another may now have its name.
+   * @param {Entry} entry
+   * @param {Run} run
    * @param {string} name
    */
-  file(session, name) {
+  async file(entry, run, name) {
+    const session = openSession(entry);
+    const gone = (/** @type {string} */ why) =>
+      new Failure({ code: "file_gone", message: `“${unmasked(name)}” ${why}.` });
+    if (!session || session.id !== (run.replayedIn ?? run.session)) throw gone("was in a session that has ended");
+    const later = entry.runs.slice(entry.runs.indexOf(run) + 1).filter(({ route }) => route === "steps");
+    const written = later
+      .flatMap(({ attempts }) => attempts)
+      .flatMap(({ result }) => [...(result?.files ?? []).map(({ name }) => name), ...(result?.files_omitted ?? [])]);
+    if (written.includes(name)) throw gone("was changed by a later question, and stands under that one");
+    const isNew = (/** @type {Attachment} */ file) => !run.input.files.some(({ id }) => id === file.id);
+    if (later.some(({ input }) => input.files.some((file) => file.name === name && isNew(file)))) {
+      throw gone("was replaced by a file that you attached");
+    }
     return this.api.download(fileRoute(session, name));
   }
 
@@ -165,7 +202,12 @@ export class Sessions {
   async #open(entry, profile, signal) {
     this.#report(entry, "Starting a container");
     await this.closeIdle("It was closed when another thread needed one.");
-    const { id } = await this.api.call("POST", "sessions", { body: { profile: profile || undefined }, signal });
+    const body = { profile: profile || undefined };
+    const { id } = await this.api.call("POST", "sessions", { body, signal }).catch((error) => {
+      if (!/you have \d+ sessions open/.test(problemOf(error).message)) throw error;
+      const message = "Use End session in another tab, or wait: a closed tab's session ends when it has been idle.";
+      throw new Failure({ code: "many_sessions", message });
+    });
     /** @type {Session} */
     const session = { id, profile, uploaded: [] };
     entry.sessions.push(session);
@@ -184,6 +226,7 @@ export class Sessions {
     // A step may have deleted one, and a container that was replaced has none.
     /** @type {{files: {name: string}[]}} */
     const listing = await this.api.call("GET", `sessions/${session.id}/files`, { signal });
+    session.unheard = false;
     const present = new Set(listing.files.map(({ name }) => name));
     session.uploaded = session.uploaded.filter(({ name }) => present.has(name));
     for (const old of session.uploaded.filter((old) => !files.some(({ id }) => id === old.id))) {
@@ -193,8 +236,14 @@ export class Sessions {
     for (const { id, name, blob } of files.filter((file) => !session.uploaded.some(({ id }) => id === file.id))) {
       const report = (/** @type {number} */ fraction) => this.#report(entry, `Uploading ${unmasked(name)}`, fraction);
       report(0);
-      await this.api.upload(fileRoute(session, name), blob, signal, report);
-      session.uploaded.push({ id, name });
+      const sent = { id: "", name }; // it may arrive though the page never hears so
+      session.uploaded.push(sent);
+      await this.state.changed();
+      await this.api.upload(fileRoute(session, name), blob, signal, report).catch((error) => {
+        if (problemOf(error).code === "too_large") session.uploaded.pop(); // a file of that name is a step's
+        throw error;
+      });
+      sent.id = id;
     }
   }
 

@@ -47,7 +47,9 @@ export class State {
     this.#database.onRemoved(() => this.changed());
     this.#database.sweep(keptFor).catch(() => {}); // the next page tries again
     addEventListener("beforeunload", (event) => {
-      const atRisk = this.#holds > 0 || (this.unsaved && this.data.entries.length > 0);
+      const { entries, task, editor } = this.data;
+      const hasWork = entries.length > 0 || [task, editor].some(({ text, files }) => text || files.length > 0);
+      const atRisk = this.#holds > 0 || (this.unsaved && hasWork);
       if (atRisk && !this.#closed) event.preventDefault();
     });
     addEventListener("pagehide", () => {

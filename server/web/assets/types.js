@@ -115,8 +115,9 @@
  * @typedef {object} Session
  * @property {string} id
  * @property {string} profile
- * @property {{id: string, name: string}[]} uploaded the attachments that it has been sent
+ * @property {{id: string, name: string}[]} uploaded the attachments that it has been sent; one that was not confirmed has an empty id
  * @property {string} [container] the last one that was seen to serve it
+ * @property {boolean} [unheard] the server did not say, when last asked, whether it is open
  * @property {string[]} [differences] how the steps that were run again in it ended otherwise than before
  * @property {{why: string, fate: "removed" | "unconfirmed" | "unseen" | "elsewhere"}} [end] absent while it is open
  */

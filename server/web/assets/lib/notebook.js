@@ -11,8 +11,8 @@
  * @property {{main: boolean, data: Record<string, string>}[]} [outputs]
  */
 /** @typedef {{code: string, result?: Outcome}} Step */
-/** @typedef {{question: string, answer?: string, steps: Step[]}} Turn */
-/** @typedef {{name: string, blob: Blob}} Input */
+/** @typedef {{id: string, name: string, blob: Blob}} Input */
+/** @typedef {{question: string, files: Input[], steps: Step[], answer?: string, warning?: string}} Turn */
 
 /** Up to this many bytes of files travel inside the notebook. */
 const mostPacked = 16 << 20;
@@ -20,11 +20,19 @@ const mostPacked = 16 << 20;
 /** The start of a quoted path in the sandbox's folder. In the notebook that is the current one. */
 const workFolder = /(?<=["'])(?:\/work|\/mnt\/data|\/home\/user)(?=[/"'])/g;
 
-/** @param {{turns: Turn[], files: Input[]}} thread */
-export async function toNotebook({ turns, files }) {
+const caution = "A model wrote this code. Here it runs with your own files and network, so read it first.";
+
+/** @param {Turn[]} turns */
+export async function toNotebook(turns) {
   /** @type {object[]} */
-  const cells = files.length > 0 ? [code(await unpacking(files), [], { jupyter: { source_hidden: true } })] : [];
-  for (const { question, answer, steps } of turns) {
+  const cells = [markdown(caution)];
+  /** @type {Map<string, string>} the id of the file that has each name so far */
+  const unpacked = new Map();
+  const room = { bytes: mostPacked };
+  const all = turns.flatMap(({ files }) => files);
+  const last = new Map(all.map(({ name, id }) => [name, id]));
+  const replaced = new Set(all.filter(({ name, id }) => last.get(name) !== id).map(({ name }) => name));
+  for (const { question, files, steps, answer, warning } of turns) {
     cells.push(
       markdown(
         `## ${question
@@ -33,7 +41,13 @@ export async function toNotebook({ turns, files }) {
           .replace(/\s*\n\s*/g, "<br>")}`,
       ),
     );
+    const added = files.filter(({ id, name }) => unpacked.get(name) !== id);
+    if (added.length > 0) {
+      cells.push(code(await unpacking(added, replaced, room), [], { jupyter: { source_hidden: true } }));
+    }
+    for (const { id, name } of added) unpacked.set(name, id);
     cells.push(...steps.filter((step) => step.code).map(stepCell));
+    if (warning) cells.push(markdown(`**Warning:** ${inert(warning)}`));
     if (answer) cells.push(markdown(inert(answer)));
   }
   const metadata = { kernelspec: { name: "python3", display_name: "Python 3", language: "python" } };
@@ -60,7 +74,7 @@ const code = (source, outputs, metadata) => ({ cell_type: "code", execution_coun
 
 /**
  * A step that failed may have set what a later one needs, so it runs, and Jupyter goes on past it.
- * One that a limit stopped would meet no limit there, so it is only shown.
+ * One that was stopped, by a limit or by hand, might never end there, so it is only shown.
  * @param {Step} step
  */
 function stepCell({ code: source, result }) {
@@ -96,18 +110,27 @@ function outputsOf({ stdout, stderr, files, outputs }) {
  * Returns Python that writes the files beside the notebook, and asks for those that are too large to travel.
  * A string in JSON is one in Python too.
  * @param {Input[]} files
+ * @param {Set<string>} replaced the names that stood for more than one file in the thread
+ * @param {{bytes: number}} room what is left for all such cells
  */
-async function unpacking(files) {
-  const rows = [];
-  let room = mostPacked;
+async function unpacking(files, replaced, room) {
+  const [rows, swaps] = [/** @type {string[]} */ ([]), /** @type {string[]} */ ([])];
   for (const { name, blob } of files) {
-    const fits = blob.size <= room;
-    if (fits) room -= blob.size;
-    rows.push(`    ${JSON.stringify(name)}: ${fits ? `"${await packed(blob)}"` : "None"},`);
+    const [quoted, fits] = [JSON.stringify(name), blob.size <= room.bytes];
+    if (fits) room.bytes -= blob.size;
+    rows.push(`    ${quoted}: ${fits ? `"${await packed(blob)}"` : "None"},`);
+    if (replaced.has(name)) swaps.push(`${quoted}: ${fits ? "None" : blob.size}`);
   }
+  const swapping = `
+# The thread had several files of these names, so another that is here now is set aside.
+for _name, _size in {${swaps.join(", ")}}.items():
+    _path = _pathlib.Path(_name)
+    if _path.exists() and _path.stat().st_size != _size:
+        _path.rename(f"{_name}.{__import__('time').time_ns()}.old")
+`;
   return `# Puts the attached files beside this notebook, unless they are there.
 import base64 as _base64, gzip as _gzip, pathlib as _pathlib
-
+${swaps.length > 0 ? swapping : ""}
 for _name, _packed in {
 ${rows.join("\n")}
 }.items():

@@ -36,9 +36,7 @@ export function answer(entry, run, actions) {
   // Earlier steps' tables are looks at the data. Those of the last step that worked are what the answer rests on.
   const outputs = results.findLast(({ status }) => status === "ok")?.outputs ?? [];
   const tables = outputs.flatMap(({ data }) => htmlTable(data["text/html"]) ?? []).slice(-4);
-  const session = entry.sessions.find(({ id }) => id === run.session);
-  const fetch = (/** @type {string} */ name) =>
-    session && actions.fetch?.(entry, entry.sessions.at(-1) ?? session, name);
+  const fetch = (/** @type {string} */ name) => actions.fetch?.(entry, run, name);
   const made = files(
     {
       files: returned,

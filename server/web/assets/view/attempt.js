@@ -56,7 +56,7 @@ export class AttemptView {
     const number = run.attempts.indexOf(attempt) + 1;
     const isStep = run.route === "steps";
     const folded = isStep ? Boolean(result) : number < run.attempts.length;
-    const failed = run.state === "failed" && !result;
+    const failed = Boolean(run.problem) && !result;
     const writing = run.state === "working" && stage === "generated";
 
     this.#frame.show(folded, () => (folded ? this.#folded(`${isStep ? "Step" : "Attempt"} ${number}`) : this.#body));

@@ -8,7 +8,7 @@ import { AttemptView } from "./attempt.js";
 import { containment } from "./containment.js";
 import { notice } from "./notice.js";
 
-/** @import { Entry, Run, Session, WireFile } from "../types.js" */
+/** @import { Entry, Run, WireFile } from "../types.js" */
 
 /**
  * @typedef {object} Actions What a card's buttons do.
@@ -17,7 +17,7 @@ import { notice } from "./notice.js";
  * @property {() => void} [changed] hears that reviewed code was edited
  * @property {(run: Run, code: string) => void} edit
  * @property {(file: WireFile) => void} use
- * @property {(entry: Entry, session: Session, name: string) => void} [fetch] downloads a file from a session
+ * @property {(entry: Entry, run: Run, name: string) => void} [fetch] downloads a file that a run left in its session
  */
 
 /** One run: its task, its answer if it worked in steps, each of its attempts, and what went wrong. */
@@ -90,7 +90,7 @@ export class Card {
     this.#how.hidden = Boolean(activity) || this.#views.every((view) => view.isBlank);
 
     const last = results.at(-1);
-    const fate = JSON.stringify([last?.container, session?.container, session?.end?.fate]);
+    const fate = JSON.stringify([last?.container, session?.container, session?.unheard, session?.end?.fate]);
     this.#containment.show(fate, () => last && containment(last, session));
   }
 

@@ -46,6 +46,7 @@ function controls({ command, ...limits }) {
 function fateOf(result, session) {
   const removed = "Docker confirmed that it is gone";
   if (!session) return ["", result.cleanup_success ? removed : "its removal was not confirmed"];
+  if (!session.end && session.unheard) return ["Not known", "the server has not said whether it is still alive"];
   if (!session.end && (result.state_lost || result.container !== session.container)) {
     return ["Session still open", "its session is still open, perhaps in a new container"];
   }
@@ -84,7 +85,7 @@ export function containment(result, session) {
       "summary",
       {},
       "What contained this run",
-      brief && el("small", { class: session?.end ? "fate" : "fate alive" }, brief),
+      brief && el("small", { class: session?.end || session?.unheard ? "fate" : "fate alive" }, brief),
     ),
     el("ul", {}, ...items),
     el(

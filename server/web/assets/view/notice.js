@@ -9,9 +9,11 @@ import { icon } from "../lib/icons.js";
 const titles = new Map([
   ["broken_stream", "The connection was cut"],
   ["busy", "Every sandbox is busy"],
+  ["file_gone", "That file is no longer there"],
   ["frozen", "The server stopped answering"],
   ["inference_failed", "The model did not answer"],
   ["invalid_request", "The server refused this"],
+  ["many_sessions", "This key has too many sessions open"],
   ["no_code", "The model wrote no code"],
   ["not_configured", "No model is set up"],
   ["rate_limited", "Too many requests with this key"],
@@ -28,6 +30,12 @@ const titles = new Map([
 export const titleOf = (problem) => titles.get(problem?.code ?? "") ?? "Something went wrong";
 
 /**
+ * Gives a first word its capital, but leaves the name of a file or a field as it is.
+ * @param {string} text
+ */
+const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
+
+/**
  * @param {Problem} problem
  * @param {() => void} [retry]
  */
@@ -41,7 +49,7 @@ export function notice(problem, retry) {
       "div",
       {},
       el("strong", {}, titleOf(problem)),
-      el("p", {}, problem.message.replace(/^(busy|inference failed): /, "")),
+      el("p", {}, sentence(problem.message.replace(/^(busy|inference failed): /, ""))),
       problem.requestId && el("small", {}, "Request ", el("code", {}, problem.requestId)),
     ),
     retry && button("again", "Try again", retry, { class: "retry" }),

@@ -30,14 +30,15 @@ export class Thread {
     /** @type {Actions} */
     this.actions = {
       ...actions,
-      fetch: async (entry, session, name) => {
+      fetch: async (entry, run, name) => {
+        entry.problem = undefined;
         try {
-          save(name, await runner.sessions.file(session, name));
+          save(name, await runner.sessions.file(entry, run, name));
         } catch (error) {
           entry.problem = problemOf(error);
-          runner.state.changed();
           runner.sessions.check(entry);
         }
+        runner.state.changed();
       },
       changed: () => runner.state.changed(),
     };
@@ -60,8 +61,11 @@ export class Thread {
     this.#following = following;
   }
 
-  /** @param {Entry | undefined} entry */
-  update(entry) {
+  /**
+   * @param {Entry | undefined} entry
+   * @param {boolean} inSession whether the next task would be sent to one
+   */
+  update(entry, inSession) {
     if (entry !== this.#entry) this.#following = Boolean(entry);
     this.#entry = entry;
     for (const card of this.#cards) if (!entry?.runs.includes(card.run)) card.node.remove();
@@ -72,7 +76,7 @@ export class Thread {
       if (!card.node.isConnected) this.#list.append(card.node);
       card.update();
     }
-    this.foot.update(entry);
+    this.foot.update(entry, inSession);
   }
 
   /** Work is followed at its end, and an answer is read from its start. */
