@@ -76,7 +76,10 @@ func (b *bench) startQueue() string {
 // batchRate times one batch of the programs in turn.
 func (s *server) batchRate(programs ...workload) func() float64 {
 	all := func(yield func(sandbox.Program) bool) {
-		for i := 0; i < s.runs && yield(sandbox.Program{Code: programs[i%len(programs)].code}); i++ {
+		for i := range s.runs {
+			if !yield(sandbox.Program{Code: programs[i%len(programs)].code}) {
+				return
+			}
 		}
 	}
 	return func() float64 {
