@@ -61,6 +61,28 @@ var _ = Describe("The engine", func() {
 		Expect(syscall.Kill(started("system")[1], 0)).To(MatchError(syscall.ESRCH))
 	})
 
+	It("that confirms a removal is the one that ran the container, after the client's context has changed", func() {
+		docker, err := exec.LookPath("docker")
+		Expect(err).NotTo(HaveOccurred())
+		host := strings.TrimSpace(harness.Program(docker, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}").Succeeds())
+		config := GinkgoT().TempDir()
+		GinkgoT().Setenv("DOCKER_CONFIG", config)
+		GinkgoT().Setenv("DOCKER_CONTEXT", "")
+		GinkgoT().Setenv("DOCKER_HOST", "")
+		use := func(context string) {
+			Expect(exec.Command(docker, "context", "create", context, "--docker", "host="+host).Run()).To(Succeed())
+			Expect(exec.Command(docker, "context", "use", context).Run()).To(Succeed())
+		}
+		log := filepath.Join(config, "log")
+		spy := harness.DockerWrapper(`echo "$1 $(` + docker + ` context show)" >>` + log + `; exec ` + docker + ` "$@"`)
+		GinkgoT().Setenv("PATH", filepath.Dir(spy)+":"+os.Getenv("PATH"))
+		use("first")
+		box := newBox(sandbox.Config{})
+		use("second")
+		Expect(run(box, sandbox.Program{Code: "pass"}).Cleanup).To(Equal(sandbox.CleanupConfirmed))
+		Expect(os.ReadFile(log)).To(And(HavePrefix("system first\nrun second\n"), ContainSubstring("ps second\n")))
+	})
+
 	It("compiles the supervisor once for a cache, and again if that is damaged or cannot be written", func() {
 		cache := GinkgoT().TempDir()
 		saved := filepath.Join(cache, "default.bytecode")

@@ -1,10 +1,14 @@
 package docker
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,7 +17,18 @@ import (
 // connection reaches the engine's HTTP API through the pipes of `docker system dial-stdio`.
 type connection struct {
 	transport     http.Transport
+	engine        [3]string   // as chosen at the start
 	worked, fails atomic.Bool // it is given up only if it has never worked
+}
+
+// chosenEngine returns the settings by which a new command picks its engine. After `docker context use`,
+// containers start on another engine, and the first one would call each of them gone.
+func chosenEngine() [3]string {
+	var config struct{ CurrentContext string }
+	folder := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(os.Getenv("HOME"), ".docker"))
+	text, _ := os.ReadFile(filepath.Join(folder, "config.json"))
+	_ = json.Unmarshal(text, &config) // without the file, the client has its default context
+	return [3]string{os.Getenv("DOCKER_HOST"), os.Getenv("DOCKER_CONTEXT"), config.CurrentContext}
 }
 
 // Connect returns a client that puts its questions through one process, since starting Docker's client
@@ -24,7 +39,7 @@ type connection struct {
 func (c Client) Connect() (_ Client, done func()) {
 	life, end := context.WithCancel(context.Background())
 	var running sync.RWMutex // read-locked by each process
-	c.connection = &connection{transport: http.Transport{
+	c.connection = &connection{engine: chosenEngine(), transport: http.Transport{
 		MaxConnsPerHost: 1, DisableCompression: true,
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
 			running.RLock()
@@ -66,7 +81,7 @@ func (c CLI) relay(ctx context.Context, conn net.Conn) {
 // get returns the body of a whole and successful answer from Docker's own engine, or else nil.
 // Podman's imitation of this API does not say that it is Podman, which needs other flags.
 func (c *connection) get(ctx context.Context, path string) []byte {
-	if c == nil || (c.fails.Load() && !c.worked.Load()) {
+	if c == nil || (c.fails.Load() && !c.worked.Load()) || c.engine != chosenEngine() {
 		return nil
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://docker"+path, http.NoBody)
