@@ -25,6 +25,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from functools import partial
+    from typing import TextIO
 else:
     from _functools import partial
 
@@ -58,6 +59,7 @@ class GuardedExit:
         self.arrow_streams = arrow.Streams()
         self.blocks = 0
         self.marker: list[object] = []
+        self.is_last = not atexit._ncallbacks()  # a handler from the image's own start-up hooks runs after it
         atexit.register(self.leave)
 
     def freeze(self) -> None:
@@ -73,14 +75,14 @@ class GuardedExit:
         if not self.marker or not get_referrers(self.marker[0]):
             return  # the program froze the heap itself, marker and all
         try:
-            if _getframe().f_back is None and self.nothing_to_finalise():
+            if self.is_last and _getframe().f_back is None and self.nothing_to_finalise():
+                if (code := self.exit_code()) is None or any(map(forgets_on_failure, self.streams)):
+                    return hide_heap()
                 for stream in self.streams:
                     stream.flush()
                 if "_ctypes" in self.vetted:
                     self.flush_c_streams()
-                if (code := self.exit_code()) is not None:
-                    _exit(code)
-                return hide_heap()
+                _exit(code)
         except Exception:
             pass
         unfreeze()  # teardown frees the modules by collecting them, __main__ too
@@ -108,6 +110,11 @@ class GuardedExit:
         suspects = set(filter(may_act, set(map(type, objects))))
         out, err = (stream.buffer for stream in self.streams)  # new if the run is buffered, and flushed with them
         return not any(acts(item) for item in objects if type(item) in suspects and item is not out and item is not err)
+
+
+def forgets_on_failure(stream: TextIO) -> bool:
+    """Say whether a failed flush would drop the stream's text, and so leave Python no failure to report."""
+    return type(stream.buffer) is FileIO and not stream.write_through  # type: ignore[attr-defined]
 
 
 def hide_heap() -> None:
