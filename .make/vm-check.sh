@@ -8,7 +8,7 @@ readonly release=trixie
 readonly packages=(
 	linux-image-cloud-amd64 systemd-sysv udev dbus-user-session libpam-systemd libnss-myhostname apparmor systemd-coredump
 	openssh-server sudo sudo-rs ufw iproute2 procps logrotate ca-certificates
-	docker.io docker-cli runsc rootlesskit slirp4netns uidmap
+	docker.io docker-cli runsc crun rootlesskit slirp4netns uidmap
 )
 
 # make_disk FOLDER leaves the disk, its kernel and its initrd there.
@@ -21,7 +21,7 @@ make_disk() {
 	ln -s /usr/lib/systemd/system/systemd-networkd.service "$root/etc/systemd/system/multi-user.target.wants"
 	# The first boot would take minutes to compile AppArmor's profiles for a hundred programs that are not there.
 	find "$root/etc/apparmor.d" -maxdepth 1 -type f -regextype egrep \
-		! -regex '.*/(runc|rootlesskit|slirp4netns|systemd-coredump|unix-chkpwd|unprivileged_userns)' -delete
+		! -regex '.*/(runc|crun|rootlesskit|slirp4netns|systemd-coredump|unix-chkpwd|unprivileged_userns)' -delete
 	rm -f "$root/etc/hostname"
 	: >"$root/etc/resolv.conf"
 	cp "$root"/boot/vmlinuz-* "$folder.new/kernel"
@@ -41,6 +41,7 @@ SPEC_VM_DISK=$cache/vm-disk-$(cksum <<<"$release ${packages[*]} $(declare -f mak
 [[ -d $SPEC_VM_DISK ]] || make_disk "$SPEC_VM_DISK"
 build_images default
 CGO_ENABLED=0 go build -ldflags '-s -w' -o "$SPEC_BRZ" ./server/cmd/brz
+CGO_ENABLED=0 go build -ldflags '-s -w' -o "$SPEC_BRZ-bench" ./specs/bench
 
 say "go test $*"
 exec go test -count=1 -timeout 4h "$@" -ginkgo.timeout=4h

@@ -52,7 +52,8 @@ func (b *bench) run() {
 	sections := []section{
 		{"latency", b.latency}, {"cold", b.cold}, {"single", b.singleUse}, {"gate", b.gate},
 		{"batch", b.batches}, {"kinds", b.eachKind}, {"job", b.job}, {"memory", b.memory},
-		{"session", b.session}, {"chart", b.chart}, {"tools", b.tools}, {"scale", b.scale}, {"gvisor", b.gVisor},
+		{"session", b.session}, {"chart", b.chart}, {"tools", b.tools}, {"scale", b.scale},
+		{"gvisor", b.otherRuntime("runsc", "gVisor")}, {"crun", b.otherRuntime("crun", "crun")},
 	}
 	var names []string
 	for _, section := range sections {

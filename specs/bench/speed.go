@@ -72,19 +72,26 @@ print(sales.revenue.sum(), os.path.getsize("figure-1.png") > 1000)
 	b.atMost("pandas and a chart, over plain `docker run`'s time", times[0].median()/times[1].median(), 0.25, 0)
 }
 
-func (b *bench) gVisor() {
-	runtimes := b.output("docker", "info", "--format", "{{range $name, $_ := .Runtimes}}{{$name}} {{end}}")
-	if !slices.Contains(strings.Fields(runtimes), "runsc") {
-		fmt.Println("\ngVisor is left out: the engine has no runtime named runsc.")
-		return
+// otherRuntime is the section that measures a runtime beside the engine's default one.
+func (b *bench) otherRuntime(runtime, name string) func() {
+	return func() {
+		runtimes := b.output("docker", "info", "--format", "{{range $name, $_ := .Runtimes}}{{$name}} {{end}}")
+		if !slices.Contains(strings.Fields(runtimes), runtime) {
+			fmt.Printf("\n%s is left out: the engine has no runtime named %s.\n", name, runtime)
+			return
+		}
+		usual, other := b.serve(true), b.serve(true, "BRZ_RUNTIME="+runtime)
+		ways := []way{
+			usual.way("Default runtime, result known", factorial(), sandbox.CleanupUnchecked),
+			other.way(name+", result known", factorial(), sandbox.CleanupUnchecked),
+			usual.way("Default runtime, cleanup checked", factorial(), sandbox.CleanupConfirmed),
+			other.way(name+", cleanup checked", factorial(), sandbox.CleanupConfirmed),
+		}
+		b.latencyTable("With "+name, ways, b.latencies(b.slowSamples(), ways...))
+		rates := b.inTurn(rateRounds, b.sustainedRate(ways[2]), b.sustainedRate(ways[3]))
+		b.rateTable("With "+name+", sustained", []string{ways[2].name, ways[3].name}, rates)
+		if b.ok() {
+			fmt.Printf("\n%s sustains %s times the default runtime's rate.\n", name, number(ratio(rates[1], rates[0])))
+		}
 	}
-	usual, gVisor := b.serve(true), b.serve(true, "BRZ_RUNTIME=runsc")
-	ways := []way{
-		usual.way("Default runtime, result known", factorial(), sandbox.CleanupUnchecked),
-		gVisor.way("gVisor, result known", factorial(), sandbox.CleanupUnchecked),
-		usual.way("Default runtime, cleanup checked", factorial(), sandbox.CleanupConfirmed),
-		gVisor.way("gVisor, cleanup checked", factorial(), sandbox.CleanupConfirmed),
-	}
-	b.latencyTable("gVisor's cost", ways, b.latencies(b.slowSamples(), ways...))
-	b.rateTable("gVisor's cost, sustained", []string{ways[2].name, ways[3].name}, b.inTurn(1, b.rate(ways[2]), b.rate(ways[3])))
 }

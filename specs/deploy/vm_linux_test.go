@@ -3,6 +3,7 @@
 package deploy_test
 
 import (
+	"cmp"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -182,26 +183,36 @@ var _ = Describe("The CLI of an ordinary user", Ordered, ContinueOnFailure, Labe
 	})
 
 	DescribeTableSubtree("who",
-		func(user, asRoot, asUser string) {
+		func(user, runtime, asRoot, asUser string) {
 			BeforeAll(func() {
 				i.worker.addUser(user)
 				i.worker.root(asRoot)
 				succeeds(i.worker.as(user, "cat >profiles.toml\n"+asUser+"\n"+loadImage).Stdin(slowProfiles))
-				settings := strings.Join(append(i.model.Env(), slowStart, "BRZ_PROFILE_FILE=profiles.toml", "BRZ_CONCURRENCY=2"), " ")
+				settings := strings.Join(append(i.model.Env(), slowStart, "BRZ_PROFILE_FILE=profiles.toml", "BRZ_CONCURRENCY=2", "BRZ_RUNTIME="+runtime), " ")
 				i.brz = func(args ...string) harness.Command {
 					return i.worker.as(user, settings+" brz '"+strings.Join(args, "' '")+"'")
 				}
 				i.verify = func() harness.Output { return finishes(i.brz("verify")) }
 			})
 
-			itRunsPrograms(&i, "runc", "auth-no-key auth-wrong-key")
+			itRunsPrograms(&i, cmp.Or(runtime, "runc"), "auth-no-key auth-wrong-key")
+
+			if runtime != "" {
+				It("runs the benchmark with it, beside runc", func() {
+					i.worker.send("/usr/local/bin", harness.Binary()+"-bench")
+					Expect(succeeds(i.worker.as(user, "brz-bench -brz brz -samples 50 -window 8s -only "+runtime))).
+						To(ContainSubstring("times the default runtime's rate"))
+				})
+			}
 
 			It("leaves no container", func() {
 				Expect(succeeds(i.worker.as(user, "docker ps --all --quiet"))).To(BeEmpty())
 			})
 		},
-		Entry("is in the group docker", Label("docker-group"), "ada", "usermod -aG docker ada", ""),
-		Entry("has rootless Docker", Label("rootless"), "bob",
+		Entry("is in the group docker", Label("docker-group"), "ada", "", "usermod -aG docker ada", ""),
+		Entry("has chosen crun", Label("crun"), "cal", "crun",
+			`usermod -aG docker cal; echo '{"runtimes": {"crun": {"path": "crun"}}}' >/etc/docker/daemon.json; systemctl reload docker`, ""),
+		Entry("has rootless Docker", Label("rootless"), "bob", "",
 			"systemctl stop docker.socket docker containerd; loginctl enable-linger bob; ln -s /usr/share/docker.io/contrib/dockerd-* /usr/bin",
 			"dockerd-rootless-setuptool.sh install --force --skip-iptables; docker info --format '{{.SecurityOptions}}' | grep rootless"),
 	)
