@@ -110,11 +110,11 @@ func (s *server) jobRate() float64 {
 	return s.rateSince(start, done)
 }
 
-// rateSince stops the clock, and then lets the pool fill for the next measurement.
+// rateSince stops the clock once the pool is full again, so that no container comes free of charge.
 func (s *server) rateSince(start time.Time, done int) float64 {
 	if done != s.runs {
 		s.fail(fmt.Errorf("%d of %d programs gave the right result", done, s.runs))
 	}
-	defer s.settle()
+	s.settle()
 	return float64(done) / time.Since(start).Seconds()
 }

@@ -334,15 +334,31 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```$", (ROOT / page).read_text(), re.M | re.S)
 
 
-@pytest.mark.parametrize(("page", "count"), [("README.md", 1), ("docs/python-client.md", 7)])
-def test_the_docs_examples_print_what_their_comments_say(page, count, capsys, monkeypatch):
+@smolagents.tool
+def price(item: str) -> float:
+    """Look up what an item costs.
+
+    Args:
+        item: Its name.
+    """
+    return {"tea": 2.5}[item]
+
+
+@pytest.mark.parametrize(
+    ("page", "count", "step"),
+    [
+        ("README.md", 1, "final_answer(4 * price('tea'))"),
+        ("docs/python-client.md", 7, "import math\nfinal_answer(math.factorial(5))"),
+    ],
+)
+def test_the_docs_examples_print_what_their_comments_say(page, count, step, capsys, monkeypatch):
     monkeypatch.chdir(ROOT)
     assert len(examples(page)) == count
-    names = {}
+    names = {"price": price}
     for example in examples(page):
         if "brz.smolagents" in example or "brz.dspy" in example:
             assert len(example.strip().splitlines()) <= 5
-        names["model"] = Scripted("import math\nfinal_answer(math.factorial(5))")
+        names["model"] = Scripted(step)
         with dspy.context(lm=scripted_lm("import math\nSUBMIT(math.factorial(5))")):
             exec(example, names)
         wanted = re.findall(r"print\(.*\)  # (.*)$", example, re.M)
