@@ -38,7 +38,7 @@ var _ = Describe("A thread as a notebook", func() {
 		drawn := step("ok", "print(len(data), data[0])")
 		drawn["result"].(object)["outputs"] = []object{{"main": true, "data": object{"text/plain": "7", "text/html": "<img src=//a>", "image/png": "AAAA"}}}
 		text := notebook(object{
-			"files": object{`in/"é" {a}.csv`: 70_000},
+			"files":    object{`in/"é" {a}.csv`: 70_000},
 			"question": "Sum\n![a](b) *all*", "answer": "$5 or $6, by `$x` ![a](//b) <img src=//c>",
 			"steps": []object{step("error", `data = open('/mnt/data/in/"é" {a}.csv', 'rb').read(); 1/0`), step("timeout", "while True: pass"), drawn},
 		}, object{
