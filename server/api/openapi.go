@@ -41,7 +41,7 @@ func operations() []operation {
 	type SessionCall ExecuteRequest
 	type SessionRequest SessionOptions // under the name that generated clients know
 	const (
-		runEvents = "stdout stderr tool_call exit"
+		runEvents = "start stdout stderr tool_call exit"
 		task      = `{"prompt": "Print the factorial of five."}`
 		batch     = `{"code": "print(int(input()) * 2)", "runs": [{"stdin": "21", "expected_stdout": "42"}]}`
 	)

@@ -45,8 +45,8 @@ def test_a_transcript_is_read_whole_from_single_bytes(client, scripted, name, en
     ]
     scripted.replies.append((200, EVENTS, [bytes([byte]) for byte in recording.encode().replace(b"\n", ending)]))
     scripted.replies += [(204, {}, b"")] * len(events)
-    methods = {"execute": client.run, "ask": client.ask, "generate": client.generate, "batch": client.batch}
-    method = client.session("id").run if "{id}" in route else methods[route.removeprefix("/v1/")]
+    call = route.removeprefix("/v1/").replace("execute", "run")
+    method = client.session("id").run if "{id}" in route else getattr(client, call)
     options, heard = dict(body), []
     if "tools" in body:
         options["tools"] = [
@@ -65,7 +65,8 @@ def test_a_transcript_is_read_whole_from_single_bytes(client, scripted, name, en
         assert caught.value.code == answer["error"]["code"]
     else:
         result = method(**options, on_event=heard.append)
-        runs = [{key: value for key, value in data.items() if key != "index"} for kind, data in events if kind == "run"]
+        each = [data for kind, data in events if kind in ("run", "judgement")]
+        runs = [{key: value for key, value in data.items() if key != "index"} for data in each]
         assert sent(result) == ({**answer, "results": runs} if runs else answer)
     assert [(event.name, event.data) for event in heard] == events
     path, request = scripted.requests[0]

@@ -42,6 +42,7 @@ class Input(TypedDict, total=False):
     memory_limit_bytes: int | None
     buffered: bool
     truncate_output: bool
+    describe: bool
 
 
 class BatchRun(Input, total=False):

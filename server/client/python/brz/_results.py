@@ -105,9 +105,11 @@ class Execution(Model):
     files: list[File] = []
     files_omitted: list[str] = []
     hint: str = ""
-    value: str | None = None  # this and the next two come from a session
+    containment: dict[str, Any] | None = None  # only with `describe`
+    value: str | None = None  # this and the next three come from a session
     outputs: list[Output] = []
     state_lost: bool = False
+    cell: int = 0
 
     @property
     def ok(self) -> bool:
