@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -113,8 +114,18 @@ func gatewayWithModel(behind http.Handler, reply http.HandlerFunc, limits gatewa
 		Keys: []gateway.Key{{Name: "spec", Secret: secret}, {Name: "other", Secret: otherKey}},
 	})
 	Expect(err).NotTo(HaveOccurred())
-	front, server := listener{make(chan net.Conn), make(chan struct{})}, &http.Server{Handler: handler}
+	var serving sync.RWMutex // read-locked by each request, so that none goes on into the next spec's heap
+	front := listener{make(chan net.Conn), make(chan struct{})}
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		serving.RLock()
+		defer serving.RUnlock()
+		handler.ServeHTTP(w, r)
+	})}
 	go func() { _ = server.Serve(front) }()
+	DeferCleanup(func() {
+		serving.Lock()
+		defer serving.Unlock()
+	})
 	DeferCleanup(server.Close)
 	return front
 }
