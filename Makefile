@@ -2,6 +2,8 @@
 
 ARGS ?=
 FUZZTIME ?= 30s
+# Named first so that they start first, and none runs on alone at the end.
+SLOWEST = ./specs/sandbox ./specs/web ./specs/fleet
 
 .PHONY: help run test lint go-versions bench eval cpython human-eval tables fuzz soak schemathesis e2b-tests deploy-check vm-check vulncheck demo dist
 
@@ -12,7 +14,7 @@ run: ## Start the product, with a small local model unless the settings name one
 	@.make/run.sh
 
 test: ## Run the specs with the race detector; ARGS=./specs/http for some
-	@.make/specs.sh --model tiny -race $(or $(ARGS),./...)
+	@.make/specs.sh --model tiny -race $(or $(ARGS),$(SLOWEST) ./...)
 
 lint: ## Check the Go, Python, shell and JavaScript, and the macOS build; ARGS=python for one
 	@.make/lint.sh $(ARGS)
