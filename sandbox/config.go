@@ -24,8 +24,9 @@ type Config struct {
 	// packages adds 5 seconds. Zero means 30 seconds. Raise it on a slow host: those 5 seconds, and the
 	// waits for the engine's answers, for files and for a removal, grow in proportion.
 	StartTimeout time.Duration
-	// Cache is a folder in which to keep the compiled supervisor, so that a later process's first container
-	// starts sooner. Only this user may be able to write there. Empty means none.
+	// Cache is a folder in which to keep the compiled supervisor and what the engine said, so that a later
+	// process's first container starts sooner: during [New], even with no Pool. Only this user may be
+	// able to write there. Empty means none.
 	Cache string
 
 	// Concurrency is how many programs run at once. Zero means the engine's CPUs divided

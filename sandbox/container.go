@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
@@ -28,6 +29,7 @@ type container struct {
 	taken    time.Time // when it left the pool
 	removing bool
 
+	preload  atomic.Bool   // whether to import the preloads, which the supervisor asks once it is up
 	ready    chan struct{} // closed once startErr is known
 	startErr error
 	exited   chan struct{} // closed once the Docker client has ended, and these three are set:
@@ -63,6 +65,7 @@ func startContainer(cli docker.Client, run docker.Invocation, profile *servedPro
 		ready: make(chan struct{}), exited: make(chan struct{}),
 		removed: make(chan struct{}), unconfirmed: make(chan struct{}),
 	}
+	c.preload.Store(preload)
 	go func() {
 		defer close(c.exited)
 		defer kill()
@@ -77,14 +80,14 @@ func startContainer(cli docker.Client, run docker.Invocation, profile *servedPro
 	}()
 	go func() {
 		defer close(c.ready)
-		c.startErr = c.startSupervisor(preload, env)
+		c.startErr = c.startSupervisor(env)
 	}()
 	return c, nil
 }
 
 // startSupervisor waits until the supervisor has finished its preloads, or explains why it has not.
-func (c *container) startSupervisor(preload bool, env map[string]string) error {
-	bytecode, err := c.conn.Start(c.profile.startScript(c.image, preload, env), c.profile.startTimeout)
+func (c *container) startSupervisor(env map[string]string) error {
+	bytecode, err := c.conn.Start(c.profile.startScript(c.image, env), c.profile.startTimeout, c.preload.Load)
 	if bytecode != nil {
 		c.profile.bytecode.set(c.image, bytecode)
 	}

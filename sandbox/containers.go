@@ -81,6 +81,7 @@ func (all *containers) take(ctx context.Context, profile *servedProfile, image s
 		if c != nil {
 			if c.runs == 0 {
 				c.tenant, c.taken = user, time.Now()
+				c.preload.Store(preload) // one from the pool may not have come to them yet
 				profile.inUse = true
 				time.AfterFunc(refillDelay, func() { notify(all.wake) })
 			}

@@ -93,6 +93,7 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 		if err != nil {
 			return nil, Result{}, err
 		}
+		request.HoldStart = run.tenant.series != nil && c.runs > 0
 		queued := time.Since(run.arrived)
 		containment := s.describe(ctx, run.Program, c, out)
 		reply, err := c.run(ctx, request, out)

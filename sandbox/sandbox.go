@@ -38,6 +38,7 @@ type Sandbox struct {
 	life       context.Context // ends at Close
 	background sync.WaitGroup
 	close      func() error
+	hangUp     func() // ends the connection to the engine
 }
 
 var sandboxName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
@@ -81,6 +82,8 @@ func (cfg Config) withDefaults() (Config, error) {
 	return cfg, err
 }
 
+func (cfg Config) plainDocker() bool { return slices.Equal(cfg.Docker, []string{"docker"}) }
+
 // New checks the engine and the default profile's image, removes the containers of owners that
 // have died, and begins to fill the pool. The context bounds only this call.
 func New(ctx context.Context, cfg Config) (*Sandbox, error) {
@@ -89,25 +92,35 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 		return nil, err
 	}
 	cli, hangUp := cfg.client(), func() {}
-	if slices.Equal(cfg.Docker, []string{"docker"}) { // another command, such as the gate, is there to see each question
+	if cfg.plainDocker() { // another command, such as the gate, is there to see each question
 		cli, hangUp = cli.Connect()
 	}
+	s, last := headStart(cfg, cli)
 	engine, err := cli.Engine(ctx, cfg.Runtime)
-	if err != nil {
-		hangUp()
-		return nil, cmp.Or(context.Cause(ctx), unavailable("%w", err))
+	if s != nil && engine != last.Engine {
+		_ = s.Close() // its container has had no program, and a sweep finds it if it is left
+		s = nil
 	}
-	s, err := assemble(cfg, cli, hangUp, engine)
+	if err != nil {
+		err = cmp.Or(context.Cause(ctx), unavailable("%w", err))
+	} else if s == nil {
+		s, err = assemble(cfg, cli, engine)
+	}
 	if err != nil {
 		hangUp()
 		return nil, err
 	}
+	s.hangUp = hangUp
 	var swept sync.WaitGroup
 	swept.Go(func() { s.containers.sweep(ctx) })
-	_, err = s.images.ensure(ctx, cfg.Profiles[0])
+	image, err := s.images.ensure(ctx, cfg.Profiles[0])
 	swept.Wait()
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
+	}
+	if found := (findings{engine, image.ID}); found != last {
+		found.save(cfg)
+		s.containers.discardAll(func(*container) bool { return true })
 	}
 	for range min(engine.CPUs+1, 8) { // more at once only queue up in the engine
 		s.background.Go(s.refillPool)
@@ -116,7 +129,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	return s, nil
 }
 
-func assemble(cfg Config, cli docker.Client, hangUp func(), engine docker.Engine) (*Sandbox, error) {
+func assemble(cfg Config, cli docker.Client, engine docker.Engine) (*Sandbox, error) {
 	s := &Sandbox{cfg: cfg, sessions: sessions{open: map[string]*session{}}, allSeries: allSeries{named: map[seriesKey]*series{}}}
 	budget := engine.Memory / 4 * 3 // the rest is for the engine, its clients and this process
 	for i, profile := range cfg.Profiles {
@@ -132,7 +145,7 @@ func assemble(cfg Config, cli docker.Client, hangUp func(), engine docker.Engine
 
 	life, endLife := context.WithCancelCause(context.Background())
 	engineCalls, giveUp := context.WithCancel(context.Background())
-	s.life = life
+	s.life, s.hangUp = life, func() {}
 	slots := s.profiles[0].concurrency
 	queue := orDefault(cfg.Queue, 4*slots)
 	s.admission = &admission{capacity: capacity{
@@ -149,7 +162,7 @@ func assemble(cfg Config, cli docker.Client, hangUp func(), engine docker.Engine
 		live: map[string]*container{}, changed: make(chan struct{}),
 	}
 	s.close = sync.OnceValue(func() error {
-		defer hangUp()
+		defer s.hangUp()
 		defer giveUp()
 		defer time.AfterFunc(s.containers.cli.Patience, giveUp).Stop()
 		endLife(errClosed)

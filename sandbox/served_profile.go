@@ -43,11 +43,7 @@ func newServedProfile(profile Profile, cfg Config, engine docker.Engine, budget 
 }
 
 // startScript is the first thing that a new container reads.
-func (p *servedProfile) startScript(image string, preload bool, more map[string]string) []byte {
-	modules := []string{}
-	if preload {
-		modules = append(modules, p.Preload...)
-	}
+func (p *servedProfile) startScript(image string, more map[string]string) []byte {
 	// Libraries would size their thread pools by the host's cores, and meet the process limit.
 	cpus := strconv.Itoa(int(math.Ceil(p.CPUs)))
 	env := map[string]string{
@@ -55,7 +51,7 @@ func (p *servedProfile) startScript(image string, preload bool, more map[string]
 		"OMP_NUM_THREADS": cpus, "OPENBLAS_NUM_THREADS": cpus, "MKL_NUM_THREADS": cpus,
 	}
 	maps.Copy(env, more)
-	return guest.Script(guest.Setup{Preload: modules, Output: p.Output, Files: p.Files, Env: env, Stack: p.Stack}, p.bytecode.get(image))
+	return guest.Script(guest.Setup{Preload: p.Preload, Output: p.Output, Files: p.Files, Env: env, Stack: p.Stack}, p.bytecode.get(image))
 }
 
 // orDefault reads a count in which zero means the default, and [None] zero.

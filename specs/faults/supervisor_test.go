@@ -110,6 +110,15 @@ var _ = Describe("A supervisor", Ordered, ContinueOnFailure, func() {
 		Expect(judged.Field("results.1.passed")).To(BeTrue())
 	})
 
+	It("that dies before it reports the start of a batch's later run does not have it run again", func() {
+		fake.play(`end(); send("D", b'{"clean": true}')
+while host.read(1) != b"R": pass
+sys.exit(3)`)
+		batch := worker.Post("/v1/batch", harness.Object{"runs": []harness.Object{{"code": "pass"}, {"code": "pass"}}})
+		Expect(batch.Field("results.0.status")).To(Equal("ok"))
+		Expect(batch.Field("results.1.error.message")).To(ContainSubstring("exit code 3"))
+	})
+
 	DescribeTable("causes an error that says what went wrong when it sends",
 		func(script, message string) {
 			fake.play(script)

@@ -92,6 +92,7 @@ var _ = Describe("A program behaves as under plain Python", Ordered, ContinueOnF
 		Expect(printed(box, spy+"f = open('main.py')")).To(Equal("teardown"))
 		Expect(printed(box, spy)).To(BeEmpty())
 		Expect(run(box, sandbox.Program{Code: spy + "assert False"})).To(And(HaveField("Stdout", ""), HaveField("ExitCode", 1)))
+		Expect(run(box, sandbox.Program{Code: spy + "sys.exit(3)"})).To(And(HaveField("Stdout", ""), HaveField("ExitCode", 3)))
 	})
 
 	It("with an environment variable that Python reads as it starts", func() {

@@ -8,7 +8,7 @@ import os
 import sys
 from _io import DEFAULT_BUFFER_SIZE, BufferedWriter, TextIOWrapper
 
-from . import ending, tools
+from . import ending, rehearsals, tools
 from .signals import signal
 
 TYPE_CHECKING = False
@@ -24,8 +24,6 @@ BUFFER_SIZE = DEFAULT_BUFFER_SIZE if sys.version_info >= (3, 14) else os.fstat(1
 FOR_CELLS = ("_ast", "linecache")
 # Since 3.13 Python prints an exception with this, whose import takes five times as long as a short program.
 FOR_EXCEPTIONS = ("traceback",) if sys.version_info >= (3, 13) else ()
-# What these import only once they are used.
-LATE_IMPORTS = {"traceback": ("ast", "tokenize"), "unittest": ("locale", "shutil")}
 
 # Variables that the interpreter, the C library or a preloaded package reads only as it starts.
 START_UP = (
@@ -49,7 +47,7 @@ class Template:
         if "pandas" in sys.modules:
             sys.modules["pandas"].DataFrame({"a": ["b"]})  # the first table imports more of pyarrow
         if "matplotlib.pyplot" in sys.modules:
-            rehearse_chart()
+            rehearsals.draw_chart()
         self.reseeds = find_reseeds()
         self.loaded = loaded_packages()
         self.tried: set[str] = set()
@@ -59,9 +57,9 @@ class Template:
         new = [name for name in names if name not in self.tried]
         for name in new:
             try:
-                for module in name, *LATE_IMPORTS.get(name, ()):
-                    __import__(module)
-            except ImportError:
+                __import__(name)
+                rehearsals.rehearse(name)
+            except Exception:
                 pass  # the program will find that out by itself
         if new:
             self.tried.update(new)
@@ -143,19 +141,6 @@ def buffer_streams() -> None:
     sys.stdin.reconfigure(write_through=False)  # type: ignore[union-attr]
     if hasattr(sys, "orig_argv"):
         sys.orig_argv.remove("-u")
-
-
-def rehearse_chart() -> None:
-    """Draw once, outside pyplot, so that the imports and caches of a first chart are there already."""
-    import io
-
-    figure = sys.modules["matplotlib.figure"].Figure()
-    axes = figure.add_subplot(title="Chart")
-    axes.bar(["a", "b"], [1, 2])
-    axes.plot([1, 2])
-    figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
-    del figure, axes
-    gc.collect()
 
 
 def find_reseeds() -> list[Callable[[], object]]:

@@ -43,6 +43,7 @@ class Container:
         self.libc.malloc.restype = ctypes.c_void_p
         self.libc.setvbuf.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t
         self.c_streams = [ctypes.c_void_p.in_dll(self.libc, name).value for name in ("stdin", "stdout")]
+        self.type_modified = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))
         # Out of sight again, so that the guarded exit notices a program that imports it.
         for name in [name for name in sys.modules if name.lstrip("_").startswith("ctypes")]:
             del sys.modules[name]

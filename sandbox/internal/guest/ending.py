@@ -25,7 +25,7 @@ REPORTS = ("/dev/shm/.brz-exception", "/tmp/.brz-exception")  # the second for w
 FOLDER = "/tmp/.brz"  # where a new interpreter finds this module
 TOOLS = FOLDER + "/tools"  # and the code of tools.py with what it is to offer, if the program has tools
 COMPLETED = 30  # SIGPWR, which the supervisor blocks, and looks for after the exit
-RETURN = compile("", "", "exec").co_code[-2]  # the instruction that ends a module
+RETURN = (lambda: None).__code__.co_code[-2]  # the instruction that ends a module too
 
 
 class Transcript:

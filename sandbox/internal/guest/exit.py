@@ -20,12 +20,14 @@ from types import BuiltinFunctionType, FunctionType, GeneratorType, MethodType
 
 from . import arrow
 from .ending import ended_main
+from .exit_code import ExitCode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from functools import partial
     from typing import TextIO
+
+    from .container import Container
 else:
     from _functools import partial
 
@@ -49,10 +51,11 @@ BOOKKEEPERS = {"_weakrefset", "matplotlib", "weakref"}
 
 
 class GuardedExit:
-    def __init__(self, exits_differ: bool, flush_c_streams: Callable[[], object]) -> None:
+    def __init__(self, exits_differ: bool, container: Container) -> None:
         """Make this before the preloads, which register handlers and load C modules too."""
         self.exits_differ = exits_differ  # see start.py
-        self.flush_c_streams = flush_c_streams
+        self.flush_c_streams = container.flush_c_streams
+        self.system_exit = ExitCode(container.type_modified)
         self.vetted = set(sys.modules)
         self.streams = sys.stdout, sys.stderr
         self.main = vars(sys.modules["__main__"])
@@ -88,10 +91,12 @@ class GuardedExit:
         unfreeze()  # teardown frees the modules by collecting them, __main__ too
 
     def exit_code(self) -> int | None:
-        """Return the code that Python is about to exit with, if it is certain. After SystemExit only C code knows."""
-        if not self.exits_differ or "__file__" in self.main or "__cached__" in self.main:
+        """Return the code that Python is about to exit with, if it is certain."""
+        if not self.exits_differ:
             return None
-        if type(self.main["__loader__"]).__name__ != "SourceFileLoader":
+        if "__file__" in self.main or "__cached__" in self.main:
+            return self.system_exit.status()
+        if self.system_exit.given or type(self.main["__loader__"]).__name__ != "SourceFileLoader":
             return None
         if not hasattr(sys, "last_value"):
             return 0

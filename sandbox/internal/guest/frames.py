@@ -19,7 +19,7 @@ PIECE = 1 << 16
 
 RUN, CELL, INTERRUPT = b"R", b"L", b"I"  # from the host
 TRANSFER = b"W"  # from the host, between a session's calls
-DATA = b"B"  # both ways
+DATA, PRELOAD = b"B", b"P"  # both ways
 READY, REFUSED, STARTED, STDOUT, STDERR, EXITED, FILE, DONE = b"Y", b"N", b"S", b"O", b"E", b"X", b"F", b"D"
 EXCEPTION, DISPLAY = b"Z", b"V"
 CALL, DROP, ANSWER = b"T", b"U", b"A"  # of tools; the last is from the host

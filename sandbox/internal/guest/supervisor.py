@@ -71,12 +71,18 @@ class Supervisor:
         signal.pthread_sigmask(signal.SIG_BLOCK, [ending.COMPLETED])
 
         exits_differ = os.path.exists(f"{folder}/exits-differ")
-        self.guard = GuardedExit(exits_differ, self.container.flush_c_streams)
+        self.guard = GuardedExit(exits_differ, self.container)
         self.bare_memory = limits.own_memory()
-        self.template = Template(setup["preload"], exits_differ)
+        self.template = Template(setup["preload"] if setup["preload"] and self.may_preload() else [], exits_differ)
         self.work.wipe()
         self.pristine = self.container.state()
         self.guard.freeze()
+
+    def may_preload(self) -> bool:
+        """Ask the host, since a program may be waiting by now, which the preloads would only delay."""
+        self.link.send(frames.PRELOAD)
+        self.link.flush()
+        return self.link.receive()[1] == b"1"
 
     def serve(self) -> None:
         """Serve requests until the host hangs up. This returns only in a child, to run main.py."""
@@ -99,7 +105,8 @@ class Supervisor:
             if kind == frames.CELL:
                 self.prepare_context(request)  # before any clock starts, since IPython takes a while
             self.link.send(frames.STARTED)
-            self.link.flush()  # at once: without it the host would run the program again elsewhere
+            if "hold_start" not in request:
+                self.link.flush()  # at once: without it the host would run the program again elsewhere
             if "tools" in request:
                 relay.listen(request)
             if "cpu_seconds" in request:

@@ -45,13 +45,20 @@ func (c *Conn) Close() { _, _ = c.to.Close(), c.from.Close() }
 
 // Start sends the script that starts the supervisor, and waits until it is ready.
 // It returns the supervisor's bytecode if the container compiled it.
-func (c *Conn) Start(script []byte, timeout time.Duration) (bytecode []byte, err error) {
+func (c *Conn) Start(script []byte, timeout time.Duration, preload func() bool) (bytecode []byte, err error) {
 	deadline := time.Now().Add(timeout)
 	_, _ = c.to.SetWriteDeadline(deadline), c.from.SetReadDeadline(deadline)
 	_, _ = c.to.Write(script) // if the container has gone, the read says so
 	f, err := readFrame(c.frames, 0)
 	if err == nil && f.kind == kindCompiled {
 		bytecode = f.payload
+		f, err = readFrame(c.frames, 0)
+	}
+	if err == nil && f.kind == kindPreload {
+		if f.payload = []byte("0"); preload() {
+			f.payload = []byte("1")
+		}
+		c.write(time.Until(deadline), f)
 		f, err = readFrame(c.frames, 0)
 	}
 	if err == nil && f.kind != kindReady {
@@ -77,7 +84,14 @@ func (c *Conn) Run(ctx context.Context, request Request, output Output) (*Reply,
 	}
 	stop := context.AfterFunc(ctx, c.Close)
 	c.write(c.limits.Transfer, request.frames(kindRun, id)...)
+	sent := time.Now()
+	if request.HoldStart {
+		_ = c.from.SetReadDeadline(sent.Add(max(c.limits.Transfer, timeout)))
+	}
 	err := c.follow(reply, id, timeout)
+	if request.HoldStart && reply.State == Sent {
+		reply.State, reply.Started = Running, sent
+	}
 	reply.Reusable = stop() && reply.Reusable && request.Wipe
 	return reply, err
 }

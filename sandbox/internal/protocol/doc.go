@@ -7,6 +7,8 @@
 //
 //	State     Frame     From        Next state  Payload
 //	starting  compiled  supervisor  starting    bytecode, from an image's first container only
+//	starting  preload   supervisor  starting    nothing; it asks whether to import the profile's preloads, if there are any
+//	starting  preload   host        starting    1 for yes, and 0 for no
 //	starting  ready     supervisor  Idle
 //	Idle      run       host        Sent        a Request; data frames follow with its files and stdin
 //	Idle      cell      host        Sent        the same, for a session

@@ -19,6 +19,7 @@ const (
 	kindTransfer  kind = 'W'
 	kindData      kind = 'B' // goes both ways
 	kindCompiled  kind = 'C'
+	kindPreload   kind = 'P' // goes both ways
 	kindReady     kind = 'Y'
 	kindRefused   kind = 'N'
 	kindStarted   kind = 'S'
@@ -99,6 +100,9 @@ type Request struct {
 	Tools    *Tools `json:"tools,omitempty"`
 
 	Imports []string `json:"imports,omitempty"` // modules for the supervisor to import first, for this run and later ones
+	// HoldStart lets the started frame wait for the next one, which spares a short run a third of its trips
+	// through the engine. If the conversation then breaks off, the program counts as begun.
+	HoldStart bool `json:"hold_start,omitempty"`
 
 	// These are for a session's call.
 	Context     string `json:"context,omitempty"`      // names the interpreter

@@ -33,7 +33,7 @@ func realSupervisor() *Conn {
 		Expect(client.Wait()).To(Succeed())
 	})
 	setup := guest.Setup{Env: map[string]string{"PYTHON_CPU_COUNT": "1"}, Preload: []string{}, Output: 1 << 10}
-	Expect(conn.Start(guest.Script(setup, nil), time.Minute)).NotTo(BeEmpty())
+	Expect(conn.Start(guest.Script(setup, nil), time.Minute, nil)).NotTo(BeEmpty())
 	return conn
 }
 

@@ -1,0 +1,52 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
+)
+
+// findings is what [New] learns from the engine. That takes a tenth as long as a container's start, so with
+// the findings of an earlier process, the first container starts meanwhile. It gets a program only if they still hold.
+type findings struct {
+	Engine docker.Engine
+	Image  string // the id of the default profile's
+}
+
+// findingsFile is "" for nowhere. Behind another command, such as the gate, the questions come first.
+func (cfg Config) findingsFile() string {
+	if cfg.Cache == "" || !cfg.plainDocker() {
+		return ""
+	}
+	return filepath.Join(cfg.Cache, cfg.Profiles[0].Name+".json")
+}
+
+// headStart returns a sandbox that rests on the last findings and has a container on its way, or else nil.
+func headStart(cfg Config, cli docker.Client) (s *Sandbox, last findings) {
+	saved, _ := os.ReadFile(cfg.findingsFile())
+	if json.Unmarshal(saved, &last) != nil || !docker.IDPattern.MatchString(last.Image) || last.Engine.CPUs < 1 {
+		return nil, findings{}
+	}
+	s, err := assemble(cfg, cli, last.Engine)
+	if err != nil {
+		return nil, last
+	}
+	all := s.containers
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if c, err := all.start(s.profiles[0], last.Image, true, nil); err == nil {
+		all.idle = append(all.idle, c)
+	}
+	return s, last
+}
+
+// save ignores a failure, which only costs the next process some time.
+func (f findings) save(cfg Config) {
+	if file := cfg.findingsFile(); file != "" {
+		text, _ := json.Marshal(f) // plain data, so it cannot fail
+		_ = os.MkdirAll(cfg.Cache, 0o700)
+		_ = os.WriteFile(file, text, 0o600)
+	}
+}
