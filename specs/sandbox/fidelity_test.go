@@ -95,6 +95,11 @@ var _ = Describe("A program behaves as under plain Python", Ordered, ContinueOnF
 		Expect(run(box, sandbox.Program{Code: spy + "sys.exit(3)"})).To(And(HaveField("Stdout", ""), HaveField("ExitCode", 3)))
 	})
 
+	DescribeTable("in its exit code, when a function that has no caller would break", func(setter string) {
+		code := "import sys\nsys." + setter + "(lambda frame, event, _: frame.f_back.f_trace if event == 'call' else None)\nraise SystemExit(3)"
+		Expect(run(box, sandbox.Program{Code: code}).ExitCode).To(Equal(3))
+	}, Entry("its tracer", "settrace"), Entry("its profiler", "setprofile"))
+
 	It("with an environment variable that Python reads as it starts", func() {
 		program := sandbox.Program{Code: "import sys; print(sys.flags.hash_randomization, sys.argv)", Args: []string{"x"}}
 		program.Env = map[string]string{"PYTHONHASHSEED": "0"}

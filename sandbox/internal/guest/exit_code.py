@@ -9,11 +9,22 @@ from __future__ import annotations
 
 import gc
 from builtins import bool, int, len, str, type  # noqa: UP029  # a program may patch these
-from sys import _getframe
+from sys import _getframe, getprofile, gettrace
+from types import MemberDescriptorType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from functools import partial
+else:
+    from _functools import partial
+
+
+class Member(property):
+    """A property that passes for the member. A dataclass would take any other for the default of its field `code`."""
+
+    __class__ = MemberDescriptorType  # type: ignore[assignment]
+    __name__, __objclass__ = "code", SystemExit
 
 
 class ExitCode:
@@ -21,7 +32,9 @@ class ExitCode:
         self.given: list[int | None] = []
         (members,) = gc.get_referents(vars(SystemExit))
         self.member = members["code"]
-        members["code"] = property(self.read, self.member.__set__, self.member.__delete__, self.member.__doc__)
+        getter = unless_traced(self.read, self.member.__get__)
+        members["code"] = Member(getter, self.member.__set__, self.member.__delete__)
+        members["code"].__doc__ = self.member.__doc__
         type_modified(SystemExit)
 
     def read(self, error: SystemExit) -> object:
@@ -36,6 +49,13 @@ class ExitCode:
     def status(self) -> int | None:
         """Return what Python is about to exit with, or None if that is in doubt or there was no SystemExit."""
         return self.given[0] if len(self.given) == 1 else None
+
+
+def unless_traced(usual: Callable[[SystemExit], object], traced: object) -> Callable[[SystemExit], object]:
+    """Choose between two getters at each call, with no frame. If a tracer failed in one, Python would exit with 1."""
+    is_traced = map(any, zip(iter(gettrace, 0), iter(getprofile, 0)))
+    getters = map((usual, traced).__getitem__, is_traced)
+    return type("Getter", (), {"__call__": property(partial(next, getters))})()  # type: ignore[no-any-return]
 
 
 def status_for(code: object) -> int | None:
