@@ -9,7 +9,7 @@ A program that gets a new interpreter loads this module as its `sitecustomize`, 
 
 import atexit
 import sys
-from posix import O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY, close, getpid, read, unlink, write
+from posix import O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY, close, fstat, getpid, read, unlink, write
 from posix import kill as send_signal
 from posix import open as open_fd
 from sys import __excepthook__ as print_exception
@@ -175,7 +175,7 @@ def collect() -> bytes:
         try:
             fd = open_fd(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK)
             try:
-                return read(fd, MAX_NAME + MAX_MESSAGE + MAX_TRACEBACK + 2)
+                return read(fd, min(fstat(fd).st_size, MAX_NAME + MAX_MESSAGE + MAX_TRACEBACK + 2))
             finally:
                 close(fd)
         except OSError:
