@@ -35,7 +35,7 @@ done
 [[ " $* " != *" -race "* ]] || race=true
 
 build_images default data contest
-(need python3 curl gcc mmdebstrap haproxy nats-server sudo ip:iproute2 unshare:util-linux systemd-analyze:systemd) ||
+(need python3 curl gcc mmdebstrap haproxy nats-server sudo ip:iproute2 pgrep:procps unshare:util-linux systemd-analyze:systemd) ||
 	do_without "some of those programs"
 (need chromium) || do_without Chromium
 .make/docker.sh --gvisor || do_without gVisor

@@ -42,6 +42,17 @@ func headStart(cfg Config, cli docker.Client) (s *Sandbox, last findings) {
 	return s, last
 }
 
+// dropHeadStart closes such a sandbox, and does not wait out an engine that hangs.
+// The container has had no program, and ends by itself once its input is closed.
+func (s *Sandbox) dropHeadStart() {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = s.Close()
+	}()
+	closedWithin(closed, stopWait)
+}
+
 // save ignores a failure, which only costs the next process some time.
 func (f findings) save(cfg Config) {
 	if file := cfg.findingsFile(); file != "" {

@@ -98,7 +98,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	s, last := headStart(cfg, cli)
 	engine, err := cli.Engine(ctx, cfg.Runtime)
 	if s != nil && engine != last.Engine {
-		_ = s.Close() // its container has had no program, and a sweep finds it if it is left
+		s.dropHeadStart()
 		s = nil
 	}
 	if err != nil {

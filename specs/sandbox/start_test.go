@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -78,11 +79,25 @@ var _ = Describe("With a cache from an earlier process", func() {
 		Entry("image", func(saved harness.Object) { saved["Image"] = "sha256:" + strings.Repeat("0", 64) }),
 	)
 
+	It("a cancelled start does not wait for an engine that hangs, and its container goes once that answers", func() {
+		release := filepath.Join(cache, "release")
+		onPath(`while [[ ! -e ` + release + ` ]]; do sleep 0.02; done`)
+		brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+		defer cancel()
+		Expect(sandbox.New(brief, sandbox.Config{Cache: cache, StartTimeout: time.Hour})).Error().To(MatchError(context.DeadlineExceeded))
+		Expect(started()).To(HaveLen(1))
+		client := func() int { return harness.Program("pgrep", "-f", started()[0]).Run().Code }
+		Expect(client()).To(BeZero())
+		Expect(os.WriteFile(release, nil, 0o600)).To(Succeed())
+		Eventually(client).Should(Equal(1))
+		Eventually(harness.Containers).WithArguments(os.Getpid()).Should(ConsistOf(before))
+	})
+
 	It("an engine that would drop a limit is still refused, and keeps no container", func() {
 		onPath(`[[ $1 != system ]] || exit 1
 			if [[ $1 == info ]]; then ` + harness.RequireProgram("docker") + ` "$@" | sed 's/"PidsLimit":true/"PidsLimit":false/'; exit; fi`)
 		Expect(sandbox.New(ctx, sandbox.Config{Cache: cache})).Error().To(MatchError(ContainSubstring("without the process limit")))
 		Expect(started()).To(HaveLen(1))
-		Expect(harness.Containers(os.Getpid())).To(ConsistOf(before))
+		Eventually(harness.Containers).WithArguments(os.Getpid()).Should(ConsistOf(before))
 	})
 })

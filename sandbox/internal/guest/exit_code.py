@@ -52,7 +52,10 @@ class ExitCode:
 
 
 def unless_traced(usual: Callable[[SystemExit], object], traced: object) -> Callable[[SystemExit], object]:
-    """Choose between two getters at each call, with no frame. If a tracer failed in one, Python would exit with 1."""
+    """Return `lambda error: (traced if gettrace() or getprofile() else usual)(error)`, but made of C callables.
+
+    So it has no frame that a tracer could fail in, which would make Python exit with 1.
+    """
     is_traced = map(any, zip(iter(gettrace, 0), iter(getprofile, 0)))
     getters = map((usual, traced).__getitem__, is_traced)
     return type("Getter", (), {"__call__": property(partial(next, getters))})()  # type: ignore[no-any-return]
