@@ -94,16 +94,30 @@ var _ = It("A gateway with default settings stays under 1 GiB when many keys sen
 		statuses = map[string]map[int]int{} // 0 stands for no answer
 		callers  sync.WaitGroup
 	)
+	for name := range loads {
+		statuses[name] = map[int]int{}
+	}
+	// A load that is only refused shows nothing. So after the time that all run together, each goes on until it is served.
+	together := time.Now().Add(min(*length, 3*time.Minute))
+	unserved := func() (names []string) {
+		mu.Lock()
+		defer mu.Unlock()
+		for name, counts := range statuses {
+			if counts[http.StatusOK]+counts[http.StatusAccepted] == 0 {
+				names = append(names, name)
+			}
+		}
+		return names
+	}
 	for kind, name := range slices.Sorted(maps.Keys(loads)) {
-		counts := map[int]int{}
-		statuses[name] = counts
+		counts := statuses[name]
 		for i := range loads[name].callers {
 			key := keyOf((kind + i) % (keyCount / 2))
 			if loads[name].callers >= 100 { // so that a large run does not wait behind all of its key's small ones
 				key = keyOf(keyCount/2 + i%(keyCount/2))
 			}
 			callers.Go(func() {
-				for ; ctx.Err() == nil; pause(ctx, 2*time.Second) {
+				for ; ctx.Err() == nil && (time.Now().Before(together) || slices.Contains(unserved(), name)); pause(ctx, 2*time.Second) {
 					response, err := loads[name].send(ctx, gateway, key)
 					status := 0
 					if err == nil {
@@ -135,18 +149,7 @@ var _ = It("A gateway with default settings stays under 1 GiB when many keys sen
 			}
 		})
 	}
-	// A load that is only refused shows nothing, so all go on until each has been served.
-	unserved := func() (names []string) {
-		mu.Lock()
-		defer mu.Unlock()
-		for name, counts := range statuses {
-			if counts[http.StatusOK]+counts[http.StatusAccepted] == 0 {
-				names = append(names, name)
-			}
-		}
-		return names
-	}
-	pause(ctx, min(*length, 3*time.Minute))
+	pause(ctx, time.Until(together))
 	for end := time.Now().Add(5 * time.Minute); len(unserved()) > 0 && ctx.Err() == nil && time.Now().Before(end); {
 		pause(ctx, time.Second)
 	}
