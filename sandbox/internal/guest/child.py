@@ -8,7 +8,7 @@ import os
 import sys
 from _io import DEFAULT_BUFFER_SIZE, BufferedWriter, TextIOWrapper
 
-from . import ending, rehearsals, tools
+from . import FILES, ending, load, rehearsals, tools
 from .signals import signal
 
 TYPE_CHECKING = False
@@ -37,13 +37,13 @@ class Template:
 
     def __init__(self, preload: list[str], exits_differ: bool) -> None:
         self.ending = ending.Ending(exits_differ)
-        with open(ending.__file__, "rb") as file:
-            self.ending_bytecode = file.read()
         cpus = int(os.environ["PYTHON_CPU_COUNT"])
         if sys.version_info < (3, 13):
             os.cpu_count = lambda: cpus
         for name in [*preload, *FOR_CELLS] if preload else ():
             __import__(name)
+        if preload:
+            load("notebook")
         if "pandas" in sys.modules:
             sys.modules["pandas"].DataFrame({"a": ["b"]})  # the first table imports more of pyarrow
         if "matplotlib.pyplot" in sys.modules:
@@ -116,7 +116,7 @@ class Template:
         """Return the variables with which a new interpreter loads ending.py as it starts."""
         os.mkdir(ending.FOLDER)
         with open(ending.FOLDER + "/sitecustomize.pyc", "wb") as file:
-            file.write(self.ending_bytecode)
+            file.write(FILES["guest/ending.pyc"])
         if "PYTHONPATH" not in env:
             return {**env, "PYTHONPATH": ending.FOLDER}
         # An empty one adds nothing to sys.path, where an empty part of a longer one would add /work.

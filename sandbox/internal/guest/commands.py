@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import sys
 
-PIP_FOLDER = "/tmp/.brz-pip"
+from . import FILES
 
-with open(os.path.join(os.path.dirname(__file__), "offline_pip.pyc"), "rb") as file:  # before the folder is wiped
-    PIP = file.read()
+PIP_FOLDER = "/tmp/.brz-pip"
 
 
 def run(line: str) -> int:
@@ -63,7 +62,7 @@ def offer_pip(source: str) -> None:
     try:
         os.makedirs(PIP_FOLDER, exist_ok=True)
         with open(PIP_FOLDER + "/pip.pyc", "wb") as module:
-            module.write(PIP)
+            module.write(FILES["guest/offline_pip.pyc"])
     except OSError:
         return  # /tmp is full, and the cell may have other things to do
     path = os.environ.get("PYTHONPATH", "")

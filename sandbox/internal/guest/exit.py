@@ -41,8 +41,8 @@ HARMLESS = set(
     """
     _ast _bisect _blake2 _bz2 _collections _contextvars _csv _cyutility _datetime _decimal _elementtree _hashlib
     _heapq _json _locale _lzma _opcode _operator _pickle _posixsubprocess _queue _random _sha2 _sha512 _socket _sre
-    _statistics _string _struct _tokenize _typing _uuid _zoneinfo array cmath errno fcntl grp itertools math mmap
-    pwd pyexpat termios unicodedata zlib
+    _statistics _string _struct _tokenize _typing _uuid _zoneinfo array binascii cmath errno fcntl grp itertools math
+    mmap pwd pyexpat termios unicodedata zlib
     numpy pandas matplotlib PIL contourpy kiwisolver
     """.split()
 )
@@ -109,7 +109,7 @@ class GuardedExit:
             return False
         if getallocatedblocks() > self.blocks + MAX_NEW_BLOCKS:
             return False
-        if not all(map(is_harmless, sys.modules.keys() - self.vetted)):
+        if not self.vetted.issuperset(sys.modules) and not all(map(is_harmless, sys.modules.keys() - self.vetted)):
             return False
         objects = get_objects()
         suspects = set(filter(may_act, set(map(type, objects))))

@@ -13,10 +13,7 @@ FOLDER = os.path.dirname(__file__)
 
 def hide() -> None:
     """Take the supervisor out of the import system, and let in the image's own hooks."""
-    for name in [name for name in sys.modules if name.partition(".")[0] in ("guest", __name__)]:
-        del sys.modules[name]
-    for path in [path for path in sys.path_importer_cache if path.startswith(FOLDER)]:
-        del sys.path_importer_cache[path]
+    del sys.modules["guest"], sys.modules[__name__], sys.path_importer_cache[FOLDER]
     sys.path.remove(FOLDER)
     if inherited := os.environ.pop("PYTHONPATH").partition(":")[2]:
         os.environ["PYTHONPATH"] = inherited
@@ -29,7 +26,7 @@ def take_over(path: str) -> None:
         raise ImportError
     sys.path_hooks.remove(take_over)  # type: ignore[arg-type]
     try:
-        supervisor = Supervisor(FOLDER)
+        supervisor = Supervisor()
         vars(supervisor)["itself"] = supervisor, take_over  # a cycle, so that a child spends no time on freeing it
         supervisor.serve()
     except BaseException as error:
@@ -43,8 +40,9 @@ def fail(error: BaseException) -> None:
 
 
 try:
-    from guest.supervisor import Supervisor
+    from guest import load
 
+    Supervisor = load("supervisor").Supervisor
     hide()
     sys.path_hooks.insert(0, take_over)  # type: ignore[arg-type]
 except BaseException as error:

@@ -55,8 +55,13 @@ def start(bytecode: bytes, setup: str, env: "dict[str, str]", stack: int) -> Non
     if stack:
         set_stack(stack)
     posix.mkdir(FOLDER)
-    posix.mkdir(FOLDER + "/guest")
-    for name, content in {**marshal.loads(bytecode), "setup.json": setup.encode()}.items():
+    files = marshal.loads(bytecode)
+    for name, content in {
+        "sitecustomize.pyc": files["sitecustomize.pyc"],
+        "guest.pyc": files["guest/__init__.pyc"],  # which takes the rest from the next
+        "bytecode": bytecode,
+        "setup.json": setup.encode(),
+    }.items():
         with open(f"{FOLDER}/{name}", "wb") as file:
             file.write(content)
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 
-from . import ending, frames, limits, mail, plainjson, relay, scratch, shell
+from . import FILES, FOLDER, ending, frames, limits, load, mail, plainjson, relay, scratch, shell
 from .child import FOR_EXCEPTIONS, Template
 from .container import Container, signal_all
 from .exit import GuardedExit
-from .notebook import Notebook
 from .signals import signal
 from .strays import Strays
 from .transfer import Transfers
@@ -41,7 +40,7 @@ class Interpreter(Child):
         super().__init__(supervisor, [self.mail, go_end, answer_end])
         if not self.pid:
             os.setsid()  # so that its processes can be told from another context's
-            Notebook().serve()
+            load("notebook").Notebook().serve()
         close(go_end, answer_end)
         os.read(self.answer, 1)  # it is ready, or has died
 
@@ -50,10 +49,10 @@ class Interpreter(Child):
 
 
 class Supervisor:
-    def __init__(self, folder: str) -> None:
+    def __init__(self) -> None:
         self.container = Container()
         self.link = frames.Link()
-        with open(f"{folder}/setup.json", "rb") as file:
+        with open(f"{FOLDER}/setup.json", "rb") as file:
             setup = plainjson.loads(file.read())
         self.cap: int = setup["output"]
         self.strays = Strays()
@@ -70,7 +69,7 @@ class Supervisor:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.pthread_sigmask(signal.SIG_BLOCK, [ending.COMPLETED])
 
-        exits_differ = os.path.exists(f"{folder}/exits-differ")
+        exits_differ = "exits-differ" in FILES
         self.guard = GuardedExit(exits_differ, self.container)
         self.bare_memory = limits.own_memory()
         self.template = Template(setup["preload"] if setup["preload"] and self.may_preload() else [], exits_differ)
