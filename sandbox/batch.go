@@ -36,7 +36,8 @@ func (s *Sandbox) Batch(ctx context.Context, programs iter.Seq[Program]) iter.Se
 			return b.removeContainers()
 		})
 		defer finish() //nolint:errcheck // when the reader has left, there is nobody to tell
-		go b.dispatch(ctx, programs, cancel)
+		go b.read(ctx, programs, cancel)
+		go b.dispatch(ctx, cancel)
 		for {
 			outcome, more, err := b.next(ctx)
 			if more {
@@ -60,8 +61,12 @@ type batch struct {
 	*Sandbox
 	pending chan chan Outcome // in order; closed after the last program
 	held    atomic.Int64      // the bytes of outcomes that the reader has not had
+	yielded atomic.Int64      // the outcomes that it has had
 	drained chan struct{}
 	running sync.RWMutex // read-locked by each run, so that the batch can wait for them all
+
+	backlog   backlog
+	followers atomic.Int64 // how many runs may join the next one in a group
 
 	seriesName string
 	series     *series // whose containers it uses
@@ -76,6 +81,7 @@ func (s *Sandbox) newBatch(ctx context.Context) *batch {
 	return &batch{
 		Sandbox: s, pending: make(chan chan Outcome, batchWindow), drained: make(chan struct{}, 1),
 		place:   &claim{flow: flow{Caller(ctx), liveCalls}, weight: s.profiles[0].weight(), startsBatch: true},
+		backlog: backlog{grew: make(chan struct{}, 1), shrank: make(chan struct{}, 1)},
 		shutOut: map[*servedProfile]bool{}, series: &series{},
 	}
 }
@@ -86,25 +92,19 @@ func (b *batch) end() {
 	notify(b.containers.wake) // the pool may grow again
 }
 
-// dispatch starts each program as soon as there is a slot for it and room for its outcome.
-func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program], refuse func(error)) {
+// read puts each program in the backlog as soon as there is room for it.
+func (b *batch) read(ctx context.Context, programs iter.Seq[Program], refuse func(error)) {
 	defer close(b.pending)
-	first := true
+	var number int64
 	for program := range programs {
 		run, err := b.prepare(ctx, program)
 		if len(program.Tools) > 0 {
 			err = invalid("tools", "a batch takes none; run this program by itself")
 		}
-		if first {
+		if number == 0 {
 			if err := b.begin(ctx, program.MaxWait); err != nil {
 				refuse(err)
 				return
-			}
-		}
-		for b.held.Load() > batchWindowBytes && ctx.Err() == nil {
-			select {
-			case <-b.drained:
-			case <-ctx.Done():
 			}
 		}
 		outcome := make(chan Outcome, 1)
@@ -113,19 +113,40 @@ func (b *batch) dispatch(ctx context.Context, programs iter.Seq[Program], refuse
 		case <-ctx.Done():
 			return
 		}
-		if err == nil {
-			err = b.admit(ctx, &run, first)
+		if err != nil {
+			outcome <- Outcome{Err: err}
+		} else {
+			b.backlog.add(&batchRun{pendingRun: run, number: number, alone: !run.mayJoinGroup(), outcome: outcome})
 		}
-		switch {
+		number++
+		if b.backlog.awaitRoom(ctx); ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// dispatch starts the first run of the backlog as soon as there is a slot for it and room for its outcome.
+// The one that the reader waits for needs no room.
+func (b *batch) dispatch(ctx context.Context, refuse func(error)) {
+	for ctx.Err() == nil {
+		run := b.backlog.first()
+		if run == nil || (b.held.Load() > batchWindowBytes && run.number > b.yielded.Load()) {
+			select {
+			case <-b.backlog.grew:
+			case <-b.drained:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		first := run.number == 0
+		switch err := b.admit(ctx, &run.pendingRun, first); {
 		case first && errors.Is(err, ErrBusy):
 			refuse(err)
 		case err != nil:
-			outcome <- Outcome{Err: err}
+			b.backlog.take(run, 1)
+			b.deliver(run, Outcome{Err: err})
 		default:
-			go b.run(ctx, run, outcome)
-		}
-		if first = false; ctx.Err() != nil {
-			return
+			go b.run(ctx, b.backlog.take(run, 1+int(b.followers.Load())))
 		}
 	}
 }
@@ -163,12 +184,22 @@ func (b *batch) admit(ctx context.Context, run *pendingRun, first bool) error {
 	return err
 }
 
-func (b *batch) run(ctx context.Context, run pendingRun, outcome chan<- Outcome) {
+func (b *batch) run(ctx context.Context, group []*batchRun) {
 	b.running.RLock()
 	defer b.running.RUnlock()
-	result, err := b.execute(ctx, run)
-	b.held.Add(result.size())
-	outcome <- Outcome{result, err}
+	began := time.Now()
+	if len(group) > 1 {
+		b.runGroup(ctx, group)
+	} else {
+		result, err := b.execute(ctx, group[0].pendingRun)
+		b.deliver(group[0], Outcome{result, err})
+	}
+	b.resizeGroups(time.Since(began))
+}
+
+func (b *batch) deliver(run *batchRun, outcome Outcome) {
+	b.held.Add(outcome.size())
+	run.outcome <- outcome
 }
 
 // next waits for the next outcome in order.
@@ -183,6 +214,7 @@ func (b *batch) next(ctx context.Context) (outcome Outcome, more bool, err error
 		case <-ctx.Done():
 		case outcome = <-promised:
 			b.held.Add(-outcome.size())
+			b.yielded.Add(1)
 			notify(b.drained)
 			more = true
 		}

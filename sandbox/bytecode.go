@@ -37,12 +37,16 @@ func (b *bytecode) get(image string) []byte {
 func (b *bytecode) set(image string, code []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.image, b.code = image, code; b.file == "" {
-		return
+	b.image, b.code = image, code
+	writeCache(b.file, slices.Concat(checksum(image, code), code))
+}
+
+// writeCache does nothing for the file "". A failure only costs the next process some time, since it ignores half a file.
+func writeCache(file string, content []byte) {
+	if file != "" {
+		_ = os.MkdirAll(filepath.Dir(file), 0o700)
+		_ = os.WriteFile(file, content, 0o600)
 	}
-	// A failure only costs the next process some time, since half a file has the wrong checksum.
-	_ = os.MkdirAll(filepath.Dir(b.file), 0o700)
-	_ = os.WriteFile(b.file, slices.Concat(checksum(image, code), code), 0o600)
 }
 
 func checksum(image string, code []byte) []byte {

@@ -33,12 +33,9 @@ func headStart(cfg Config, cli docker.Client) (s *Sandbox, last findings) {
 	if err != nil {
 		return nil, last
 	}
-	all := s.containers
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if c, err := all.start(s.profiles[0], last.Image, true, nil); err == nil {
-		all.idle = append(all.idle, c)
-	}
+	s.containers.mu.Lock()
+	defer s.containers.mu.Unlock()
+	_, _ = s.containers.startIdle(s.profiles[0], last.Image) // the first run will meet a failure again, and report it
 	return s, last
 }
 
@@ -53,11 +50,7 @@ func (s *Sandbox) dropHeadStart() {
 	closedWithin(closed, stopWait)
 }
 
-// save ignores a failure, which only costs the next process some time.
 func (f findings) save(cfg Config) {
-	if file := cfg.findingsFile(); file != "" {
-		text, _ := json.Marshal(f) // plain data, so it cannot fail
-		_ = os.MkdirAll(cfg.Cache, 0o700)
-		_ = os.WriteFile(file, text, 0o600)
-	}
+	text, _ := json.Marshal(f) // plain data, so it cannot fail
+	writeCache(cfg.findingsFile(), text)
 }

@@ -121,6 +121,10 @@ func (all *containers) addToPool(profile *servedProfile, image string, most int)
 	if !all.shouldGrow(profile, most) {
 		return nil, nil
 	}
+	return all.startIdle(profile, image)
+}
+
+func (all *containers) startIdle(profile *servedProfile, image string) (*container, error) {
 	c, err := all.start(profile, image, true, nil)
 	if err == nil {
 		all.idle = append(all.idle, c)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 
 // stopWait is how long a call that failed or was cancelled waits to see its container go.
@@ -80,12 +82,7 @@ func (s *Sandbox) execute(ctx context.Context, run pendingRun) (Result, error) {
 // It never runs a program twice. It takes another container only if one that had waited in the pool
 // turns out dead before the program has begun. A new one that dies so would only die again.
 func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *output) (discarded *container, _ Result, _ error) {
-	request := run.request(run.profile, false)
-	request.StderrTail = run.stderrTail
-	request.Wipe = run.tenant != tenant{} && !run.profile.gVisor // under gVisor a program can reach into PID 1
-	if request.Wipe {
-		request.Imports = importsOf(request)
-	}
+	request := run.singleRequest()
 	defer s.offerTools(ctx, &request, run.Tools, run.profile.Profile, run.claim, out)()
 	for {
 		asked := time.Now()
@@ -94,15 +91,8 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 			return nil, Result{}, err
 		}
 		request.HoldStart = run.tenant.series != nil && c.runs > 0
-		queued := time.Since(run.arrived)
-		containment := s.describe(ctx, run.Program, c, out)
-		reply, err := c.run(ctx, request, out)
-		var result Result
-		if err == nil {
-			result = c.result(reply, queued)
-			result.Containment = containment
-		}
-		if err == nil && reply.Reusable && s.containers.keepForReuse(c) {
+		result, reusable, err := s.runOn(ctx, c, run, request, out)
+		if reusable && s.containers.keepForReuse(c) {
 			return nil, result, nil
 		}
 		s.containers.discard(c)
@@ -115,6 +105,30 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 			return c, Result{}, err
 		}
 	}
+}
+
+// singleRequest is the request for a run outside a session.
+func (run pendingRun) singleRequest() protocol.Request {
+	request := run.request(run.profile, false)
+	request.StderrTail = run.stderrTail
+	request.Wipe = run.tenant != tenant{} && !run.profile.gVisor // under gVisor a program can reach into PID 1
+	if request.Wipe {
+		request.Imports = importsOf(request)
+	}
+	return request
+}
+
+// runOn follows a run to its end, and says whether the container is fit for another.
+func (s *Sandbox) runOn(ctx context.Context, c *container, run pendingRun, request protocol.Request, out *output) (_ Result, reusable bool, _ error) {
+	queued := time.Since(run.arrived)
+	containment := s.describe(ctx, run.Program, c, out)
+	reply, err := c.run(ctx, request, out)
+	if err != nil {
+		return Result{}, false, err
+	}
+	result := c.result(reply, queued)
+	result.Containment = containment
+	return result, reply.Reusable, nil
 }
 
 // needsPreloads says whether a new container should import them. They would only delay a program that is waiting, unless

@@ -3,6 +3,8 @@ package faults_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -118,6 +120,20 @@ sys.exit(3)`)
 		Expect(batch.Field("results.0.status")).To(Equal("ok"))
 		Expect(batch.Field("results.1.error.message")).To(ContainSubstring("exit code 3"))
 	})
+
+	DescribeTable("spoils no run of a batch's group when it", func(fault string) {
+		fake.play(`send("Y")
+while header := host.read(9):
+    request, _ = header[1:5], host.read(int.from_bytes(header[5:], "big"))
+    if header[:1] == b"R": send("S"); send("X", b'{"code": 0}'); send("D", b'{"clean": true}')
+    if header[:1] == b"G": print("a group", file=sys.stderr); ` + fault + `; break`)
+		batch := worker.Post("/v1/batch", harness.Object{"code": "pass", "runs": slices.Repeat([]harness.Object{{}}, 7)})
+		Expect(batch.Field("results")).To(And(HaveLen(7), HaveEach(HaveKeyWithValue("status", "ok"))))
+		Expect(os.ReadFile(string(fake.said))).To(ContainSubstring("a group"))
+	},
+		Entry("dies before it says which have begun", "sys.exit(3)"),
+		Entry("claims runs that it was not sent", `send("G", b"\0\0\1\0")`),
+	)
 
 	DescribeTable("causes an error that says what went wrong when it sends",
 		func(script, message string) {

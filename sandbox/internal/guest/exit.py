@@ -53,9 +53,8 @@ BOOKKEEPERS = {"_weakrefset", "matplotlib", "weakref"}
 class GuardedExit:
     def __init__(self, exits_differ: bool, container: Container) -> None:
         """Make this before the preloads, which register handlers and load C modules too."""
-        self.exits_differ = exits_differ  # see start.py
         self.flush_c_streams = container.flush_c_streams
-        self.system_exit = ExitCode(container.type_modified)
+        self.system_exit = ExitCode(container.type_modified) if exits_differ else None  # see start.py
         self.vetted = set(sys.modules)
         self.streams = sys.stdout, sys.stderr
         self.main = vars(sys.modules["__main__"])
@@ -92,7 +91,7 @@ class GuardedExit:
 
     def exit_code(self) -> int | None:
         """Return the code that Python is about to exit with, if it is certain."""
-        if not self.exits_differ:
+        if not self.system_exit:
             return None
         if "__file__" in self.main or "__cached__" in self.main:
             return self.system_exit.status()

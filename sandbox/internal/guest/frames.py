@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import select
+import time
 
 from . import plainjson
 
@@ -13,13 +14,15 @@ if TYPE_CHECKING:
     from typing import Any
 
     Request = dict[str, Any]
+    Frame = tuple[bytes, bytes, bytes]  # its kind, its request's id, and its payload
 
 IN, OUT = 3, 4
 PIECE = 1 << 16
+GROUP_TIME = 0.1  # the host has the same, in protocol/group.go
 
 RUN, CELL, INTERRUPT = b"R", b"L", b"I"  # from the host
 TRANSFER = b"W"  # from the host, between a session's calls
-DATA, PRELOAD = b"B", b"P"  # both ways
+DATA, PRELOAD, GROUP = b"B", b"P", b"G"  # both ways
 READY, REFUSED, STARTED, STDOUT, STDERR, EXITED, FILE, DONE = b"Y", b"N", b"S", b"O", b"E", b"X", b"F", b"D"
 EXCEPTION, DISPLAY = b"Z", b"V"
 CALL, DROP, ANSWER = b"T", b"U", b"A"  # of tools; the last is from the host
@@ -35,6 +38,15 @@ def read(size: int) -> bytes:
     return b"".join(pieces)
 
 
+def read_frame() -> Frame:
+    header = read(9)
+    return header[:1], header[1:5], read(int.from_bytes(header[5:], "big"))
+
+
+def encode(kind: bytes, request_id: bytes, payload: bytes) -> bytes:
+    return kind + request_id + len(payload).to_bytes(4, "big") + payload
+
+
 class Link:
     """Queues what is sent, so that a host that does not read cannot hold up a deadline."""
 
@@ -42,12 +54,28 @@ class Link:
         self.request_id = bytes(4)  # of the latest request, as it stands in a frame
         self.unsent = bytearray()
         self.after_exit: list[tuple[bytes, bytes]] = []  # frames that must not count against a run's deadline
+        self.group: list[Frame] = []  # what is left of a group's frames
+        self.group_id = b""  # until the group has ended
+        self.group_deadline = 0.0
         os.set_blocking(OUT, False)
 
+    def next_request(self) -> tuple[bytes, bytes]:
+        """Go on with a group while it is quick and has little to send. Or else send all, and wait for the host."""
+        if self.group and len(self.unsent) < PIECE and time.monotonic() < self.group_deadline:
+            return self.accept(*self.group.pop(0))
+        self.flush()
+        kind, payload = self.receive()
+        if kind != GROUP:
+            return kind, payload
+        self.group = [read_frame() for _ in range(int(payload))]
+        self.group_id, self.group_deadline = self.request_id, time.monotonic() + GROUP_TIME
+        return self.accept(*self.group.pop(0))
+
     def receive(self) -> tuple[bytes, bytes]:
-        """Return the next frame's kind and payload. A late frame, for an earlier request, has no kind."""
-        header = read(9)
-        kind, request_id, payload = header[:1], header[1:5], read(int.from_bytes(header[5:], "big"))
+        return self.accept(*read_frame())
+
+    def accept(self, kind: bytes, request_id: bytes, payload: bytes) -> tuple[bytes, bytes]:
+        """Return a frame's kind and payload. A late frame, for an earlier request, has no kind."""
         if request_id < self.request_id:
             return b"", b""
         self.request_id = request_id
@@ -56,13 +84,13 @@ class Link:
     def receive_data(self, size: int) -> Iterator[bytes]:
         """Yield the next so many bytes of data frames."""
         while size:
-            kind, payload = self.receive()
+            kind, payload = self.accept(*self.group.pop(0)) if self.group else self.receive()
             if kind == DATA:
                 size -= len(payload)
                 yield payload
 
     def send(self, kind: bytes, payload: bytes = b"") -> None:
-        self.unsent += kind + self.request_id + len(payload).to_bytes(4, "big") + payload
+        self.unsent += encode(kind, self.request_id, payload)
 
     def send_json(self, kind: bytes, value: object) -> None:
         self.send(kind, plainjson.dumps(value).encode())
@@ -73,7 +101,10 @@ class Link:
             self.send(*self.after_exit.pop(0))
 
     def push(self) -> None:
-        """Write as much as the host takes now."""
+        """Write as much as the host takes now. That ends a group, whose other runs the host will send again."""
+        if self.group_id:
+            self.unsent[:0] = encode(GROUP, self.group_id, self.request_id)
+            self.group, self.group_id = [], b""
         try:
             del self.unsent[: os.write(OUT, self.unsent)]
         except BlockingIOError:

@@ -89,8 +89,7 @@ class Supervisor:
         self.link.send(frames.READY)
         oom_kills = self.container.oom_kills()
         while True:
-            self.link.flush()
-            kind, payload = self.link.receive()
+            kind, payload = self.link.next_request()
             self.work.lasting |= kind in (frames.CELL, frames.TRANSFER)
             if kind == frames.TRANSFER:
                 self.transfers.serve(plainjson.loads(payload))
@@ -128,6 +127,8 @@ class Supervisor:
             strays = self.strays.find(lasting=kind == frames.CELL)
             clean = request["wipe"] and self.work.wipe() and self.container.state() == self.pristine
             self.link.send_json(frames.DONE, {"omitted": omitted, "strays": strays, "clean": clean})
+            if not clean:
+                self.link.flush()  # which ends a group
 
     def take_input(self, request: frames.Request) -> bool:
         """Stream the files and stdin into place, or tell the host which did not fit."""
@@ -146,6 +147,7 @@ class Supervisor:
         scratch.refill(self.stdin, self.link.receive_data(request["stdin_size"]))
         if refusal:
             self.link.send(frames.REFUSED, refusal.encode())
+            self.link.flush()  # which ends a group
         return not refusal
 
     def run_program(self, request: frames.Request) -> dict[str, object] | None:

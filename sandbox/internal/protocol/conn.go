@@ -27,11 +27,12 @@ type Limits struct {
 // Conn is the conversation with one supervisor. It serves one request at a time.
 // Close is safe to call at any moment.
 type Conn struct {
-	to, from *os.File
-	frames   *bufio.Reader
-	limits   Limits
-	lastID   uint32
-	writing  sync.Mutex // keeps an interrupt from landing inside another frame
+	to, from  *os.File
+	frames    *bufio.Reader
+	limits    Limits
+	lastID    uint32
+	sentAhead int        // the runs of a group that have begun, and are still to be followed
+	writing   sync.Mutex // keeps an interrupt from landing inside another frame
 }
 
 // NewConn takes over the pipes to a container's standard input and from its standard output.
@@ -83,7 +84,11 @@ func (c *Conn) Run(ctx context.Context, request Request, output Output) (*Reply,
 		return reply, c.follow(reply, id, timeout+interruptGrace)
 	}
 	stop := context.AfterFunc(ctx, c.Close)
-	c.write(c.limits.Transfer, request.frames(kindRun, id)...)
+	if c.sentAhead > 0 {
+		c.sentAhead--
+	} else {
+		c.write(c.limits.Transfer, request.frames(kindRun, id)...)
+	}
 	sent := time.Now()
 	if request.HoldStart {
 		_ = c.from.SetReadDeadline(sent.Add(max(c.limits.Transfer, timeout)))
@@ -116,7 +121,7 @@ func (c *Conn) write(timeout time.Duration, frames ...frame) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	_ = c.to.SetWriteDeadline(time.Now().Add(timeout))
-	pipe := bufio.NewWriter(c.to)
+	pipe := bufio.NewWriterSize(c.to, 16<<10)
 	for _, f := range frames {
 		_, _ = pipe.Write(f.header())
 		_, _ = pipe.Write(f.payload)

@@ -29,6 +29,10 @@
 // Between a session's calls the host may send a transfer frame, with a [Step] and then its data. The
 // supervisor answers with any data and then a done frame, which has the file's size or a [FileError].
 //
+// A group frame from the host counts the frames that follow it, which are several runs with their data. The
+// supervisor makes those runs in order, and holds what it has to send. Its first write ends the group. That begins
+// with a group frame, which has the id of the last run that it has begun; the others are dropped.
+//
 // The host may send an interrupt at any time. The supervisor ignores one for an earlier request,
 // and exits when its input ends.
 //

@@ -18,6 +18,7 @@ const (
 	kindInterrupt kind = 'I'
 	kindTransfer  kind = 'W'
 	kindData      kind = 'B' // goes both ways
+	kindGroup     kind = 'G' // goes both ways
 	kindCompiled  kind = 'C'
 	kindPreload   kind = 'P' // goes both ways
 	kindReady     kind = 'Y'

@@ -37,6 +37,10 @@ func realSupervisor() *Conn {
 	return conn
 }
 
+func inGroup(code string) Request {
+	return Request{Files: []File{{"main.py", int64(len(code)), []byte(code)}}, Timeout: 60, Wipe: true, HoldStart: true}
+}
+
 var _ = Describe("The supervisor", Label("docker"), func() {
 	It("stops a call only for an interrupt with that call's id", func(ctx context.Context) {
 		conn := realSupervisor()
@@ -53,5 +57,30 @@ var _ = Describe("The supervisor", Label("docker"), func() {
 		Expect(exitCodeAfter(frame{kind: kindInterrupt, id: 1}, "50")).To(Equal(1))
 		Expect(exitCodeAfter(frame{kind: kindInterrupt, id: 1}, "0.5")).To(BeZero(), "a late interrupt")
 		Expect(exitCodeAfter(frame{kind: kindData, id: 3}, "0.5")).To(BeZero(), "another kind of frame")
+	})
+
+	DescribeTable("ends a group, and drops the rest,", func(ctx context.Context, first Request) {
+		conn := realSupervisor()
+		begun, err := conn.SendGroup(ctx, []Request{first, inGroup("print('dropped')")})
+		Expect(begun, err).To(Equal(1))
+		_, _ = conn.Run(ctx, first, func(bool, []byte) {})
+		var printed []byte
+		Expect(conn.Run(ctx, inGroup("print('next')"), func(_ bool, piece []byte) { printed = append(printed, piece...) })).Error().NotTo(HaveOccurred())
+		Expect(string(printed)).To(Equal("next\n"))
+	},
+		Entry("after a slow run", inGroup("import time; time.sleep(0.11)")),
+		Entry("during a long run", inGroup("import time; time.sleep(1)")),
+		Entry("after a run that has changed the container", inGroup("import os; os.setpriority(os.PRIO_PROCESS, 1, 5)")),
+	)
+
+	It("makes a group's runs in order", func(ctx context.Context) {
+		conn, group := realSupervisor(), []Request{inGroup("print(end='a')"), inGroup("print(end='b')")}
+		Eventually(func() (printed string, err error) { // a busy machine may cut one short
+			begun, err := conn.SendGroup(ctx, group)
+			for _, request := range group[:begun] {
+				_, err = conn.Run(ctx, request, func(_ bool, piece []byte) { printed += string(piece) })
+			}
+			return printed, err
+		}, time.Minute).Should(Equal("ab"))
 	})
 })

@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// batchRun is a valid program of a batch.
+type batchRun struct {
+	pendingRun
+	number  int64 // how many programs come before it
+	alone   bool  // it joins no group
+	outcome chan<- Outcome
+}
+
+// backlog holds a batch's runs that wait for a slot, in their order.
+type backlog struct {
+	grew, shrank chan struct{}
+
+	mu   sync.Mutex
+	runs []*batchRun
+}
+
+func (l *backlog) add(runs ...*batchRun) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.runs = append(l.runs, runs...)
+	slices.SortFunc(l.runs, func(a, b *batchRun) int { return int(a.number - b.number) })
+	notify(l.grew)
+}
+
+// first returns nil if no run waits.
+func (l *backlog) first() *batchRun {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.runs) == 0 {
+		return nil
+	}
+	return l.runs[0]
+}
+
+// take removes a run, and returns it with those at the front that can join it in a group of up to that size.
+func (l *backlog) take(leader *batchRun, size int) []*batchRun {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.runs = without(l.runs, leader)
+	joining := 0
+	for _, run := range l.runs[:min(len(l.runs), size-1)] {
+		if leader.alone || run.alone || run.profile != leader.profile {
+			break
+		}
+		joining++
+	}
+	group := append([]*batchRun{leader}, l.runs[:joining]...)
+	l.runs = slices.Delete(l.runs, 0, joining)
+	notify(l.shrank)
+	return group
+}
+
+// awaitRoom waits until another run could join a group. So no program is read while a large one waits.
+func (l *backlog) awaitRoom(ctx context.Context) {
+	hasRoom := func() bool {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return len(l.runs) < maxGroupSize && !slices.ContainsFunc(l.runs, func(run *batchRun) bool { return run.alone })
+	}
+	for !hasRoom() && ctx.Err() == nil {
+		select {
+		case <-l.shrank:
+		case <-ctx.Done():
+		}
+	}
+}
