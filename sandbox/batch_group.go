@@ -62,7 +62,8 @@ func (b *batch) runGroup(ctx context.Context, group []*batchRun) {
 	}
 }
 
-// breakUp has runs go one by one. If their container was lost, that shows which of them was the cause, if any.
+// breakUp has runs go one by one, which shows whether one of them broke the container. So a run may begin twice,
+// but in a batch it has no tools, and its first container is gone.
 func (b *batch) breakUp(group []*batchRun) {
 	for _, run := range group {
 		run.alone = true
