@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/blast-radius-zero/brz/sandbox/internal/protocol"
 )
 
 // Outcomes are yielded in order, so those that end early are held. These bound how many, and their size.
@@ -18,6 +20,9 @@ const (
 // Batch runs many programs on a few containers, and yields their outcomes in order, in constant
 // memory. Each is a new process on wiped scratch with its own limits. They are shielded from each
 // other's accidents, not from malice, so keep expected answers outside: see [Result.Passes].
+//
+// Short programs with no listener go to a container in groups. So an outcome may wait a moment for the runs
+// after it, and if the container is lost, a run that has no outcome yet may begin again in another.
 //
 // An error is the last thing yielded: [ErrBusy] at the start (the first program's MaxWait applies),
 // the context's cause, or after the last outcome [ErrCleanup].
@@ -138,15 +143,19 @@ func (b *batch) dispatch(ctx context.Context, refuse func(error)) {
 			}
 			continue
 		}
-		first := run.number == 0
-		switch err := b.admit(ctx, &run.pendingRun, first); {
+		// An earlier run may come back to the backlog during the wait, and then gets this one's claim.
+		granted, first := pendingRun{profile: run.profile}, run.number == 0
+		switch err := b.admit(ctx, &granted, first); {
 		case first && errors.Is(err, ErrBusy):
 			refuse(err)
 		case err != nil:
-			b.backlog.take(run, 1)
-			b.deliver(run, Outcome{Err: err})
+			b.deliver(b.backlog.take(granted.profile, 0)[0], Outcome{Err: err})
 		default:
-			go b.run(ctx, b.backlog.take(run, 1+int(b.followers.Load())))
+			group := b.backlog.take(granted.profile, int(b.followers.Load()))
+			for _, run := range group {
+				run.claim, run.tenant, run.arrived = granted.claim, granted.tenant, granted.arrived
+			}
+			go b.run(ctx, group)
 		}
 	}
 }
@@ -187,14 +196,14 @@ func (b *batch) admit(ctx context.Context, run *pendingRun, first bool) error {
 func (b *batch) run(ctx context.Context, group []*batchRun) {
 	b.running.RLock()
 	defer b.running.RUnlock()
-	began := time.Now()
+	began, whole := time.Now(), true
 	if len(group) > 1 {
-		b.runGroup(ctx, group)
+		whole = b.runGroup(ctx, group)
 	} else {
 		result, err := b.execute(ctx, group[0].pendingRun)
 		b.deliver(group[0], Outcome{result, err})
 	}
-	b.resizeGroups(time.Since(began))
+	b.resizeGroups(whole && time.Since(began) < protocol.GroupTime)
 }
 
 func (b *batch) deliver(run *batchRun, outcome Outcome) {

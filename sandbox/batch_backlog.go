@@ -40,20 +40,17 @@ func (l *backlog) first() *batchRun {
 	return l.runs[0]
 }
 
-// take removes a run, and returns it with those at the front that can join it in a group of up to that size.
-func (l *backlog) take(leader *batchRun, size int) []*batchRun {
+// take removes and returns the profile's first run, of which there must be one, with those after it that can join it in a group.
+func (l *backlog) take(profile *servedProfile, followers int) []*batchRun {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.runs = without(l.runs, leader)
-	joining := 0
-	for _, run := range l.runs[:min(len(l.runs), size-1)] {
-		if leader.alone || run.alone || run.profile != leader.profile {
-			break
-		}
-		joining++
+	from := slices.IndexFunc(l.runs, func(run *batchRun) bool { return run.profile == profile })
+	to := from + 1
+	for to < len(l.runs) && to <= from+followers && !l.runs[from].alone && !l.runs[to].alone && l.runs[to].profile == profile {
+		to++
 	}
-	group := append([]*batchRun{leader}, l.runs[:joining]...)
-	l.runs = slices.Delete(l.runs, 0, joining)
+	group := slices.Clone(l.runs[from:to])
+	l.runs = slices.Delete(l.runs, from, to)
 	notify(l.shrank)
 	return group
 }

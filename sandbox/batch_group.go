@@ -21,45 +21,58 @@ func (run pendingRun) mayJoinGroup() bool {
 	for _, file := range run.Files {
 		size += len(file.Name) + len(file.Content)
 	}
+	for _, arg := range run.Args {
+		size += len(arg)
+	}
+	for name, value := range run.Env {
+		size += len(name) + len(value)
+	}
 	return size <= maxGroupedInput && !run.profile.gVisor && run.Listener() == nil
 }
 
-// runGroup makes the runs on the first one's claim. Those that do not begin go back to the backlog.
-func (b *batch) runGroup(ctx context.Context, group []*batchRun) {
+// runGroup makes the runs on their one claim, and says whether it made them all. The others go back to the backlog.
+func (b *batch) runGroup(ctx context.Context, group []*batchRun) (whole bool) {
 	leader := group[0].pendingRun
 	defer b.admission.release(leader.claim)
 	c, err := b.readyContainer(ctx, leader.profile, leader.tenant, true)
 	if err != nil {
-		b.breakUp(group)
-		return
+		b.breakUp(group) // each will meet the error itself
+		return false
 	}
+	queued := time.Since(leader.arrived)
 	requests := make([]protocol.Request, len(group))
 	for i, run := range group {
-		run.tenant, run.arrived = leader.tenant, leader.arrived
 		requests[i] = run.singleRequest()
 		requests[i].HoldStart = true
 	}
 	begun, err := c.conn.SendGroup(ctx, requests)
 	if err != nil {
+		if ctx.Err() == nil {
+			b.cfg.Logger.Warn("lost a container with a batch's group of runs; making them one by one", "container", c.name, "error", err)
+		}
 		b.containers.discard(c)
 		b.breakUp(group)
-		return
+		return false
 	}
-	b.backlog.add(group[begun:]...)
+	if begun < len(group) {
+		b.resizeGroups(false) // at once, since the last that began may be a long one
+		b.backlog.add(group[begun:]...)
+	}
 	for i, run := range group[:begun] {
 		out := newOutput(nil, nil)
-		result, reusable, err := b.runOn(ctx, c, run.pendingRun, requests[i], out)
+		result, reusable, err := b.runOn(ctx, c, run.Program, requests[i], queued, out)
 		result, err = b.finish(run.profile, result, out, err)
 		b.deliver(run, Outcome{result, err})
 		if !reusable {
 			b.containers.discard(c)
 			b.breakUp(group[i+1 : begun])
-			return
+			return false
 		}
 	}
 	if !b.containers.keepForReuse(c) {
 		b.containers.discard(c)
 	}
+	return begun == len(group)
 }
 
 // breakUp has runs go one by one, which shows whether one of them broke the container. So a run may begin twice,
@@ -71,11 +84,11 @@ func (b *batch) breakUp(group []*batchRun) {
 	b.backlog.add(group...)
 }
 
-// resizeGroups lets them grow by one for each that ends in time, and starts over after a slow one.
-func (b *batch) resizeGroups(took time.Duration) {
-	if took > protocol.GroupTime {
-		b.followers.Store(0)
-	} else {
+// resizeGroups lets them grow by one after a trip that went well, and else starts over.
+func (b *batch) resizeGroups(wentWell bool) {
+	if wentWell {
 		b.followers.Store(min(b.followers.Load()+1, maxGroupSize-1))
+	} else {
+		b.followers.Store(0)
 	}
 }

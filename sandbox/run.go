@@ -91,7 +91,7 @@ func (s *Sandbox) runInContainer(ctx context.Context, run pendingRun, out *outpu
 			return nil, Result{}, err
 		}
 		request.HoldStart = run.tenant.series != nil && c.runs > 0
-		result, reusable, err := s.runOn(ctx, c, run, request, out)
+		result, reusable, err := s.runOn(ctx, c, run.Program, request, time.Since(run.arrived), out)
 		if reusable && s.containers.keepForReuse(c) {
 			return nil, result, nil
 		}
@@ -119,9 +119,8 @@ func (run pendingRun) singleRequest() protocol.Request {
 }
 
 // runOn follows a run to its end, and says whether the container is fit for another.
-func (s *Sandbox) runOn(ctx context.Context, c *container, run pendingRun, request protocol.Request, out *output) (_ Result, reusable bool, _ error) {
-	queued := time.Since(run.arrived)
-	containment := s.describe(ctx, run.Program, c, out)
+func (s *Sandbox) runOn(ctx context.Context, c *container, program Program, request protocol.Request, queued time.Duration, out *output) (_ Result, reusable bool, _ error) {
+	containment := s.describe(ctx, program, c, out)
 	reply, err := c.run(ctx, request, out)
 	if err != nil {
 		return Result{}, false, err

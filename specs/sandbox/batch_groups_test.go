@@ -71,6 +71,20 @@ var _ = Describe("A batch whose short programs go in groups", func() {
 		Expect(slices.Max(began[:])).To(BeNumerically("<", slices.Min(ended[:])))
 	})
 
+	It("starts them in their order, also after a group was cut short", func() {
+		programs := slices.Repeat([]sandbox.Program{{Code: "import time; print(time.monotonic_ns())"}}, 120)
+		for i := 40; i < len(programs); i += 1 + i%3 {
+			programs[i].Code += "; open('out', 'w').write('x')"
+		}
+		var starts []int64
+		for _, result := range runAll(newBox(sandbox.Config{Concurrency: 1}), programs...) {
+			start, err := strconv.ParseInt(strings.TrimSpace(result.Stdout), 10, 64)
+			Expect(err).NotTo(HaveOccurred())
+			starts = append(starts, start)
+		}
+		Expect(starts).To(Equal(slices.Sorted(slices.Values(starts))))
+	})
+
 	It("does not wait for a program that is written only once the last outcome is known", func() {
 		known := make(chan string, 1)
 		known <- "0"

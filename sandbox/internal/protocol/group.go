@@ -31,7 +31,7 @@ func (c *Conn) SendGroup(ctx context.Context, requests []Request) (begun int, er
 		begun = int(binary.BigEndian.Uint32(f.payload)) - int(c.lastID)
 	}
 	if begun < 1 || begun > len(requests) {
-		return 0, broken("a frame %q in place of a group's last run", f.kind)
+		return 0, broken("a frame %q that names no run of the group", f.kind)
 	}
 	c.sentAhead = begun
 	return begun, nil
