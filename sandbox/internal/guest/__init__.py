@@ -27,7 +27,7 @@ def load(name: str) -> Any:
     """Return one of the package's modules, which the first call runs."""
     if name not in vars(package):
         module = type(sys)(f"guest.{name}")
-        outer, builtins.__import__ = builtins.__import__, import_for_guest  # type: ignore[assignment]
+        outer, builtins.__import__ = builtins.__import__, import_for_guest
         try:
             exec(marshal.loads(FILES[f"guest/{name}.pyc"][PYC_HEADER:]), vars(module))
         finally:
@@ -36,10 +36,10 @@ def load(name: str) -> Any:
     return vars(package)[name]
 
 
-def import_for_guest(name: str, importer: Any = None, scope: Any = None, names: Any = (), level: int = 0) -> Any:
+def import_for_guest(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
     """Stands in for `__import__`, and takes over the package's own relative imports."""
-    if not level or not importer["__name__"].startswith("guest."):
-        return real_import(name, importer, scope, names, level)
-    for module in [name] if name else names:
+    if not level or not globals["__name__"].startswith("guest."):
+        return real_import(name, globals, locals, fromlist, level)
+    for module in [name] if name else fromlist:
         load(module)
     return load(name) if name else package
