@@ -65,7 +65,7 @@ func newTranscript(instructions string, task Task, found contents) transcript {
 	}
 	request := "Task: " + task.Prompt
 	if found.files.described != "" && len(found.variables) == 0 { // small models otherwise take the code in a preview to have run already
-		request += "\n\nNothing has been read yet. Reply with one ```python block: first the imports, then the code that reads the file, then the task."
+		request += "\n\nNothing has been read yet. Reply with one ```python block: first the imports, then the code that reads the file, then the code that computes the answer and prints it."
 	}
 	return transcript{
 		instructions: instructions, history: fitted(task.History, earlierBudget, earlierBudget),
