@@ -43,6 +43,7 @@ type container struct {
 
 const (
 	supervisorFailed = 70 // the exit code in guest/hook.py
+	noSignals        = 77 // and in guest/container.py
 	killedExit       = 128 + protocol.SIGKILL
 )
 
@@ -106,6 +107,9 @@ func (c *container) startSupervisor(env map[string]string) error {
 	case c.exitCode == supervisorFailed:
 		return fmt.Errorf("the supervisor could not start in the image %s; check that it has CPython 3.9 or later and the profile's preloads (%s)",
 			c.profile.Image, c.stderr.LastLine())
+	case c.exitCode == noSignals:
+		return errors.New("this host lets no process in a container signal another, so no program could be stopped; " +
+			"with crun, turn off AppArmor's profile /etc/apparmor.d/crun, or use another runtime")
 	case c.exitCode == killedExit:
 		return fmt.Errorf("the container was killed as it started; the profile %q may have too little memory for its preloads", c.profile.Name)
 	}

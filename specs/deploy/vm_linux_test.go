@@ -195,6 +195,13 @@ var _ = Describe("The CLI of an ordinary user", Ordered, ContinueOnFailure, Labe
 				i.verify = func() harness.Output { return finishes(i.brz("verify")) }
 			})
 
+			if runtime == "crun" {
+				It("is told that AppArmor's profile for it is in the way, and turns that off as the manual says", func() {
+					Expect(finishes(i.brz("run", "-").Stdin("print(1)"))).To(And(HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring("/etc/apparmor.d/crun"))))
+					i.worker.root("ln -s /etc/apparmor.d/crun /etc/apparmor.d/disable/; apparmor_parser -R /etc/apparmor.d/crun")
+				})
+			}
+
 			itRunsPrograms(&i, cmp.Or(runtime, "runc"), "auth-no-key auth-wrong-key")
 
 			if runtime != "" {

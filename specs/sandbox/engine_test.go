@@ -142,6 +142,14 @@ var _ = Describe("The engine", func() {
 		Entry("in an older one's", `standard_init_linux.go:211: exec user process caused "operation not permitted"`),
 	)
 
+	It("runs nothing if its containers may send no signal, and names the likely cause", func() {
+		filter := filepath.Join(GinkgoT().TempDir(), "seccomp.json")
+		Expect(os.WriteFile(filter, []byte(`{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["kill"], "action": "SCMP_ACT_ERRNO"}]}`), 0o600)).To(Succeed())
+		box := newBox(sandbox.Config{Docker: []string{harness.DockerWrapper(`if [[ $1 == run ]]; then set -- run --security-opt seccomp=` + filter + ` "${@:2}"; fi`)}})
+		_, err := box.Run(ctx, sandbox.Program{Code: "pass"})
+		Expect(err).To(And(MatchError(sandbox.ErrUnavailable), MatchError(MatchRegexp("no program could be stopped.*/etc/apparmor.d/crun"))))
+	})
+
 	It("is reported as not ready, with the module's name, when its image lacks a module to preload", func() {
 		box := newBox(sandbox.Config{Pool: 1, Profiles: changed(func(p *sandbox.Profile) { p.Preload = []string{"absent"} })})
 		Eventually(box.Ready).WithArguments(ctx).Should(MatchError(ContainSubstring("No module named 'absent'")))

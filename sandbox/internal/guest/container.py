@@ -6,7 +6,9 @@ import os
 import sys
 
 from . import scratch
+from .signals import signal
 
+NO_SIGNALS = 77  # an exit code, which the host explains in container.go
 PR_SET_DUMPABLE = 4
 FULLY_BUFFERED, C_BUFFER = 0, 4096
 OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")  # v2, v1
@@ -37,6 +39,10 @@ class Container:
     def __init__(self) -> None:
         if os.getpid() != 1:
             raise RuntimeError("the supervisor signals every process, so it runs only as PID 1")
+        try:
+            os.kill(1, signal.SIGCONT)  # which changes nothing. AppArmor may refuse it, and yet allow signal 0
+        except PermissionError:
+            os._exit(NO_SIGNALS)
         import ctypes
 
         self.libc = ctypes.CDLL(None)
