@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/blast-radius-zero/brz/sandbox/internal/docker"
 )
@@ -14,6 +15,9 @@ type findings struct {
 	Engine docker.Engine
 	Image  string // the id of the default profile's
 }
+
+// headStartLead is how long that container has the CPU to itself. Its start needs the most at first, and takes far longer than the questions.
+const headStartLead = 75 * time.Millisecond
 
 // findingsFile is "" for nowhere. Behind another command, such as the gate, the questions come first.
 func (cfg Config) findingsFile() string {
@@ -34,8 +38,11 @@ func headStart(cfg Config, cli docker.Client) (s *Sandbox, last findings) {
 		return nil, last
 	}
 	s.containers.mu.Lock()
-	defer s.containers.mu.Unlock()
-	_, _ = s.containers.startIdle(s.profiles[0], last.Image) // the first run will meet a failure again, and report it
+	c, err := s.containers.startIdle(s.profiles[0], last.Image)
+	s.containers.mu.Unlock()
+	if err == nil { // or else the first run will meet the failure again, and report it
+		closedWithin(c.ready, headStartLead)
+	}
 	return s, last
 }
 
