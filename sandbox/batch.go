@@ -203,7 +203,9 @@ func (b *batch) run(ctx context.Context, group []*batchRun) {
 		result, err := b.execute(ctx, group[0].pendingRun)
 		b.deliver(group[0], Outcome{result, err})
 	}
-	b.resizeGroups(whole && time.Since(began) < protocol.GroupTime)
+	if whole && time.Since(began) < protocol.GroupTime {
+		b.followers.Store(min(b.followers.Load()+1, maxGroupSize-1))
+	}
 }
 
 func (b *batch) deliver(run *batchRun, outcome Outcome) {

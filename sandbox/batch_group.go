@@ -55,7 +55,7 @@ func (b *batch) runGroup(ctx context.Context, group []*batchRun) (whole bool) {
 		return false
 	}
 	if begun < len(group) {
-		b.resizeGroups(false) // at once, since the last that began may be a long one
+		b.followers.Store(int64(begun - 1))
 		b.backlog.add(group[begun:]...)
 	}
 	for i, run := range group[:begun] {
@@ -78,17 +78,9 @@ func (b *batch) runGroup(ctx context.Context, group []*batchRun) (whole bool) {
 // breakUp has runs go one by one, which shows whether one of them broke the container. So a run may begin twice,
 // but in a batch it has no tools, and its first container is gone.
 func (b *batch) breakUp(group []*batchRun) {
+	b.followers.Store(0)
 	for _, run := range group {
 		run.alone = true
 	}
 	b.backlog.add(group...)
-}
-
-// resizeGroups lets them grow by one after a trip that went well, and else starts over.
-func (b *batch) resizeGroups(wentWell bool) {
-	if wentWell {
-		b.followers.Store(min(b.followers.Load()+1, maxGroupSize-1))
-	} else {
-		b.followers.Store(0)
-	}
 }

@@ -9,10 +9,11 @@ from _io import BytesIO, StringIO
 
 def rehearse(module: str) -> None:
     """Use a module that has just been imported for the runs of a shared container."""
-    if module == "traceback":
-        format_traceback()
-    elif module == "unittest":
-        run_no_tests()
+    for _ in range(3):  # Python adapts code to its use only once it has run a few times
+        if module == "traceback":
+            format_traceback()
+        elif module == "unittest":
+            run_no_tests()
 
 
 def format_traceback() -> None:
