@@ -143,7 +143,7 @@ func (b *batch) dispatch(ctx context.Context, refuse func(error)) {
 			}
 			continue
 		}
-		// An earlier run may come back to the backlog during the wait, and then gets this one's claim.
+		// An earlier run of this profile may come back to the backlog during the wait, and then gets the claim.
 		granted, first := pendingRun{profile: run.profile}, run.number == 0
 		switch err := b.admit(ctx, &granted, first); {
 		case first && errors.Is(err, ErrBusy):
@@ -152,8 +152,8 @@ func (b *batch) dispatch(ctx context.Context, refuse func(error)) {
 			b.deliver(b.backlog.take(granted.profile, 0)[0], Outcome{Err: err})
 		default:
 			group := b.backlog.take(granted.profile, int(b.followers.Load()))
-			for _, run := range group {
-				run.claim, run.tenant, run.arrived = granted.claim, granted.tenant, granted.arrived
+			for _, member := range group {
+				member.claim, member.tenant, member.arrived = granted.claim, granted.tenant, granted.arrived
 			}
 			go b.run(ctx, group)
 		}

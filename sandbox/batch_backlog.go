@@ -14,6 +14,10 @@ type batchRun struct {
 	outcome chan<- Outcome
 }
 
+func (run *batchRun) mayFollow(leader *batchRun) bool {
+	return !run.alone && !leader.alone && run.profile == leader.profile
+}
+
 // backlog holds a batch's runs that wait for a slot, in their order.
 type backlog struct {
 	grew, shrank chan struct{}
@@ -46,7 +50,7 @@ func (l *backlog) take(profile *servedProfile, followers int) []*batchRun {
 	defer l.mu.Unlock()
 	from := slices.IndexFunc(l.runs, func(run *batchRun) bool { return run.profile == profile })
 	to := from + 1
-	for to < len(l.runs) && to <= from+followers && !l.runs[from].alone && !l.runs[to].alone && l.runs[to].profile == profile {
+	for to < len(l.runs) && to <= from+followers && l.runs[to].mayFollow(l.runs[from]) {
 		to++
 	}
 	group := slices.Clone(l.runs[from:to])

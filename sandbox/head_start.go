@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -16,7 +17,8 @@ type findings struct {
 	Image  string // the id of the default profile's
 }
 
-// headStartLead is how long that container has the CPU to itself. Its start needs the most at first, and takes far longer than the questions.
+// headStartLead is how long the questions wait on a machine with few cores, where they would slow that container's start.
+// They must still end before it is up, or it would import the preloads for a program that needs none.
 const headStartLead = 75 * time.Millisecond
 
 // findingsFile is "" for nowhere. Behind another command, such as the gate, the questions come first.
@@ -28,7 +30,7 @@ func (cfg Config) findingsFile() string {
 }
 
 // headStart returns a sandbox that rests on the last findings and has a container on its way, or else nil.
-func headStart(cfg Config, cli docker.Client) (s *Sandbox, last findings) {
+func headStart(ctx context.Context, cfg Config, cli docker.Client) (s *Sandbox, last findings) {
 	saved, _ := os.ReadFile(cfg.findingsFile())
 	if json.Unmarshal(saved, &last) != nil || !docker.IDPattern.MatchString(last.Image) || last.Engine.CPUs < 1 {
 		return nil, findings{}
@@ -38,10 +40,10 @@ func headStart(cfg Config, cli docker.Client) (s *Sandbox, last findings) {
 		return nil, last
 	}
 	s.containers.mu.Lock()
-	c, err := s.containers.startIdle(s.profiles[0], last.Image)
+	_, err = s.containers.startIdle(s.profiles[0], last.Image)
 	s.containers.mu.Unlock()
-	if err == nil { // or else the first run will meet the failure again, and report it
-		closedWithin(c.ready, headStartLead)
+	if err == nil && last.Engine.CPUs <= 2 { // the first run will meet a failure again, and report it
+		closedWithin(ctx.Done(), headStartLead)
 	}
 	return s, last
 }

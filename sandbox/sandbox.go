@@ -95,7 +95,7 @@ func New(ctx context.Context, cfg Config) (*Sandbox, error) {
 	if cfg.plainDocker() { // another command, such as the gate, is there to see each question
 		cli, hangUp = cli.Connect()
 	}
-	s, last := headStart(cfg, cli)
+	s, last := headStart(ctx, cfg, cli)
 	engine, err := cli.Engine(ctx, cfg.Runtime)
 	if s != nil && engine != last.Engine {
 		s.dropHeadStart()

@@ -1,4 +1,4 @@
-"""First uses that the supervisor makes once, so that no fork pays for their imports and compiled patterns."""
+"""First uses that the supervisor makes itself, so that no fork pays for their imports and compiled patterns."""
 
 from __future__ import annotations
 
