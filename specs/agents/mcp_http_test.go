@@ -4,25 +4,27 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
 // balance sends each request to the next server in turn, under a public host name.
 func balance(servers ...*harness.Server) string {
 	var turn atomic.Int64
-	balancer := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		target, _ := url.Parse(servers[int(turn.Add(1))%len(servers)].URL)
-		r.SetURL(target)
-		r.Out.Host = "brz.example"
-	}})
+	var proxies []http.Handler
+	for _, server := range servers {
+		proxies = append(proxies, harness.Proxy(server.URL))
+	}
+	balancer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Host = "brz.example"
+		proxies[int(turn.Add(1))%len(proxies)].ServeHTTP(w, r)
+	}))
 	DeferCleanup(balancer.Close)
 	return balancer.URL
 }
@@ -35,6 +37,15 @@ var _ = Describe("MCP through a gateway", Ordered, ContinueOnFailure, func() {
 		gateway, worker = harness.Pair()
 		balanced = balance(gateway, harness.Gateway(worker.URL)) + "/mcp"
 		client = connect(latest, nil, balanced, harness.Key)
+	})
+	AfterEach(func() { // a session that one spec leaves open would fail the next ones too
+		for _, key := range []string{harness.Key, harness.OtherKey} {
+			var open api.SessionList
+			gateway.As(key).Get("/v1/sessions").Decode(&open)
+			for _, session := range open.Sessions {
+				gateway.As(key).Do(http.MethodDelete, "/v1/sessions/"+session.ID, nil)
+			}
+		}
 	})
 
 	It("needs a key", func() {
@@ -97,8 +108,7 @@ var _ = Describe("MCP through a gateway", Ordered, ContinueOnFailure, func() {
 	})
 
 	DescribeTable("remembers a name by itself if the question about it", func(answer string) {
-		target, _ := url.Parse(worker.URL)
-		proxy := httputil.NewSingleHostReverseProxy(target)
+		proxy := harness.Proxy(worker.URL)
 		between := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if strings.HasPrefix(r.URL.Path, "/v1/session-names/") && (r.Method == http.MethodGet || !strings.Contains(answer, "field")) {
 				http.Error(w, answer, http.StatusNotFound)

@@ -6,8 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -68,9 +66,7 @@ var _ = Describe("With BRZ_URL set, and no local Docker or model,", Ordered, fun
 	})
 
 	It("brz run trusts a private certificate only through BRZ_CA", func() {
-		target, err := url.Parse(gateway.URL)
-		Expect(err).NotTo(HaveOccurred())
-		secure := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(target))
+		secure := httptest.NewTLSServer(harness.Proxy(gateway.URL))
 		DeferCleanup(secure.Close)
 		ca := file(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
 

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"time"
 
@@ -21,7 +20,7 @@ func modelOn(h host, model *harness.Model) []string {
 	Expect(err).NotTo(HaveOccurred())
 	listener, err := inNetwork(h, func() (net.Listener, error) { return net.Listen("tcp", target.Host) })
 	Expect(err).NotTo(HaveOccurred())
-	relay := &http.Server{Handler: httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: target.Host})}
+	relay := &http.Server{Handler: harness.Proxy("http://" + target.Host)}
 	go func() { _ = relay.Serve(listener) }()
 	DeferCleanup(relay.Close)
 	return model.Env()

@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,10 +25,7 @@ type fault func(w http.ResponseWriter, path, body string) (answered bool)
 // inFrontOf returns the URL of a proxy that injects a fault.
 func inFrontOf(worker *harness.Server, inject fault) string {
 	GinkgoHelper()
-	target, err := url.Parse(worker.URL)
-	Expect(err).NotTo(HaveOccurred())
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.ErrorLog = log.New(GinkgoWriter, "", 0)
+	proxy := harness.Proxy(worker.URL)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if r.Body = io.NopCloser(bytes.NewReader(body)); !inject(w, r.URL.Path, string(body)) {

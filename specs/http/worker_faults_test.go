@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httputil"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -25,9 +23,7 @@ type link struct {
 }
 
 func newLink(to string) *link {
-	target, err := url.Parse(to)
-	Expect(err).NotTo(HaveOccurred())
-	l, proxy := &link{}, httputil.NewSingleHostReverseProxy(target)
+	l, proxy := &link{}, harness.Proxy(to)
 	l.URL = localServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(strings.NewReader(string(body)))

@@ -3,8 +3,6 @@ package verify_test
 import (
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -53,14 +51,13 @@ var _ = Describe("brz verify, through a gateway with one slot and no queue,", Or
 
 	DescribeTable("fails",
 		func(admits func(path, key string) bool, failed ...string) {
-			target, err := url.Parse(gateway.URL)
-			Expect(err).NotTo(HaveOccurred())
-			proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-				r.SetURL(target)
-				if admits(r.In.URL.Path, strings.TrimPrefix(r.In.Header.Get("Authorization"), "Bearer ")) {
-					r.Out.Header = http.Header{"Authorization": {"Bearer " + harness.Key}}
+			behind := harness.Proxy(gateway.URL)
+			proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if admits(r.URL.Path, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")) {
+					r.Header = http.Header{"Authorization": {"Bearer " + harness.Key}}
 				}
-			}})
+				behind.ServeHTTP(w, r)
+			}))
 			DeferCleanup(proxy.Close)
 
 			o := check("auth-no-key auth-wrong-key", harness.Client{URL: proxy.URL, Key: harness.Key}.Env()...)

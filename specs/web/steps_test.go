@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -34,9 +32,7 @@ func closeSessions() {
 func behindSlowUpload(held <-chan struct{}) (*tab, *atomic.Int32) {
 	GinkgoHelper()
 	uploads := new(atomic.Int32)
-	target, err := url.Parse(server.URL)
-	Expect(err).NotTo(HaveOccurred())
-	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy := harness.Proxy(server.URL)
 	proxy.ModifyResponse = func(response *http.Response) error {
 		if request := response.Request; request.Method == http.MethodPut && uploads.Add(1) == 1 {
 			select {
