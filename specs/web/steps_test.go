@@ -303,7 +303,6 @@ var _ = Describe("A thread's session", func() {
 		t.ask("List them")
 		t.sees("#announcer", "Nothing was sent")
 		t.click("One-shot")
-		Eventually(t.text).WithArguments(".attached").ShouldNot(ContainSubstring("1 B over"), "the button moves when that line goes")
 		t.click("Ask")
 		Eventually(t.text).WithArguments(".activity").Should(MatchRegexp(`Uploading large #1\?.bin\s+100%`))
 		t.snapshot("uploading")

@@ -180,16 +180,18 @@ func (t *tab) sees(selector, text string) {
 }
 
 // click waits for the last control whose label starts so, and clicks it.
+// It looks only after a frame, in which the page shows what came before and so may move the control.
 func (t *tab) click(label string) {
 	GinkgoHelper()
 	var at []float64
 	Eventually(func() []float64 {
-		at = eval[[]float64](t, `
+		at = eval[[]float64](t, `new Promise(requestAnimationFrame).then(() => {
 			const control = all("button, summary, label").findLast((e) => (e.ariaLabel ?? e.innerText).startsWith(%s));
 			control?.scrollIntoView({block: "nearest"});
 			const box = control?.getBoundingClientRect();
 			const at = box ? [box.x + box.width / 2, box.y + box.height / 2] : [];
-			box && control.contains(document.elementFromPoint(...at)) ? at : []`, label)
+			return box && control.contains(document.elementFromPoint(...at)) ? at : [];
+		})`, label)
 		return at
 	}).ShouldNot(BeEmpty(), "no control %q can be clicked", label)
 	t.do(chromedp.MouseClickXY(at[0], at[1]))
