@@ -10,7 +10,7 @@ import (
 // GroupTime is for how long the supervisor goes on to a group's next run. guest/frames.py has the same.
 const GroupTime = 100 * time.Millisecond
 
-// SendGroup sends several runs in one write, and returns how many of them have begun: at least the first.
+// SendGroup sends several runs together, and returns how many of them have begun: at least the first.
 // The others never will. Each that has begun must then be given to [Conn.Run], in order.
 // After an error, it is not known which began.
 func (c *Conn) SendGroup(ctx context.Context, requests []Request) (begun int, err error) {
