@@ -24,6 +24,7 @@ type loop struct {
 	transcript transcript
 	seen       seen
 	repeats    int
+	sawResult  bool // a step printed to stdout, had a value or wrote a file
 	answer     Answer
 }
 
@@ -57,7 +58,7 @@ func (g *Generator) askInSteps(ctx context.Context, task Task) (answer Answer, e
 	l.fetch = l.task.park()
 
 	if err = l.run(ctx); err == nil {
-		l.answer.Warning = warning(l.answer, l.transcript.sources())
+		l.answer.Warning = l.warning()
 	}
 	return l.answer, err
 }
@@ -147,6 +148,7 @@ func (l *loop) step(ctx context.Context, draft Draft, words string) error {
 		l.repeats = 0
 	}
 	l.seen.add(attempt)
+	l.sawResult = l.sawResult || strings.TrimSpace(printedBy(result)) != "" || len(result.Files)+len(result.FilesOmitted) > 0
 	l.answer.Computed = l.answer.Computed || result.Status == sandbox.StatusOK
 	l.answer.StateLost = l.answer.StateLost || result.StateLost
 	kept := attempt
@@ -160,9 +162,10 @@ func (l *loop) step(ctx context.Context, draft Draft, words string) error {
 	return nil
 }
 
-// warning says why the answer may not be what it seems. Its figures should come from the sources.
-func warning(answer Answer, sources []string) string {
+// warning says why the answer may not be what it seems.
+func (l *loop) warning() string {
 	var said []string
+	answer := l.answer
 	switch steps := answer.Attempts; {
 	case answer.Text == "":
 		said = append(said, "The model gave no answer.")
@@ -172,8 +175,10 @@ func warning(answer Answer, sources []string) string {
 		said = append(said, "Every step failed, so this answer is only the model's word.")
 	case steps[len(steps)-1].Result.Status != sandbox.StatusOK:
 		said = append(said, "The last step failed, so check this answer against the steps.")
+	case !l.sawResult:
+		said = append(said, "No step printed a result or wrote a file, so this answer is only the model's word.")
 	default:
-		if missing := unsupported(answer.Text, sources...); len(missing) > 0 {
+		if missing := unsupported(answer.Text, l.transcript.sources()...); len(missing) > 0 {
 			said = append(said, "The answer has figures that no step printed: "+strings.Join(missing, "; ")+".")
 		}
 	}

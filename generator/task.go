@@ -160,7 +160,7 @@ type Answer struct {
 
 	Text     string // the model's answer, as Markdown
 	Computed bool   // a step ended with the status ok
-	// Warning is for the person: nothing ran, the last step failed, the model had not finished,
+	// Warning is for the person: nothing ran or printed, the last step failed, the model had not finished,
 	// or the Text has figures that no step printed. Show it with the Text.
 	Warning    string
 	OutOfSteps bool            // the model's last reply had code, which was not run

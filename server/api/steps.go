@@ -44,7 +44,7 @@ func (data stepEvent) parse() (any, error) {
 type StepsResponse struct {
 	Answer         string         `json:"answer" doc:"The model's last words, as Markdown. Empty if it gave none."`
 	Computed       bool           `json:"computed" doc:"A step of this task ended with the status ok."`
-	Warning        string         `json:"warning,omitzero" doc:"Show it with the answer: nothing ran, the last step failed, the model had not finished, or it gives figures that no step printed."`
+	Warning        string         `json:"warning,omitzero" doc:"Show it with the answer: nothing ran or printed, the last step failed, the model had not finished, or it gives figures that no step printed."`
 	OutOfSteps     bool           `json:"out_of_steps" doc:"The model's last reply had code, which was not run."`
 	StateLost      bool           `json:"state_lost" doc:"The session lost its variables during the task, or since its last call."`
 	CleanupSuccess *bool          `json:"cleanup_success" doc:"Whether the engine answered that the task's own session is gone; null with session."`

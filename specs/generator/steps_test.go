@@ -53,6 +53,19 @@ var _ = Describe("A task with steps", Ordered, ContinueOnFailure, func() {
 			And(HaveField("Computed", true), HaveField("Warning", HavePrefix("The last step failed"))))
 	})
 
+	const noResult = "No step printed a result or wrote a file, so this answer is only the model's word."
+	DescribeTable("warns if the model saw no result:", func(ctx SpecContext, code, warning string) {
+		s := script(harness.Writes(code), harness.Writes("pass"), harness.Says("Ann has the most."))
+		Expect(s.Ask(ctx, generator.Task{Prompt: "Who has the most figs?", MaxSteps: 5})).To(HaveField("Warning", warning))
+	},
+		Entry("an assignment is none", "most = 'Bo'", noResult),
+		Entry("nor is a traceback", "print(most)", noResult),
+		Entry("nor are a warning and a blank line", "import warnings; warnings.warn('old'); print(' ')", noResult),
+		Entry("a print is one", "print('Ann')", ""),
+		Entry("so is a value", "'Ann'", ""),
+		Entry("so is a file", "with open('most.txt', 'w') as f: n = f.write('Ann')", ""),
+	)
+
 	It("warns of a figure that no step printed", func(ctx SpecContext) {
 		Expect(script(harness.Writes("6 * 7"), harness.Says("42 now, and 84 next year.")).Ask(ctx, task(5))).To(
 			HaveField("Warning", "The answer has figures that no step printed: 84."))
