@@ -35,13 +35,15 @@ llama_python() {
 	SKBUILD_CMAKE_DEFINE="CMAKE_PROJECT_INCLUDE=$PWD/.make/llama.cmake" venv llama "Compiling llama.cpp, once: some minutes"
 }
 
+has_ended() { ! kill -0 "$1" 2>/dev/null; }
+
 # while_alive PID COMMAND... runs the command until that process ends, however it does.
 while_alive() {
 	local owner=$1
 	shift
 	"$@" &
-	trap 'kill $! 2>/dev/null; wait' EXIT
-	while kill -0 "$owner" 2>/dev/null && kill -0 $! 2>/dev/null; do sleep 0.5; done
+	trap 'kill $! 2>/dev/null && ! eventually 5 has_ended $! && kill -KILL $!; wait' EXIT
+	until has_ended "$owner" || has_ended $!; do sleep 0.5; done
 }
 
 # start_model tiny|useful sets model_url and model_name. The server ends with this process.
