@@ -127,9 +127,11 @@ while header := host.read(9):
     request, _ = header[1:5], host.read(int.from_bytes(header[5:], "big"))
     if header[:1] == b"R": send("S"); send("X", b'{"code": 0}'); send("D", b'{"clean": true}')
     if header[:1] == b"G": print("a group", file=sys.stderr); ` + fault + `; break`)
-		batch := worker.Post("/v1/batch", harness.Object{"code": "pass", "runs": slices.Repeat([]harness.Object{{}}, 7)})
-		Expect(batch.Field("results")).To(And(HaveLen(7), HaveEach(HaveKeyWithValue("status", "ok"))))
-		Expect(os.ReadFile(string(fake.said))).To(ContainSubstring("a group"))
+		Eventually(func() ([]byte, error) { // on a busy machine a batch may form no group; a spoilt run fails at once
+			batch := worker.Post("/v1/batch", harness.Object{"code": "pass", "runs": slices.Repeat([]harness.Object{{}}, 7)})
+			Expect(batch.Field("results")).To(And(HaveLen(7), HaveEach(HaveKeyWithValue("status", "ok"))))
+			return os.ReadFile(string(fake.said))
+		}).Should(ContainSubstring("a group"))
 	},
 		Entry("dies before it says which have begun", "sys.exit(3)"),
 		Entry("claims runs that it was not sent", `send("G", b"\0\0\1\0")`),
