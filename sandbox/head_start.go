@@ -40,9 +40,9 @@ func headStart(ctx context.Context, cfg Config, cli docker.Client) (s *Sandbox, 
 		return nil, last
 	}
 	s.containers.mu.Lock()
-	_, err = s.containers.startIdle(s.profiles[0], last.Image)
+	_, err = s.containers.startIdle(s.profiles[0], last.Image) // if this fails, so will the first run, which reports it
 	s.containers.mu.Unlock()
-	if err == nil && last.Engine.CPUs <= 2 { // the first run will meet a failure again, and report it
+	if err == nil && last.Engine.CPUs <= 2 {
 		closedWithin(ctx.Done(), headStartLead)
 	}
 	return s, last
