@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/blast-radius-zero/brz/server/api"
 	"github.com/blast-radius-zero/brz/specs/internal/harness"
 )
 
@@ -39,13 +38,8 @@ var _ = Describe("MCP through a gateway", Ordered, ContinueOnFailure, func() {
 		client = connect(latest, nil, balanced, harness.Key)
 	})
 	AfterEach(func() { // a session that one spec leaves open would fail the next ones too
-		for _, key := range []string{harness.Key, harness.OtherKey} {
-			var open api.SessionList
-			gateway.As(key).Get("/v1/sessions").Decode(&open)
-			for _, session := range open.Sessions {
-				gateway.As(key).Do(http.MethodDelete, "/v1/sessions/"+session.ID, nil)
-			}
-		}
+		gateway.CloseSessions()
+		gateway.As(harness.OtherKey).CloseSessions()
 	})
 
 	It("needs a key", func() {

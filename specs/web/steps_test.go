@@ -20,14 +20,6 @@ func sessions() []any {
 	return list
 }
 
-// closeSessions ends them behind the page's back, as the server does with idle ones.
-func closeSessions() {
-	GinkgoHelper()
-	for _, session := range sessions() {
-		server.Do(http.MethodDelete, fmt.Sprint("/v1/sessions/", session.(map[string]any)["id"]), nil)
-	}
-}
-
 // behindSlowUpload signs in through a proxy that counts uploads, and holds back the first one's answer until held is closed.
 func behindSlowUpload(held <-chan struct{}) (*tab, *atomic.Int32) {
 	GinkgoHelper()
@@ -52,7 +44,7 @@ func behindSlowUpload(held <-chan struct{}) (*tab, *atomic.Int32) {
 var _ = Describe("A thread with files works in steps, and", Ordered, func() {
 	var t *tab
 	BeforeAll(func() {
-		DeferCleanup(closeSessions)
+		DeferCleanup(server.CloseSessions)
 		t = signedIn(server)
 	})
 
@@ -139,7 +131,7 @@ var _ = Describe("A thread with files works in steps, and", Ordered, func() {
 })
 
 var _ = Describe("A thread's session", func() {
-	BeforeEach(func() { DeferCleanup(closeSessions) })
+	BeforeEach(func() { DeferCleanup(server.CloseSessions) })
 
 	It("is said to have ended, and gets its state back when the steps are run again", func() {
 		t := signedIn(server)
@@ -152,7 +144,7 @@ var _ = Describe("A thread's session", func() {
 		t.ask("Read it")
 		t.finishes(1)
 		Expect(t.text(".answer .warning")).NotTo(BeEmpty(), "the last step failed")
-		closeSessions()
+		server.CloseSessions()
 
 		model.Script(harness.Writes("print(n + int(open('more.txt').read()), partly)"), harness.Says("It is 42."))
 		t.ask("Add the other")
@@ -170,7 +162,7 @@ var _ = Describe("A thread's session", func() {
 		Expect(lastModelRequest()).To(ContainSubstring("42 True"))
 
 		By("noticing by itself after a reload, and saying so of a question that goes on without the steps")
-		closeSessions()
+		server.CloseSessions()
 		t.reload()
 		t.sees(".expired", "from 3 steps")
 		model.Script(harness.Says("I cannot tell."))
@@ -250,7 +242,7 @@ var _ = Describe("A thread's session", func() {
 		t.finishes(1)
 		t.ask("Work it out")
 		t.sees(".stdout", "started")
-		closeSessions()
+		server.CloseSessions()
 		t.finishes(2)
 		t.sees(".expired", "from 1 step are gone")
 		Expect(t.text(".source")).To(Equal(endless))
@@ -364,7 +356,7 @@ var _ = Describe("A thread's session", func() {
 })
 
 var _ = It("An answer's markup stays text, and loads nothing", func() {
-	DeferCleanup(closeSessions)
+	DeferCleanup(server.CloseSessions)
 	const markup = `<img id=planted src=/planted>`
 	t := signedIn(server)
 	t.attach(saved("a.txt", "a"))

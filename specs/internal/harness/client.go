@@ -61,6 +61,18 @@ func (c Client) Do(method, path string, body any) Response {
 	return response
 }
 
+// CloseSessions ends all the key's sessions.
+func (c Client) CloseSessions() {
+	GinkgoHelper()
+	var open struct{ Sessions []struct{ ID string } }
+	list := c.Get("/v1/sessions")
+	Expect(list.Status).To(Equal(http.StatusOK))
+	list.Decode(&open)
+	for _, session := range open.Sessions {
+		c.Do(http.MethodDelete, "/v1/sessions/"+session.ID, nil)
+	}
+}
+
 // Try makes a request that may fail. It asserts nothing, so any goroutine may call it.
 func (c Client) Try(method, path string, body any) (Response, error) {
 	response, err := c.send(method, path, body)
